@@ -20,8 +20,8 @@ from peerveil.authority.invitations import invite
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.member import Member
 from peerveil.programme.programme import Programme
-from peerveil.tables.member_list import Company
-from peerveil.tables.writing import write_table
+from peerveil.spreadsheets.member_list import Company
+from peerveil.spreadsheets.writing import write_table
 
 PERIOD, COLUMNS, CLUSTERS = "2026-Q1", "abcdefgh", 7
 

@@ -22,7 +22,7 @@ from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.rounds.pacing import SleepRule, make_pacer
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 MEMBERS, KPIS, HIGHEST, REPEATS = 50, 200, 4_000_000_000, 5
 SLEEP_RULE = SleepRule(arrival_interval=2, tick=0.05)

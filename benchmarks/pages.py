@@ -31,7 +31,7 @@ from peerveil.provider import tables
 from peerveil.provider.console.account_api import set_password
 from peerveil.provider.hub import Hub
 from peerveil.provider.web.pages import PAGES as MEMBER_PAGES
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 TARGET_MS, GROUP_SIZE, TURNOUT, REPEATS = 300, 40, 0.6, 5
 RELEASED, OPEN = "2025-Q1", "2025-Q2"

@@ -31,8 +31,8 @@ from peerveil.programme.programme import Programme
 from peerveil.provider import tables
 from peerveil.provider.hub import Hub
 from peerveil.rounds.pacing import HOLD_SECONDS
+from peerveil.spreadsheets.member_list import Company
 from peerveil.storage.database import in_chunks
-from peerveil.tables.member_list import Company
 from peerveil.transport.client import Client
 
 PERIOD, KPIS, HIGHEST = "2026-Q1", 200, 4_000_000_000

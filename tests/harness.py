@@ -23,7 +23,7 @@ from peerveil.provider import folder as provider_folder
 from peerveil.provider import server as provider_server
 from peerveil.provider.hub import Hub
 from peerveil.provider.operator import Operator
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.client import Client
 from peerveil.transport.server import http_server
 

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from peerveil.authority.invitations import invite
 from peerveil.member.member import Member
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 PEERVEIL = [sys.executable, "-m", "peerveil"]
 

@@ -17,7 +17,7 @@ from peerveil.cli.main import app
 from peerveil.demo.platform import LocalPlatform
 from peerveil.errors import InputError, RefusedError
 from peerveil.member.member import Member
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 
 def peerveil(line, *more, typed=None):

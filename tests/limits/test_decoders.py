@@ -24,7 +24,7 @@ from peerveil.identity.key_file import KeyFile
 from peerveil.identity.signed import Signed
 from peerveil.programme.programme import parse_programme, programme_toml
 from peerveil.programme.record import pack, unpack
-from peerveil.tables.member_list import read_member_list
+from peerveil.spreadsheets.member_list import read_member_list
 from peerveil.transport.addresses import origin
 from peerveil.transport.signatures import SignedRequest, sign_request
 

@@ -18,7 +18,7 @@ from peerveil.errors import (
 from peerveil.member.member import Member
 from peerveil.provider import members
 from peerveil.provider.hub import Hub
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.client import Client
 from peerveil.transport.operator_api import Listed
 

@@ -20,7 +20,7 @@ from peerveil.demo.from_table import scenario_from_table
 from peerveil.member.member import Member
 from peerveil.policy.rules import FIGURES
 from peerveil.programme.programme import load_programme
-from peerveil.tables.reader import NO_OPTIONS
+from peerveil.spreadsheets.reader import NO_OPTIONS
 
 SP500 = [
     "Price",

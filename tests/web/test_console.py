@@ -18,7 +18,7 @@ from peerveil.provider.console.previews import Previews
 from peerveil.provider.console.steps import next_step
 from peerveil.provider.members import request_criteria
 from peerveil.provider.upkeep import keep_up
-from peerveil.tables.writing import xlsx_chunks
+from peerveil.spreadsheets.writing import xlsx_chunks
 from peerveil.transport.operator_api import PeriodStatus, Status
 from peerveil.transport.turns_api import Turn
 
@@ -296,7 +296,7 @@ def test_a_slow_preview_is_awaited_and_shown_once():
 
 
 def test_a_long_table_is_written_whole(monkeypatch):
-    monkeypatch.setattr("peerveil.tables.writing.MAX_ROWS", 2001)
+    monkeypatch.setattr("peerveil.spreadsheets.writing.MAX_ROWS", 2001)
     rows = [(f"=Größe {number}", number) for number in range(2500)]
     content = b"".join(downloads._csv(["text", "number"], rows))
     assert content.count(BOM_UTF8) == 1

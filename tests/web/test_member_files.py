@@ -15,7 +15,7 @@ from member_pages import as_member, downloaded, field, join, seal, see
 from playwright.sync_api import expect
 
 from peerveil.provider.web.rules import MAX_FILE_BYTES
-from peerveil.tables.template import template_bytes
+from peerveil.spreadsheets.template import template_bytes
 
 KPIS = [
     *harness.PROGRAMME["kpis"],

@@ -13,8 +13,8 @@ from peerveil.authority.tables import companies, invitations, revocations
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.certificates import Role, fingerprint, issue
 from peerveil.identity.invitation import SECRET_SIZE, Enrolled, Enrolment, Introduction, Invitation
+from peerveil.spreadsheets.member_list import Company, refuse_new_ids
 from peerveil.storage.database import Record
-from peerveil.tables.member_list import Company, refuse_new_ids
 
 LIFETIME = timedelta(days=180)
 _PROVIDER = "provider"  # its pseudonym

@@ -11,7 +11,7 @@ from peerveil.cli.output import say
 from peerveil.errors import InputError
 
 if TYPE_CHECKING:
-    from peerveil.tables.reader import ReadOptions, Table
+    from peerveil.spreadsheets.reader import ReadOptions, Table
 
 
 @app.command()
@@ -29,7 +29,7 @@ def audit(
     """Name the members whose values follow from the groups' sums."""
     from peerveil.groups.audit import exposed_members
     from peerveil.groups.space import fold
-    from peerveil.tables.reader import read_table
+    from peerveil.spreadsheets.reader import read_table
 
     table = read_table(file, options, expect=[name for name in (member, group) if name])
     columns = _columns(table, member, group)

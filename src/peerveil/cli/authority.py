@@ -15,7 +15,7 @@ from peerveil.errors import InputError, PeerveilError, StateError
 if TYPE_CHECKING:
     from peerveil.authority.folder import Authority
     from peerveil.authority.invitations import Letter
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 commands = command_group("Vet members, approve the programme and run the trustee.")
 app.add_typer(commands, name="authority")
@@ -145,8 +145,8 @@ def invite(
 ) -> None:
     """Write one-time invitations. Send them to the companies yourself, never through the operator."""
     from peerveil.authority import invitations
-    from peerveil.tables.member_list import Company, read_member_list
-    from peerveil.tables.writing import write_table
+    from peerveil.spreadsheets.member_list import Company, read_member_list
+    from peerveil.spreadsheets.writing import write_table
 
     def deliver(letters: "Sequence[Letter]") -> None:
         if letters and out.exists():

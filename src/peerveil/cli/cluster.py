@@ -11,7 +11,7 @@ from peerveil.cli.options import reads_table
 from peerveil.cli.output import say, say_paragraphs
 
 if TYPE_CHECKING:
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 cluster = command_group("Cluster rows that several parties cannot pool.")
 app.add_typer(cluster, name="cluster")

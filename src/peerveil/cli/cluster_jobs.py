@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from peerveil.member.budgets import Consent
     from peerveil.member.jobs import Jobs, PreparedJob
     from peerveil.provider.jobs.operator import OperatorJobs
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 Job = Annotated[str, typer.Argument(help="The job's id, from `peerveil cluster jobs`.")]
 EitherFolder = Annotated[

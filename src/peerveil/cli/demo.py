@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from peerveil.benchmarking.release import Release
     from peerveil.demo.play import Play
     from peerveil.reports.report import Report
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 
 @app.command()

@@ -15,7 +15,7 @@ from peerveil.errors import InputError
 if TYPE_CHECKING:
     from peerveil.groups.criterion import Criterion, CriterionValue
     from peerveil.groups.directory import Directory, Values
-    from peerveil.tables.reader import ReadOptions, Table
+    from peerveil.spreadsheets.reader import ReadOptions, Table
 
 GROUPS_SHOWN = 15
 MOST_CRITERIA = 50
@@ -49,8 +49,8 @@ def groups(
 ) -> None:
     """Form labelled peer groups from a table of members."""
     from peerveil.groups.directory import Directory
-    from peerveil.tables.reader import read_table
-    from peerveil.tables.writing import write_table
+    from peerveil.spreadsheets.reader import read_table
+    from peerveil.spreadsheets.writing import write_table
 
     wanted = names(criteria)
     if not 1 <= len(wanted) <= MOST_CRITERIA:

@@ -15,7 +15,7 @@ from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 if TYPE_CHECKING:
     from peerveil.member.draft import Draft
     from peerveil.member.member import Member
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
     from peerveil.transport.member_api import Profile
 
 commands = command_group("Take part as a company: join, submit and read your report.")

@@ -12,7 +12,7 @@ from peerveil.cli.member import FOLDER, Folder, commands, open_member
 from peerveil.cli.options import reads_table
 
 if TYPE_CHECKING:
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 Orchestration = Annotated[
     Literal["wait", "interval", "notify"],

@@ -58,7 +58,7 @@ def bundled(
 
 
 def _read_options(**options: Any) -> object:
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
     return ReadOptions(**{name: value for name, value in options.items() if value is not None})
 

@@ -10,7 +10,7 @@ from peerveil.cli.output import AsJson, say, say_groups, say_json, say_table
 from peerveil.cli.provider import FOLDER, Folder, commands, open_operator
 
 if TYPE_CHECKING:
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
 
@@ -25,7 +25,7 @@ def import_members(
     folder: Folder = FOLDER,
 ) -> None:
     """Add the companies in a list, or update them, and put each in a group."""
-    from peerveil.tables.member_list import read_member_list
+    from peerveil.spreadsheets.member_list import read_member_list
 
     operator = open_operator(folder)
     imported = operator.import_members(read_member_list(member_list, operator.programme().criteria, options))
@@ -44,7 +44,7 @@ def members(
 ) -> None:
     """List members, and who has yet to join or submit."""
     from peerveil.provider.exports import MEMBER_HEADER, member_rows
-    from peerveil.tables.writing import write_table
+    from peerveil.spreadsheets.writing import write_table
 
     found = open_operator(folder).members(which)
     if out:

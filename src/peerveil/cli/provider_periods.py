@@ -86,7 +86,7 @@ def export(
     """Write a period's figures, a row for each group and KPI."""
     from peerveil.provider.exports import figure_rows
     from peerveil.reports.statistics import HEADER
-    from peerveil.tables.writing import write_table
+    from peerveil.spreadsheets.writing import write_table
 
     operator = open_operator(folder)
     status = operator.period(period or operator.latest_period("released"))

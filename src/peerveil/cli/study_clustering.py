@@ -12,7 +12,7 @@ from peerveil.cli.options import names, reads_table
 from peerveil.errors import InputError
 
 if TYPE_CHECKING:
-    from peerveil.tables.reader import ReadOptions
+    from peerveil.spreadsheets.reader import ReadOptions
 
 _GENERATED = {"small": (50_000, 10), "large": (320_000, 16)}
 

@@ -12,7 +12,7 @@ from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 MEMBERS, TURNOUT, BLANKS = 300, 0.6, 0.1
 _SECTORS = {"Machinery": 0.38, "Metal products": 0.34, "Plastics and rubber": 0.28}

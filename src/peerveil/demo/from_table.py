@@ -13,8 +13,8 @@ from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import MAX_WIDTH, Kpi
 from peerveil.programme.programme import GroupSizes, Programme
-from peerveil.tables.member_list import Company
-from peerveil.tables.reader import ReadOptions, read_table
+from peerveil.spreadsheets.member_list import Company
+from peerveil.spreadsheets.reader import ReadOptions, read_table
 
 _MAX_DECIMALS = 6
 

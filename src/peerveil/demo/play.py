@@ -23,8 +23,8 @@ from peerveil.reports.report import Report
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.reports.statistics import HEADER
 from peerveil.rounds.pacing import Orchestration, Pacer, SleepRule, make_pacer
-from peerveil.tables.member_list import Company
-from peerveil.tables.writing import write_table
+from peerveil.spreadsheets.member_list import Company
+from peerveil.spreadsheets.writing import write_table
 
 T = TypeVar("T")
 _REPORTS = 3

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from peerveil.programme.programme import Programme
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.rounds.pacing import Pacer, Position
-from peerveil.tables.reader import NO_OPTIONS, ReadOptions
+from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.transport.member_api import Done
 from peerveil.transport.turns_api import Address, Turn
 

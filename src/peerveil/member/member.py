@@ -19,8 +19,8 @@ from peerveil.programme.approval import approved_programme
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.reports.report import REPORTED_PERIODS, Entry, Report
-from peerveil.tables.answers import read_answers
-from peerveil.tables.reader import NO_OPTIONS, ReadOptions
+from peerveil.spreadsheets.answers import read_answers
+from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.transport.client import Client
 from peerveil.transport.enrolment import enrol
 from peerveil.transport.member_api import (
@@ -120,7 +120,7 @@ class Member:
 
     def template(self, period: str | None = None) -> bytes:
         """The open period's xlsx template."""
-        from peerveil.tables.template import template_bytes
+        from peerveil.spreadsheets.template import template_bytes
 
         current = self.open_period(period)
         return template_bytes(current.programme, current.view.name, self.profile().company)

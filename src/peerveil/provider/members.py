@@ -15,8 +15,8 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.grouping import change_groups, checked_values, criterion_values, listed_name
 from peerveil.provider.hub import Hub
 from peerveil.provider.tables import groups, members, periods, submissions
+from peerveil.spreadsheets.member_list import refuse_new_ids
 from peerveil.storage.database import in_chunks
-from peerveil.tables.member_list import refuse_new_ids
 from peerveil.transport.member_api import Criteria, Profile
 from peerveil.transport.operator_api import MAX_MEMBERS, Imported, Listed, MemberFilter, Members, MemberView
 

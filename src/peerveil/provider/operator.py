@@ -16,7 +16,7 @@ from peerveil.programme.approval import Approval
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.provider.folder import load_credentials, operator_token
-from peerveil.tables.member_list import Company
+from peerveil.spreadsheets.member_list import Company
 from peerveil.transport import operator_api as api
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done, Groups, PeriodState

@@ -1,4 +1,4 @@
-"""Runs the browser's own renderer, the ES modules in `static/`, in an embedded JavaScript engine."""
+"""Runs the browser's own renderer, the ES modules in `browser/report/`, in an embedded JavaScript engine."""
 
 import re
 from importlib.resources import files
@@ -7,7 +7,7 @@ import quickjs
 
 from peerveil.reports.report import Report
 
-STATIC = files("peerveil.reports") / "static"
+STATIC = files("peerveil") / "browser" / "report"
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+\.js)";', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:function|const) (\w+))", re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""All that a member's report is made from. Its JSON is the input of the renderer in `static/`."""
+"""All that a member's report is made from. Its JSON is the input of the renderer in `browser/report/`."""
 
 from pydantic import Field
 

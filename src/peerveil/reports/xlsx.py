@@ -1,4 +1,4 @@
-"""The report as a workbook. `static/workbook.js` decides what each cell holds; this module writes it."""
+"""The report as a workbook. The browser's `workbook.js` decides what each cell holds; this writes it."""
 
 import json
 import math

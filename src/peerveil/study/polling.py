@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from peerveil.benchmarking.members.messages import Round
 from peerveil.rounds.pacing import HOLD_SECONDS, Orchestration, Position, SleepRule
+from peerveil.spreadsheets.writing import write_table
 from peerveil.study.plots import plot
-from peerveil.tables.writing import write_table
 
 ARRIVAL_INTERVAL = 1440
 """In ticks. The paper's: one new member a day, which makes a tick a minute."""

@@ -9,7 +9,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from peerveil.provider.web.rendering import security_headers
-from peerveil.tables.writing import csv_bytes, xlsx_chunks
+from peerveil.spreadsheets.writing import csv_bytes, xlsx_chunks
 
 Format = Literal["csv", "xlsx"]
 Rows = Iterable[Sequence[object]]

@@ -25,9 +25,9 @@ from peerveil.provider.console.frame import (
 )
 from peerveil.provider.operator import as_listed
 from peerveil.provider.routes.guards import hub_of
-from peerveil.tables.limits import MAX_BYTES
-from peerveil.tables.member_list import read_member_list
-from peerveil.tables.reader import ReadOptions
+from peerveil.spreadsheets.limits import MAX_BYTES
+from peerveil.spreadsheets.member_list import read_member_list
+from peerveil.spreadsheets.reader import ReadOptions
 
 router = console_router()
 RowNumber = Annotated[int | None, Form(ge=1)]
@@ -90,7 +90,7 @@ def _in_the_forms_words(error: PeerveilError, path: Path, name: str) -> Peerveil
 def _remarks_on(path: Path) -> Iterator[list[str]]:
     """The reader logs the rows that it leaves out, and the operator does not see the server's log."""
     remarks: list[str] = []
-    prefix, log = f"{path}: ", logging.getLogger("peerveil.tables")
+    prefix, log = f"{path}: ", logging.getLogger("peerveil.spreadsheets")
 
     def keep(record: logging.LogRecord) -> bool:
         if (message := record.getMessage()).startswith(prefix):

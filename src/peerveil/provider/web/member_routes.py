@@ -8,7 +8,7 @@ from peerveil.provider.members import profile
 from peerveil.provider.periods import find_period
 from peerveil.provider.routes.guards import caller_of, check_member, guarded, hub_of
 from peerveil.provider.routes.member import PeriodName
-from peerveil.tables.template import template_bytes
+from peerveil.spreadsheets.template import template_bytes
 
 router = guarded("/v1", "member", check_member)
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

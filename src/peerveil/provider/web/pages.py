@@ -13,7 +13,7 @@ from peerveil.provider.web.rendering import render
 from peerveil.provider.web.rules import browser_rules
 
 PAGES = {"/": "home", "/join": "join", "/answers": "answers", "/report": "report", "/company": "company"}
-"""Each has a template in templates/member, and a script in static/member."""
+"""Each has a template in templates/member, and a script in browser/member."""
 
 
 def mount(app: FastAPI) -> None:
@@ -23,8 +23,7 @@ def mount(app: FastAPI) -> None:
     pages.add_api_route("/privacy", privacy_page)
     app.include_router(pages)
     app.include_router(member_routes.router)
-    app.mount("/static/report", Assets(packages=[("peerveil.reports", "static")]))
-    app.mount("/static", Assets(packages=[("peerveil.provider.web", "static")]))
+    app.mount("/static", Assets(packages=[("peerveil", "browser")]))
 
 
 def privacy_page(request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""The constants that the browser's code works by. static/protocol/rules.js describes their shape."""
+"""The constants that the browser's code works by. browser/protocol/rules.js describes their shape."""
 
 from typing import Any
 
@@ -8,9 +8,9 @@ from peerveil.identity.invitation import SECRET_SIZE
 from peerveil.labels import VERSION
 from peerveil.programme.kpi import FAR_FROM_LAST
 from peerveil.reports.report import REPORTED_PERIODS
-from peerveil.tables import answer_sheet, headings, numbers
-from peerveil.tables.loading import SEPARATORS
-from peerveil.tables.sheet import UNCOMPUTED
+from peerveil.spreadsheets import answer_sheet, headings, numbers
+from peerveil.spreadsheets.loading import SEPARATORS
+from peerveil.spreadsheets.sheet import UNCOMPUTED
 
 MAX_FILE_BYTES = 20_000_000
 """Of a file that the page reads, and of what a workbook unpacks to."""

@@ -12,9 +12,9 @@ from peerveil.clustering.kernels import Floats, Labels
 from peerveil.clustering.party import Outcome
 from peerveil.clustering.spec import JobSpec, Method
 from peerveil.files import write_private
+from peerveil.spreadsheets.writing import write_table
 from peerveil.study.clustering.sources import Source
 from peerveil.study.plots import plot
-from peerveil.tables.writing import write_table
 
 _MOST_LABELS = 30  # on one axis
 

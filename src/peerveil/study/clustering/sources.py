@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from peerveil.clustering.rows import Rows, as_rows, open_source
 from peerveil.errors import InputError
-from peerveil.tables.reader import ReadOptions, Table, read_table
-from peerveil.tables.sheet import listed
+from peerveil.spreadsheets.reader import ReadOptions, Table, read_table
+from peerveil.spreadsheets.sheet import listed
 
 
 @dataclass(frozen=True)

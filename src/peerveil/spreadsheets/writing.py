@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from peerveil.files import write_private
-from peerveil.tables.limits import MAX_ROWS
-from peerveil.tables.sheet import FORMULA_START
+from peerveil.spreadsheets.limits import MAX_ROWS
+from peerveil.spreadsheets.sheet import FORMULA_START
 
 # A spreadsheet splits at the separator of its own country, which need not be the comma.
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]')

@@ -4,7 +4,7 @@ import typer
 from typer.testing import CliRunner
 
 from peerveil.cli.options import names, reads_table
-from peerveil.tables.reader import ReadOptions
+from peerveil.spreadsheets.reader import ReadOptions
 
 
 def test_every_reading_option_has_a_flag_that_reaches_the_command():

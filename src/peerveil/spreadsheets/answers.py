@@ -10,8 +10,8 @@ from pathlib import Path
 from peerveil.errors import InputError
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
-from peerveil.tables import layout
-from peerveil.tables.answer_sheet import (
+from peerveil.spreadsheets import layout
+from peerveil.spreadsheets.answer_sheet import (
     ANSWER_HEADINGS,
     EXAMPLE,
     KPI_HEADINGS,
@@ -21,11 +21,11 @@ from peerveil.tables.answer_sheet import (
     Entry,
     other_period,
 )
-from peerveil.tables.headings import PERIOD_HEADINGS, period_key, same_frequency, scale_in
-from peerveil.tables.loading import load_sheets
-from peerveil.tables.numbers import CURRENCIES, FRACTION_WORDS, PERCENT_WORDS, Unreadable
-from peerveil.tables.reader import NO_OPTIONS, ReadOptions
-from peerveil.tables.sheet import Sheet, closest, key, letters, listed, quoted, text_of
+from peerveil.spreadsheets.headings import PERIOD_HEADINGS, period_key, same_frequency, scale_in
+from peerveil.spreadsheets.loading import load_sheets
+from peerveil.spreadsheets.numbers import CURRENCIES, FRACTION_WORDS, PERCENT_WORDS, Unreadable
+from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
+from peerveil.spreadsheets.sheet import Sheet, closest, key, letters, listed, quoted, text_of
 
 
 @dataclass(frozen=True)

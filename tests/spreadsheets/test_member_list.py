@@ -2,7 +2,7 @@ import pytest
 
 from peerveil.errors import InputError
 from peerveil.groups.criterion import Criterion
-from peerveil.tables.member_list import Company, read_member_list
+from peerveil.spreadsheets.member_list import Company, read_member_list
 
 CRITERIA = [Criterion(name="Sector", kind="code"), Criterion(name="Staff", kind="amount")]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from peerveil.errors import InputError
-from peerveil.tables import layout
-from peerveil.tables.cells import Spelling
-from peerveil.tables.loading import load_sheets
-from peerveil.tables.numbers import (
+from peerveil.spreadsheets import layout
+from peerveil.spreadsheets.cells import Spelling
+from peerveil.spreadsheets.loading import load_sheets
+from peerveil.spreadsheets.numbers import (
     BLANKS,
     CURRENCIES,
     Mark,
@@ -26,14 +26,24 @@ from peerveil.tables.numbers import (
     percent_meaning,
     settle_mark,
 )
-from peerveil.tables.sheet import Cell, PercentCell, Sheet, closest, key, letters, listed, quoted, text_of
+from peerveil.spreadsheets.sheet import (
+    Cell,
+    PercentCell,
+    Sheet,
+    closest,
+    key,
+    letters,
+    listed,
+    quoted,
+    text_of,
+)
 
 _Value = TypeVar("_Value")
 _COLUMN_SUFFIX = re.compile(r" \(column [A-Z]+\)$")
 _CODE = re.compile(r"\s*0[0-9]")
 _LABEL = re.compile(r"[^-+−()0-9.,'\s]")
 _SAMPLE = 1000
-_log = logging.getLogger("peerveil.tables")
+_log = logging.getLogger("peerveil.spreadsheets")
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import islice, pairwise
 
 from peerveil.errors import InputError
-from peerveil.tables.numbers import BLANKS, Unreadable, fold, take_apart
-from peerveil.tables.sheet import Cell, Sheet, key, listed, quoted, text_of
+from peerveil.spreadsheets.numbers import BLANKS, Unreadable, fold, take_apart
+from peerveil.spreadsheets.sheet import Cell, Sheet, key, listed, quoted, text_of
 
 SEARCHED_ROWS = 100
 TOTALS = frozenset(

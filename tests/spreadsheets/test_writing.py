@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from peerveil.tables.reader import read_table
-from peerveil.tables.writing import csv_bytes, write_table
+from peerveil.spreadsheets.reader import read_table
+from peerveil.spreadsheets.writing import csv_bytes, write_table
 
 
 def test_formulas_are_disarmed_and_numbers_are_plain():

@@ -6,14 +6,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 import xlsxwriter
 
-from peerveil.tables.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS
+from peerveil.spreadsheets.limits import MAX_BYTES, MAX_CELLS, MAX_ROWS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 
 CAPPED_READ = """
 import pathlib, resource, sys
 from peerveil.errors import LimitError
-from peerveil.tables.reader import read_table
+from peerveil.spreadsheets.reader import read_table
 resource.setrlimit(resource.RLIMIT_AS, (600 << 20, 600 << 20))
 try:
     read_table(pathlib.Path(sys.argv[1]))

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from peerveil.errors import InputError
-from peerveil.tables.reader import ReadOptions, read_table
+from peerveil.spreadsheets.reader import ReadOptions, read_table
 
 ROWS = [["id", "x"], ["a", 0.125], ["b", 0.1 + 0.2]]
 SHEET = "xl/worksheets/sheet1.xml"

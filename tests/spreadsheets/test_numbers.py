@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from peerveil.tables.numbers import Unreadable, bare_numbers, read_number, settle_mark
+from peerveil.spreadsheets.numbers import Unreadable, bare_numbers, read_number, settle_mark
 
 VECTORS = json.loads((Path(__file__).parents[1] / "vectors" / "numbers.json").read_text())
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from peerveil.errors import InputError
 from peerveil.groups.criterion import Criterion, CriterionValue
-from peerveil.tables.reader import NO_OPTIONS, ReadOptions, read_table
-from peerveil.tables.sheet import key, quoted
+from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions, read_table
+from peerveil.spreadsheets.sheet import key, quoted
 
 ID_HEADINGS = ("id", "member id", "company id", "member number")
 CONTACT_HEADINGS = ("contact", "email", "e-mail", "email address", "e-mail address")

@@ -2,8 +2,8 @@
 
 import re
 
-from peerveil.tables.numbers import CURRENCIES, fold
-from peerveil.tables.sheet import Cell, key
+from peerveil.spreadsheets.numbers import CURRENCIES, fold
+from peerveil.spreadsheets.sheet import Cell, key
 
 PERIOD_HEADINGS = frozenset({"period", "quarter", "month", "year", "periode", "quartal", "monat", "jahr"})
 PERIOD_LIKE = re.compile(r"(?:19|20)[0-9]{2}(?:-q[1-4]|-[01][0-9])?")

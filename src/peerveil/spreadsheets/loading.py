@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import cast
 
 from peerveil.errors import InputError
-from peerveil.tables import limits
-from peerveil.tables.sheet import Cell, Sheet, key, quoted
+from peerveil.spreadsheets import limits
+from peerveil.spreadsheets.sheet import Cell, Sheet, key, quoted
 
 SEPARATORS = "\t;,|"
 ENCODINGS = (
@@ -26,7 +26,7 @@ def load_sheets(path: Path, sheet: str | None, encoding: str | None, wanted: Col
     file = str(path)
     data = _read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
-        from peerveil.tables.workbook import read_workbook
+        from peerveil.spreadsheets.workbook import read_workbook
 
         return read_workbook(file, data, sheet)
     if data.startswith(b"\xd0\xcf\x11\xe0"):

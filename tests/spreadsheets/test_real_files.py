@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from peerveil.tables.reader import ReadOptions, read_table
+from peerveil.spreadsheets.reader import ReadOptions, read_table
 
 BRAZIL = "bcb_ifdata_resumo_2019-06.csv"
 

@@ -15,8 +15,8 @@ from zipfile import BadZipFile, ZipFile
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from peerveil.errors import InputError
-from peerveil.tables import limits
-from peerveil.tables.sheet import UNCOMPUTED, Cell, PercentCell, Sheet, key, letters, listed, quoted
+from peerveil.spreadsheets import limits
+from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, PercentCell, Sheet, key, letters, listed, quoted
 
 _BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from peerveil.errors import InputError
-from peerveil.tables.reader import ReadOptions, read_table
+from peerveil.spreadsheets.reader import ReadOptions, read_table
 
 HEADER = "Id,Town,Sales\n"
 BODY = "a,Köln,1234.5\nb,Zürich,-20\nc,Genève,\n"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from peerveil.errors import InputError
 from peerveil.programme.programme import parse_programme
-from peerveil.tables.answers import read_answers
-from peerveil.tables.template import template_bytes
+from peerveil.spreadsheets.answers import read_answers
+from peerveil.spreadsheets.template import template_bytes
 
 PROGRAMME = parse_programme("""
 name = "Metal trades"

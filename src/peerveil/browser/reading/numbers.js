@@ -1,4 +1,4 @@
-/** Numbers as people write them. It mirrors `peerveil.tables.numbers`; tests/vectors/numbers.json binds both. */
+/** Numbers as people write them. It mirrors `peerveil.spreadsheets.numbers`; tests/vectors/numbers.json binds both. */
 
 import { rules } from "../protocol/rules.js";
 import { compare, exact, powerOfTen, times } from "../report/exact.js";

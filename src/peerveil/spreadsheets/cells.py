@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from peerveil.tables.numbers import (
+from peerveil.spreadsheets.numbers import (
     BLANKS,
     Mark,
     Percent,
@@ -16,7 +16,7 @@ from peerveil.tables.numbers import (
     percent_meaning,
     read_number,
 )
-from peerveil.tables.sheet import UNCOMPUTED, Cell, PercentCell, decimal_of, quoted, text_of
+from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, PercentCell, decimal_of, quoted, text_of
 
 _TEXT_BLANKS = BLANKS - {"na", "nan"}  # North America, Namibia, and a province of Thailand
 _OR_BLANK = "If it means no answer, say so with --blank={value}."

@@ -9,8 +9,8 @@ from xlsxwriter import Workbook
 
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
-from peerveil.tables.answer_sheet import EXAMPLE, PERIOD, PROGRAMME
-from peerveil.tables.numbers import percent_meaning
+from peerveil.spreadsheets.answer_sheet import EXAMPLE, PERIOD, PROGRAMME
+from peerveil.spreadsheets.numbers import percent_meaning
 
 COLUMNS = {"KPI": 38, "Answer": 20, "Unit": 14, "Range": 28, "Definition": 64}
 """Headings and widths."""

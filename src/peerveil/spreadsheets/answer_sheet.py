@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from peerveil.errors import InputError
 from peerveil.programme.kpi import Kpi
-from peerveil.tables import layout
-from peerveil.tables.headings import PERIOD_HEADINGS, PERIOD_LIKE, period_key, same_frequency
-from peerveil.tables.numbers import BLANKS, fold
-from peerveil.tables.reader import ReadOptions
-from peerveil.tables.sheet import Sheet, key, letters, quoted
+from peerveil.spreadsheets import layout
+from peerveil.spreadsheets.headings import PERIOD_HEADINGS, PERIOD_LIKE, period_key, same_frequency
+from peerveil.spreadsheets.numbers import BLANKS, fold
+from peerveil.spreadsheets.reader import ReadOptions
+from peerveil.spreadsheets.sheet import Sheet, key, letters, quoted
 
 KPI_HEADINGS = frozenset({"kpi", "kpis", "kpiname", "name", "metric", "indicator", "measure", "kennzahl"})
 ANSWER_HEADINGS = frozenset({"answer", "answers", "youranswer", "value", "values", "wert", "valeur", "valor"})
