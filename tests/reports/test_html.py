@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_reports import FULL, entry, figures, kpi, report
 
+from peerveil import javascript
 from peerveil.policy.rules import FIGURES, Policy, Reason
 from peerveil.reports.html import render_html
-from peerveil.reports.renderer import run
 
 HOSTILE = "\"'></title></style><script>alert(1)</script><img src=x onerror=alert(1)>&amp;${x}\\"
 
@@ -238,7 +238,8 @@ def test_names_that_javascript_objects_already_have():
 
 def test_page_loads_nothing_and_its_body_suits_a_strict_content_security_policy():
     entries = entry(kpi(own=1), period="2026-Q3"), entry(kpi(own=2))
-    body, whole = run("page.js", "renderBody", report(*entries)), Page(*entries).source
+    body = javascript.call("report/page.js", "renderBody", report(*entries).model_dump(mode="json"))
+    whole = Page(*entries).source
     assert body in whole
     assert not re.search(r"<style|\sstyle=|\son\w+=", body)
     assert not re.search(r"<script|<link|src=|url\(|@import|https?:", whole)

@@ -1,6 +1,5 @@
 """The report as a workbook. The browser's `workbook.js` decides what each cell holds; this writes it."""
 
-import json
 import math
 from functools import cache
 from io import BytesIO
@@ -8,7 +7,7 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from peerveil.reports.renderer import run
+from peerveil import javascript
 from peerveil.reports.report import Report
 
 _A4 = 9
@@ -33,7 +32,9 @@ def render_xlsx(report: Report) -> bytes:
             base = {"indent": int(number_format == "General"), "valign": "vcenter", "text_wrap": True}
             return book.add_format({**base, "num_format": number_format, **_STYLES[name]})
 
-        for content in json.loads(run("workbook.js", "renderWorkbook", report)):
+        for content in javascript.call(
+            "report/workbook.js", "renderWorkbook", report.model_dump(mode="json")
+        ):
             sheet = book.add_worksheet(content["name"])
             sheet.set_paper(_A4)
             for column, width in enumerate(content["widths"]):

@@ -3,14 +3,28 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
+from typing import ClassVar
 
 from peerveil.errors import InputError
 
 
-class PercentCell(float):
-    """A workbook's number that is shown as a percentage: 0.12 for 12%."""
+class Formatted(float):
+    """A workbook's number that has a number format, in Excel's notation."""
+
+    __slots__ = ()
+    format: ClassVar[str]
+
+
+@lru_cache(1024)
+def formatted(code: str) -> type[Formatted]:
+    """A class for each format, so that a cell is no larger than its number."""
+    return type("Formatted", (Formatted,), {"__slots__": (), "format": code})
+
+
+PercentCell = formatted("0%")
 
 
 Cell = str | float
@@ -32,6 +46,7 @@ class Sheet:
     name: str = ""
     separator: str = ""
     """Of a text file, whose rows keep the length that they were written with."""
+    hidden_columns: set[int] = field(default_factory=set)
 
     @property
     def source(self) -> str:

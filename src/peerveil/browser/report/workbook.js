@@ -83,7 +83,7 @@ function summary(report, comparisons) {
   return { name: "Summary", table: false, widths: [84], rows };
 }
 
-/** @param {Report} report @returns {string} The sheets, as JSON. */
+/** @param {Report} report */
 export function renderWorkbook(report) {
   const comparisons = compareAll(report);
   const before = report.entries.at(-2)?.release.period;
@@ -129,5 +129,5 @@ export function renderWorkbook(report) {
     ["Change", ({ changes }) => cell(changes.join(", "))],
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
   ]);
-  return JSON.stringify([summary(report, comparisons), kpis, ...(before ? [trend] : [])]);
+  return [summary(report, comparisons), kpis, ...(before ? [trend] : [])];
 }

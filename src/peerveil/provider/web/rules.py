@@ -9,7 +9,7 @@ from peerveil.labels import VERSION
 from peerveil.programme.kpi import FAR_FROM_LAST
 from peerveil.reports.report import REPORTED_PERIODS
 from peerveil.spreadsheets import answer_sheet, headings, numbers
-from peerveil.spreadsheets.loading import SEPARATORS
+from peerveil.spreadsheets.delimited import SEPARATORS
 from peerveil.spreadsheets.sheet import UNCOMPUTED
 
 MAX_FILE_BYTES = 20_000_000
