@@ -16,7 +16,7 @@ from peerveil.spreadsheets.numbers import (
     percent_meaning,
     read_number,
 )
-from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, PercentCell, decimal_of, quoted, text_of
+from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, decimal_of, is_percent, quoted, text_of
 
 _TEXT_BLANKS = BLANKS - {"na", "nan"}  # North America, Namibia, and a province of Thailand
 _OR_BLANK = "If it means no answer, say so with --blank={value}."
@@ -59,13 +59,13 @@ class Spelling:
     def number(self, cell: Cell, unit: str) -> Decimal | None:
         if self.blanks and self.is_blank(cell):
             return None
-        if type(cell) is float and math.isfinite(cell):
+        if isinstance(cell, float) and not is_percent(cell) and math.isfinite(cell):
             return decimal_of(cell)
         # Trailing spaces tell the accounting format's dash from a typed one.
         text = cell if isinstance(cell, str) and cell.endswith(" ") and fold(cell) == "-" else text_of(cell)
         if self.percent and "%" in text and not percent_meaning(unit):
             unit = "%" if self.percent == "points" else "fraction"
-        return read_number(text, unit, "point" if isinstance(cell, PercentCell) else self.mark)
+        return read_number(text, unit, "point" if is_percent(cell) else self.mark)
 
     def explain(self, cell: Cell, refusal: Unreadable, unit: str = "") -> str:
         if cell == UNCOMPUTED:

@@ -28,9 +28,10 @@ from peerveil.spreadsheets.numbers import (
 )
 from peerveil.spreadsheets.sheet import (
     Cell,
-    PercentCell,
     Sheet,
     closest,
+    formatted,
+    is_percent,
     key,
     letters,
     listed,
@@ -225,15 +226,15 @@ class Table:
                     raise self.fault(name, cells.index(text), problem)
 
     def _check_percent_format(self, name: str, cells: list[Cell]) -> None:
-        if PercentCell not in set(map(type, cells)) or self._options.percent == "fraction":
+        if not any(map(is_percent, cells)) or self._options.percent == "fraction":
             return
         for index, cell in enumerate(cells):
-            if type(cell) is float and 0 < abs(cell) <= 1:
+            if isinstance(cell, float) and not is_percent(cell) and 0 < abs(cell) <= 1:
                 raise self.fault(
                     name,
                     index,
                     f"{text_of(cell)} stands among percent cells, so it may mean {text_of(cell)}% or "
-                    f"{text_of(PercentCell(cell))}. Give the whole column one format.",
+                    f"{text_of(formatted('0%')(cell))}. Give the whole column one format.",
                 )
 
 

@@ -24,7 +24,13 @@ def formatted(code: str) -> type[Formatted]:
     return type("Formatted", (Formatted,), {"__slots__": (), "format": code})
 
 
-PercentCell = formatted("0%")
+@lru_cache(1024)
+def _shows_percent(code: str) -> bool:
+    return "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", code)
+
+
+def is_percent(cell: object) -> bool:
+    return isinstance(cell, Formatted) and _shows_percent(cell.format)
 
 
 Cell = str | float
@@ -70,9 +76,7 @@ class Sheet:
 
 def text_of(cell: Cell) -> str:
     if not isinstance(cell, str):
-        return (
-            f"{decimal_of(cell).scaleb(2):f}%" if isinstance(cell, PercentCell) else f"{decimal_of(cell):f}"
-        )
+        return f"{decimal_of(cell).scaleb(2):f}%" if is_percent(cell) else f"{decimal_of(cell):f}"
     if not (cell.isascii() and cell.isprintable()):
         cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
     text = cell.strip()

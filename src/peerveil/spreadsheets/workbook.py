@@ -1,6 +1,6 @@
 """Sheets of an xlsx workbook.
 
-Calamine reads the values. It does not tell which numbers are shown as percentages or which formulas have
+Calamine reads the values. It does not tell number formats, hidden columns or which formulas have
 no result, and it fills the whole rectangle up to the farthest cell, so the XML is searched for those first.
 """
 
@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, time
+from functools import lru_cache
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from zipfile import BadZipFile, ZipFile
 
@@ -16,10 +17,11 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets import limits
-from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, PercentCell, Sheet, key, letters, listed, quoted
+from peerveil.spreadsheets.number_formats import BUILT_IN, number_type
+from peerveil.spreadsheets.sheet import UNCOMPUTED, Cell, Sheet, key, letters, listed, quoted
 
-_BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}
-_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_COLUMN = re.compile(rb"<(?:\w+:)?col\s[^<>]*>")
+_ATTRIBUTE = re.compile(rb"""(\w+)\s*=\s*["']([^"']*)""")
 _TAG = re.compile(rb"<(?:\w+:)?(c|row)(\s[^<>]*)?>")
 _REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]*)([0-9]+)""")
 _USUAL_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
@@ -59,7 +61,7 @@ class _Workbook:
         self._deferred = any(
             each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
         )
-        self._percent_styles = _percent_styles(self._tree("xl/styles.xml"))
+        self._types = _number_types(self._tree("xl/styles.xml"))
         strings = self._read("xl/sharedStrings.xml") if "xl/sharedstrings.xml" in self._parts else b""
         self._string_sizes = [len(each) for each in re.split(rb"<(?:\w+:)?si\b", strings)[1:]]
         self._cells = 0
@@ -91,6 +93,7 @@ class _Workbook:
             for row in values.to_python(skip_empty_area=False, preserve_errors=True)
         )
         self._mark(rows, xml, usual)
+        sheet.hidden_columns.update(_hidden_columns(xml))
         if b"mergeCell" in xml:
             for (top, column), (bottom, _) in values.merged_cell_ranges:
                 # A label merged down a column belongs to each of its rows. A number would count twice.
@@ -115,11 +118,13 @@ class _Workbook:
             limits.check(source, size, limits.MAX_BYTES, "bytes when unpacked")
 
     def _mark(self, rows: list[list[Cell]], xml: bytes, usual: bool) -> None:
-        """Put in the percentages and the formulas without a result."""
+        """Put in the number formats and the formulas without a result."""
         tags = _TAG
-        if usual and 0 not in self._percent_styles:
-            styles = b"|".join(b"%d" % style for style in self._percent_styles)
-            tags = re.compile(rb"""<(c) (?=[^>]*+>\s*<f|r="\w++"[^>]*?\ss=["'](?:%b)["'])[^>]*>""" % styles)
+        if usual and 0 not in self._types:
+            styles = b"|".join(b"%d" % style for style in self._types)
+            tags = re.compile(
+                rb"""<(c) (?=[^>]*+>\s*<f|(?![^>]* t="s")r="\w++"[^>]*?\ss=["'](?:%b)["'])[^>]*>""" % styles
+            )
         for row, column, tag in _cells(xml, tags):
             formula = _FORMULA.match(xml, tag.end())
             if formula and self._lacks_result(formula[1], tag[0]):
@@ -127,14 +132,9 @@ class _Workbook:
                 rows[row].extend([""] * (column + 1 - len(rows[row])))
                 rows[row][column] = UNCOMPUTED
             style = _STYLE.search(tag[0])
-            is_percent = int(style[1] if style else 0) in self._percent_styles
-            if (
-                is_percent
-                and row < len(rows)
-                and column < len(rows[row])
-                and type(rows[row][column]) is float
-            ):
-                rows[row][column] = PercentCell(rows[row][column])
+            number = self._types.get(int(style[1] if style else 0))
+            if number and row < len(rows) and column < len(rows[row]) and type(rows[row][column]) is float:
+                rows[row][column] = number(rows[row][column])
 
     def _lacks_result(self, result: bytes | None, tag: bytes) -> bool:
         if result:
@@ -150,16 +150,24 @@ class _Workbook:
         return fromstring(self._read(part)) if part in self._parts else Element("none")  # noqa: S314
 
 
-def _percent_styles(styles: Element) -> set[int]:
-    formats = _BUILT_IN_PERCENT | {
-        each.attrib["numFmtId"]: each.get("formatCode", "")
+def _number_types(styles: Element) -> dict[int, type[float]]:
+    """By style, for those whose format is not General."""
+    codes = BUILT_IN | {
+        int(each.attrib["numFmtId"]): each.get("formatCode", "")
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
     }
-    return {
-        index
-        for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        if "%" in _FORMAT_LITERAL.sub("", formats.get(style.get("numFmtId", ""), ""))
-    }
+    types = (
+        number_type(codes.get(int(style.get("numFmtId", 0)), ""))
+        for style in styles.iterfind("{*}cellXfs/{*}xf")
+    )
+    return {index: each for index, each in enumerate(types) if each is not float}
+
+
+def _hidden_columns(xml: bytes) -> Iterator[int]:
+    for tag in _COLUMN.finditer(xml, 0, xml.find(b"sheetData")):
+        column = dict(_ATTRIBUTE.findall(tag[0]))
+        if column.get(b"hidden") in (b"1", b"true") or float(column.get(b"width", 1)) == 0:
+            yield from range(int(column[b"min"]) - 1, min(int(column[b"max"]), limits.MAX_COLUMNS))
 
 
 def _extent(xml: bytes, usual: bool) -> tuple[int, int]:
@@ -191,6 +199,7 @@ def _cells(xml: bytes, tags: re.Pattern[bytes]) -> Iterator[tuple[int, int, re.M
             yield row, column, tag
 
 
+@lru_cache(limits.MAX_COLUMNS)
 def _column_number(name: bytes) -> int:
     number = 0
     for letter in name[:7]:
