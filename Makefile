@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 BENCHMARKS := $(wildcard benchmarks/*.py)
 PEERS := $(patsubst benchmarks/peers/%.txt,.peers/%/installed,$(wildcard benchmarks/peers/*.txt))
 
-.PHONY: demo test lint bench bench-peers
+.PHONY: demo test lint lint-js bench bench-peers
 
 demo: .venv/installed
 	$(BIN)/peerveil demo
@@ -12,11 +12,15 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-js: node_modules/installed
+	node_modules/.bin/tsc
+	node_modules/.bin/biome check --error-on-warnings
 
 bench: .venv/installed-dev
 	for benchmark in $(BENCHMARKS); do $(BIN)/python $$benchmark || exit 1; done
@@ -33,6 +37,11 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable ".[dev,dask,postgresql]"
+	touch $@
+
+# No lock file: each tool depends only on its own binary, at its own version.
+node_modules/installed: package.json
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
 
 .peers/%/installed: benchmarks/peers/%.txt

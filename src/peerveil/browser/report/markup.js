@@ -14,13 +14,14 @@ class Markup {
 /** @typedef {Markup | string | number | false | null | undefined | Content[]} Content */
 
 // Control characters are not valid HTML, and a direction override would reverse the figures after a name.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it removes
 const UNPRINTABLE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** @param {Content} content @returns {string} */
-function escape(content) {
+function escaped(content) {
   if (content instanceof Markup) return content.source;
   if (typeof content === "number") return String(content);
-  if (Array.isArray(content)) return content.map(escape).join("");
+  if (Array.isArray(content)) return content.map(escaped).join("");
   if (!content) return "";
   return content.replace(UNPRINTABLE, "").replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }
@@ -35,7 +36,7 @@ const unindented = new Map();
 export function html(template, ...values) {
   const parts = unindented.get(template) ?? template.map((part) => part.replace(/\n\s+/g, "\n"));
   unindented.set(template, parts);
-  return new Markup(parts.reduce((source, part, index) => source + escape(values[index - 1]) + part));
+  return new Markup(parts.reduce((source, part, index) => source + escaped(values[index - 1]) + part));
 }
 
 /** @param {string} css Our own stylesheet, never a user's text. */
