@@ -93,6 +93,15 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(self._matches(name))
 
+    def first(self, names: Iterable[str]) -> str | None:
+        """The first of these names that the table has. A visible column comes before a hidden one."""
+        hidden = self._sheet.hidden_columns
+        return min(
+            filter(self.has, names),
+            key=lambda name: all(self._columns[each] in hidden for each in self._matches(name)),
+            default=None,
+        )
+
     def column(self, name: str) -> str:
         """The file's spelling of a column's name."""
         matches = self._matches(name)
@@ -238,12 +247,15 @@ class Table:
                 )
 
 
-def read_table(path: Path, options: ReadOptions = NO_OPTIONS, expect: Sequence[str] = ()) -> Table:
+def read_table(
+    path: Path, options: ReadOptions = NO_OPTIONS, expect: Sequence[str | tuple[str, ...]] = ()
+) -> Table:
     """`expect` names the columns that must be there, the one that identifies a row first.
 
-    They find the sheet and the header row.
+    They find the sheet and the header row. Of a tuple of names, one is enough.
     """
-    keys = [key(_COLUMN_SUFFIX.sub("", name)) for name in expect]
+    choices = [(entry,) if isinstance(entry, str) else entry for entry in expect]
+    keys = [key(_COLUMN_SUFFIX.sub("", name)) for names in choices for name in names]
     found = [
         (sheet, *match)
         for sheet in load_sheets(path, options.sheet, options.encoding, keys)
@@ -258,16 +270,16 @@ def read_table(path: Path, options: ReadOptions = NO_OPTIONS, expect: Sequence[s
     best = [each for each, rank in zip(found, ranks, strict=True) if rank == max(ranks)]
     sheet, header, _ = max(best, key=lambda each: len(each[0].rows))
     names = sheet.filled(header).values()
-    for name, wanted in zip(expect, keys, strict=True):
-        if wanted not in map(key, names):
-            raise _missing(sheet, header, name)
+    for choice in choices:
+        if not {key(_COLUMN_SUFFIX.sub("", name)) for name in choice}.intersection(map(key, names)):
+            raise _missing(sheet, header, choice[0])
     layout.only_sheet([each[0] for each in best], "such a table")
     if not expect and not options.header_row and all(map(layout.is_number, names)):
         raise InputError(
             f"{sheet.source}, row {header + 1} holds numbers where the columns' names should be. Add a row "
             f"of names above it, or give --header-row {header + 1} if these are the names."
         )
-    table = Table(sheet, header, options, keys[0] if keys else "")
+    table = Table(sheet, header, options, next((each for each in keys if each in map(key, names)), ""))
     if rows := table.left_out:
         shown = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
         _log.warning("%s: left out rows %s as units, totals or notes.", path, shown)
