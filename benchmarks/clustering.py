@@ -14,9 +14,9 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from peerveil.clustering.estimator import MultiPartyKMeans
 from peerveil.clustering.paillier import MODULUS_BITS
+from peerveil.spreadsheets.parties import read_parties
 from peerveil.spreadsheets.reader import ReadOptions
 from peerveil.study.clustering.datasets import from_parties, generate
-from peerveil.study.clustering.sources import read_parties
 
 ROOT = Path(__file__).parents[1]
 ROWS, COLUMNS, CLUSTERS, PARTIES, ITERATIONS = 320_000, 16, 10, 16, 20

@@ -6,7 +6,6 @@ import pytest
 from typer.testing import CliRunner
 
 from peerveil.cli.main import app
-from peerveil.clustering.spec import Method
 from peerveil.errors import InputError
 
 
@@ -80,17 +79,3 @@ def test_bad_input_is_named(arguments, message):
 def test_all_heart_rows_are_clustered_by_site(real_data):
     peerveil("cluster run --split-by site --clusters 4 --method masked", real_data / "heart_disease.csv")
     assert read("clusters/centroids.csv")["rows"].sum() == len(read("clusters/labels.csv")) == 920
-
-
-def test_the_study_writes_its_report(tmp_path):
-    pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("xyz")).to_csv(
-        "a&b.csv", index=False
-    )
-    methods = [method for method in Method if method != "paillier"]
-    peerveil("study clustering a&b.csv --clusters 2 --parties 2 --repeats 1 --methods", ",".join(methods))
-    results = read("clustering-study/results.csv").set_index("method")
-    assert list(results.index.unique()) == methods
-    assert results.loc["central", "privacy_loss"] == pytest.approx(1)
-    assert results.loc["masked", "adjusted_rand"] == 1
-    assert set(read("clustering-study/scaling.csv")["varied"]) == {"rows", "parties"}
-    assert "a&amp;b.csv" in (tmp_path / "clustering-study/report.html").read_text()

@@ -40,8 +40,8 @@ def run(
     from peerveil.clustering.consent import describe_job
     from peerveil.clustering.in_memory import run_job
     from peerveil.clustering.spec import Method
-    from peerveil.study.clustering import outputs
-    from peerveil.study.clustering.sources import read_parties
+    from peerveil.reports.clusters import clusters_of, write_centroids, write_labels
+    from peerveil.spreadsheets.parties import read_parties
 
     used, sources = read_parties(files, options, settings.wanted, split_by, say)
     spec = settings.spec([source.party for source in sources], used)
@@ -49,15 +49,15 @@ def run(
     say_paragraphs(describe_job(spec))
     result = run_job(spec, [source.rows for source in sources])
 
-    found = outputs.clusters_of(spec, result.outcomes[0], result.sizes())
+    found = clusters_of(spec, result.outcomes[0], result.sizes())
     if spec.method is Method.LOCAL:
         found = [
             each
             for place, (party, outcome) in enumerate(zip(spec.parties, result.outcomes, strict=True))
-            for each in outputs.clusters_of(spec, outcome, result.sizes(place), prefix=f"{party} ")
+            for each in clusters_of(spec, outcome, result.sizes(place), prefix=f"{party} ")
         ]
-    outputs.write_centroids(out, spec, found)
-    outputs.write_labels(out, sources, [outcome.labels for outcome in result.outcomes])
+    write_centroids(out, spec, found)
+    write_labels(out, sources, [outcome.labels for outcome in result.outcomes])
     iterations = max(outcome.iterations for outcome in result.outcomes)
     say(f"{iterations} iterations, {result.bytes_sent:,} bytes sent. The results are in {out}.")
     if flagged := [each for each in found if each.note]:

@@ -120,9 +120,9 @@ def join(
     from tempfile import TemporaryFile
 
     from peerveil.member.jobs import Jobs
+    from peerveil.reports.clusters import clusters_of, write_centroids, write_labels
     from peerveil.rounds.pacing import SleepRule, make_pacer
-    from peerveil.study.clustering import outputs
-    from peerveil.study.clustering.sources import read_parties
+    from peerveil.spreadsheets.parties import read_parties
 
     own = Jobs(member.open_member(folder))
     spec = own.open_job(job)
@@ -146,9 +146,9 @@ def join(
         signal.signal(signal.SIGTERM, before)
         pacer.stop()
 
-    found = outputs.clusters_of(spec, outcome, outcome.sizes)
-    outputs.write_labels(out, [replace(source, party=own.name)], [outcome.labels])
-    outputs.write_centroids(out, spec, found)
+    found = clusters_of(spec, outcome, outcome.sizes)
+    write_labels(out, [replace(source, party=own.name)], [outcome.labels])
+    write_centroids(out, spec, found)
     say(f"{outcome.iterations} iterations. The results are in {out}.")
     if flagged := [each for each in found if each.note]:
         say(f"{len(flagged)} of {len(found)} clusters are {flagged[0].note}. Ask for a job with fewer.")

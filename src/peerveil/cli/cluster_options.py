@@ -86,7 +86,7 @@ class JobOptions:
 
     @cached_property
     def _limits(self) -> dict[str, tuple[float, float]]:
-        from peerveil.study.clustering.sources import read_bounds
+        from peerveil.spreadsheets.parties import read_bounds
 
         return read_bounds(self.bounds) if self.bounds else {}
 

@@ -37,9 +37,9 @@ def clustering(
 ) -> None:
     """Run and attack every clustering method, and write an HTML report with CSV."""
     from peerveil.clustering.spec import MAX_PAILLIER_PARTIES, Method
+    from peerveil.spreadsheets.parties import read_parties
     from peerveil.study.clustering import datasets, experiments
     from peerveil.study.clustering.report import write_report
-    from peerveil.study.clustering.sources import read_parties
 
     announce = partial(typer.echo, err=True)
     chosen = list(dict.fromkeys(map(Method.named, names(methods) or Method)))

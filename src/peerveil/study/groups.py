@@ -14,8 +14,8 @@ from peerveil.groups.estimator import KLMeans
 from peerveil.groups.kernels import Floats, Ints
 from peerveil.groups.paper import paper_klmeans
 from peerveil.groups.search import squared_errors
+from peerveil.reports.plots import plot
 from peerveil.spreadsheets.writing import write_table
-from peerveil.study.plots import plot
 
 CLASSES = 5
 CRITERIA = [Criterion(name=f"Criterion {number + 1}", kind="amount") for number in range(10)]

@@ -9,9 +9,9 @@ from statistics import fmean
 from matplotlib.axes import Axes
 
 from peerveil.benchmarking.members.messages import Round
+from peerveil.reports.plots import plot
 from peerveil.rounds.pacing import HOLD_SECONDS, Orchestration, Position, SleepRule
 from peerveil.spreadsheets.writing import write_table
-from peerveil.study.plots import plot
 
 ARRIVAL_INTERVAL = 1440
 """In ticks. The paper's: one new member a day, which makes a tick a minute."""

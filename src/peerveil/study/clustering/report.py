@@ -11,11 +11,11 @@ from matplotlib.ticker import NullFormatter
 
 from peerveil.clustering.spec import Method
 from peerveil.files import write_private
+from peerveil.reports.plots import plot
 from peerveil.spreadsheets.writing import write_table
 from peerveil.study.clustering.datasets import Dataset
 from peerveil.study.clustering.experiments import SCALING_ITERATIONS, Cost, Result
 from peerveil.study.clustering.exposure import RECOVERED_WITHIN
-from peerveil.study.plots import plot
 
 _MARKERS = dict(zip(Method, "*sssooox+D", strict=True))
 

@@ -1,4 +1,4 @@
-"""One look for the plots of every study, drawn without a display."""
+"""One look for every plot, drawn without a display."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

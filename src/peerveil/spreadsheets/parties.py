@@ -1,4 +1,4 @@
-"""Parties from files: tables as people save them, and Parquet."""
+"""A clustering job's parties and bounds, from tables as people save them and from Parquet."""
 
 import unicodedata
 from collections.abc import Callable, Sequence

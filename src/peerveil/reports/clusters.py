@@ -1,4 +1,4 @@
-"""A job's results as files. All but the labels follow from what the method shared."""
+"""A clustering job's results as files. All but the labels follow from what the method shared."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +12,9 @@ from peerveil.clustering.kernels import Floats, Labels
 from peerveil.clustering.party import Outcome
 from peerveil.clustering.spec import JobSpec, Method
 from peerveil.files import write_private
+from peerveil.reports.plots import plot
+from peerveil.spreadsheets.parties import Source
 from peerveil.spreadsheets.writing import write_table
-from peerveil.study.clustering.sources import Source
-from peerveil.study.plots import plot
 
 _MOST_LABELS = 30  # on one axis
 
