@@ -1,19 +1,41 @@
 """From a text file's bytes to its text."""
 
+import re
+from contextlib import suppress
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
 from peerveil.errors import InputError
 from peerveil.spreadsheets.sheet import quoted
 
+if TYPE_CHECKING:
+    from chardet import DetectionDict
+
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"),
 )
+
+# The share of the best guess's confidence from which another guess puts it in doubt.
+_CLOSE = 0.7
+_CLOSE_TO_WESTERN = 0.95  # French scores nearly as well in cp1250, and is by far the likelier
+_CELL = re.compile(r"[^\t\r\n,;]+")
 
 
 def decode(file: str, data: bytes, encoding: str | None) -> str:
     if encoding is None:
         import chardet
 
-        encoding = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+        guesses = chardet.detect_all(
+            data,
+            ignore_threshold=True,
+            max_bytes=len(data),
+            include_encodings=ENCODINGS,
+            no_match_encoding=None,
+            compat_names=False,
+        )
+        _refuse_doubt(file, data, guesses)
+        encoding = guesses[0]["encoding"]
     if encoding is None:
         raise InputError(
             f"{file} is neither text nor an .xlsx workbook. Save it as .xlsx or CSV, "
@@ -29,3 +51,24 @@ def decode(file: str, data: bytes, encoding: str | None) -> str:
         raise InputError(
             f"{file} is not {encoding} text. Name its encoding with --encoding, or save it as CSV UTF-8."
         ) from None
+
+
+def _refuse_doubt(file: str, data: bytes, guesses: "list[DetectionDict]") -> None:
+    """Raises if guesses that score about as well as the best give different texts."""
+    best = guesses[0]
+    # English wins on its plain letters, which says nothing of the accents.
+    is_western = best["encoding"] == "cp1252" and best["language"] != "en"
+    least = best["confidence"] * (_CLOSE_TO_WESTERN if is_western else _CLOSE)
+    encodings: dict[str, str] = {}  # by the text that each gives
+    for guess in guesses:
+        if guess["encoding"] and guess["confidence"] >= least:
+            with suppress(UnicodeError):
+                encodings.setdefault(data.decode(guess["encoding"]), guess["encoding"])
+    if len(encodings) > 1:
+        cells = zip_longest(*((cell[0] for cell in _CELL.finditer(text)) for text in encodings), fillvalue="")
+        readings = zip(next(each for each in cells if len(set(each)) > 1), encodings.values(), strict=True)
+        shown = " or ".join(f"{quoted(cell)} ({encoding})" for cell, encoding in readings)
+        raise InputError(
+            f"{file} can be read in several ways: it may say {shown}. "
+            "Name its encoding with --encoding, or save it as CSV UTF-8."
+        )
