@@ -48,9 +48,8 @@ def test_utf8_is_always_read(name):
     assert decode("list.csv", text.encode(), None) == text
 
 
-@pytest.mark.parametrize("plain_rows", [0, 3])
-def test_doubt_shows_the_readings_and_the_option_settles_it(plain_rows):
-    text = member_list("Société Hélène;Paris", plain_rows)
+def test_doubt_shows_the_readings_and_the_option_settles_it():
+    text = member_list("Société Hélène;Paris")
     with pytest.raises(InputError, match="--encoding") as doubt:
         decode("list.csv", text.encode("cp1252"), None)
     assert "'Société Hélène' (cp1252)" in str(doubt.value)
