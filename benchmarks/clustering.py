@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from peerveil.clustering.estimator import MultiPartyKMeans
 from peerveil.clustering.paillier import MODULUS_BITS
+from peerveil.multi_party_kmeans import MultiPartyKMeans
 from peerveil.spreadsheets.parties import read_parties
 from peerveil.spreadsheets.reader import ReadOptions
 from peerveil.study.clustering.datasets import from_parties, generate

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from peerveil.clustering.estimator import MultiPartyKMeans
     from peerveil.errors import PeerveilError
     from peerveil.groups.estimator import KLMeans
     from peerveil.member.member import Member
+    from peerveil.multi_party_kmeans import MultiPartyKMeans
     from peerveil.reports.saving import save_report
 
 __all__ = ["KLMeans", "Member", "MultiPartyKMeans", "PeerveilError", "save_report"]
@@ -16,7 +16,7 @@ __all__ = ["KLMeans", "Member", "MultiPartyKMeans", "PeerveilError", "save_repor
 _HOMES = {
     "KLMeans": "groups.estimator",
     "Member": "member.member",
-    "MultiPartyKMeans": "clustering.estimator",
+    "MultiPartyKMeans": "multi_party_kmeans",
     "PeerveilError": "errors",
     "save_report": "reports.saving",
 }

@@ -1,4 +1,5 @@
 import csv
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -52,10 +53,19 @@ def test_private_is_the_default_and_warns_of_noise():
 
 def test_a_parquet_party_gets_parquet_labels():
     pytest.importorskip("dask")
-    read("north.csv").to_parquet("north.parquet")
-    peerveil("cluster run north.parquet south.csv --clusters 2 --method masked --seed 1")
+    read("north.csv").assign(cost=[Decimal("1.5"), Decimal("2.5"), Decimal(90)]).to_parquet("north.parquet")
+    output = peerveil("cluster run north.parquet south.csv --clusters 2 --method masked --seed 1")
+    assert "north.parquet: left out the columns 'name'." in output
+    assert sorted(read("clusters/centroids.csv")["cost"]) == pytest.approx([2, 91.25])
     first, second, third = pd.read_parquet("clusters/labels-1.parquet")["cluster"]
     assert first == second != third
+
+
+def test_bounds_may_name_a_decimal_column():
+    pytest.importorskip("dask")
+    pd.DataFrame({"age": [30] * 3000, "cost": [Decimal("80.25")] * 3000}).to_parquet("north.parquet")
+    peerveil("cluster run north.parquet south.csv --clusters 1 --bounds bounds.csv --epsilon 10")
+    assert read("clusters/centroids.csv")["cost"][0] == pytest.approx(80.25, abs=5)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from peerveil.clustering.estimator import MultiPartyKMeans
 from peerveil.errors import InputError
+from peerveil.multi_party_kmeans import MultiPartyKMeans
 
 distributed = pytest.importorskip("distributed")
 array = pytest.importorskip("dask.array")

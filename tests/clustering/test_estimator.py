@@ -1,12 +1,14 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 
-from peerveil.clustering.estimator import MultiPartyKMeans
 from peerveil.clustering.spec import Method
 from peerveil.errors import InputError
+from peerveil.multi_party_kmeans import MultiPartyKMeans
 
 ROWS = np.random.default_rng(1).normal(size=(600, 4))
 
@@ -111,6 +113,35 @@ def test_columns_are_matched_by_name():
 
 
 FRAME = pd.DataFrame(ROWS, columns=list("wxyz"))
+
+
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_decimals_cluster_like_floats(on_dask):
+    floats = FRAME.round(2)
+    decimals = floats.map(lambda value: Decimal(str(value)))
+    floats.loc[3, "x"] = decimals.loc[3, "x"] = None
+    if on_dask:
+        decimals = pytest.importorskip("dask.dataframe").from_pandas(decimals, 2)
+    expected = masked().fit([floats, FRAME])
+    model = masked().fit([decimals, FRAME])
+    assert np.allclose(model.cluster_centers_, expected.cluster_centers_)
+    assert np.array_equal(model.predict(decimals), expected.labels_[0])
+
+
+@pytest.mark.parametrize("text", ["007", "1,5", "north"])
+def test_other_text_in_a_dask_frame_is_refused(text):
+    frame = pytest.importorskip("dask.dataframe").from_pandas(FRAME.assign(y=text), 2)
+    with pytest.raises(InputError, match="'y' of party 1 does not hold numbers"):
+        masked().fit([frame, FRAME])
+
+
+@pytest.mark.parametrize(
+    "bounds", [(Decimal(-9), Decimal(9)), dict.fromkeys("wxyz", (Decimal(-9), Decimal(9)))]
+)
+def test_bounds_may_be_decimals(bounds):
+    rows = FRAME * 0 + 50
+    model = MultiPartyKMeans(1, bounds=bounds, epsilon=10).fit([rows, rows])
+    assert np.allclose(model.cluster_centers_, 9, atol=2)
 
 
 @pytest.mark.parametrize(

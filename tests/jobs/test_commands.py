@@ -86,10 +86,13 @@ def test_a_person_reads_the_terms_and_types_the_method_and_budget(consortium, ho
 
 def test_a_party_joins_with_a_parquet_folder(consortium, home):
     dataframe = pytest.importorskip("dask.dataframe")
-    dataframe.from_pandas(pd.read_csv("rows.csv"), npartitions=3).to_parquet("parts")
+    decimal = pd.ArrowDtype(pytest.importorskip("pyarrow").decimal128(20, 6))
+    rows = pd.read_csv("rows.csv").astype({"x": "double[pyarrow]"}).astype({"x": decimal}).assign(name="A")
+    dataframe.from_pandas(rows, npartitions=3).to_parquet("parts")
     spec = consortium.create(init=consortium.centres.tolist())
     others = [consortium.join(spec, place) for place in (1, 2)]
-    peerveil(f"cluster join {spec.job} parts --method masked --out found")
+    said = peerveil(f"cluster join {spec.job} parts --method masked --out found")
+    assert "parts: left out the columns 'name'." in said
     assert list(pd.read_parquet("found/labels-1.parquet")["cluster"]) == [1, 2, 3] * 90
     assert list(others[0].result(120).sizes) == [300] * 3
 

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
+from decimal import Context, Decimal
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,28 +28,12 @@ class Rows:
     def each(self, function: Callable[..., T], *arguments: Any) -> list[T]:
         """The result for each block. On Dask, only these results leave the workers."""
         results = self._apply(function, *arguments)
-        return list(_dask().compute(*results)) if self.on_dask else results
+        return list(import_dask().compute(*results)) if self.on_dask else results
 
     def _apply(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         if self.on_dask:
-            function = _dask().delayed(function)
+            function = import_dask().delayed(function)
         return [function(block, *arguments) for block in self.blocks]
-
-
-def open_source(source: Any) -> Any:
-    """A path to Parquet becomes a Dask data frame; anything else stays as it is."""
-    if not isinstance(source, str | PathLike):
-        return source
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"There is no Parquet file or folder at {path}. Check the path.")
-    try:
-        frame = _dask().dataframe.read_parquet(path)
-    except (ValueError, OSError) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Check what it holds.") from None
-    if not column_names(frame):
-        raise InputError(f"{path} holds no Parquet files with columns. Check the path.")
-    return frame
 
 
 def column_names(source: Any) -> list[str] | None:
@@ -75,17 +58,20 @@ def as_rows(source: Any, party: str, columns: Sequence[str] | None = None) -> Ro
     if source.ndim != 2:
         raise _not_a_table(party)
     parts = source.to_delayed() if names else source.rechunk({1: -1}).to_delayed().ravel()
-    return Rows([_dask().delayed(_as_floats)(part, party) for part in parts], source.shape[1], on_dask=True)
+    convert = import_dask().delayed(_as_floats)
+    return Rows([convert(part, party, on_dask=True) for part in parts], source.shape[1], on_dask=True)
 
 
-def _as_floats(source: Any, party: str) -> Floats:
-    if hasattr(source, "iloc") and source.ndim == 2:  # pandas, whose own blank does not convert
-        for name, dtype in source.dtypes.items():
-            if dtype.kind not in "biuf" and source[name].notna().any():
-                raise InputError(
-                    f"The column {name!r} of {party} does not hold numbers. Convert it or leave it out."
-                )
-        source = source.to_numpy(np.float64, na_value=np.nan)
+def is_numeric(dtype: Any) -> bool:
+    """Whether a data frame's column of this type can hold nothing but numbers."""
+    if hasattr(dtype, "categories"):
+        dtype = dtype.categories.dtype
+    return dtype.kind in "biuf" or dtype.type is Decimal
+
+
+def _as_floats(source: Any, party: str, on_dask: bool = False) -> Floats:
+    if hasattr(source, "iloc") and source.ndim == 2:  # pandas
+        source = np.array([_column_as_floats(column, party, on_dask) for _, column in source.items()]).T
     try:
         values = np.asanyarray(source)
         if values.ndim == 2 and values.shape[1] and values.dtype.kind != "c":
@@ -95,11 +81,34 @@ def _as_floats(source: Any, party: str) -> Floats:
     raise _not_a_table(party)
 
 
+def _column_as_floats(column: Any, party: str, on_dask: bool) -> Floats:
+    filled = column.notna().to_numpy()
+    values = column[filled]
+    # Dask turns a column of Python objects, Decimals too, into this type of text.
+    was_objects = on_dask and column.dtype.name == "string"
+    if not (is_numeric(column.dtype) or all(map(_is_number_as_text if was_objects else _is_number, values))):
+        raise InputError(
+            f"The column {column.name!r} of {party} does not hold numbers. Convert it or leave it out."
+        )
+    floats = np.full(len(column), np.nan)
+    floats[filled] = values.to_numpy()
+    return floats
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Decimal | int | float | np.integer | np.floating | np.bool_)
+
+
+def _is_number_as_text(text: str) -> bool:
+    """Only as a Decimal writes itself, so that a code such as 007 is none."""
+    return str(Decimal(text, Context(traps=[]))) == text
+
+
 def _not_a_table(party: str) -> InputError:
     return InputError(f"The rows of {party} are not a table of numbers. Give a 2-D array or a data frame.")
 
 
-def _dask() -> Any:
+def import_dask() -> Any:
     try:
         import dask.dataframe
     except ImportError:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from peerveil.clustering.rows import Rows, as_rows, open_source
+from peerveil.clustering.rows import Rows, as_rows, is_numeric
 from peerveil.errors import InputError
+from peerveil.spreadsheets.parquet import Parquet, read_parquet
 from peerveil.spreadsheets.reader import ReadOptions, Table, read_table
 from peerveil.spreadsheets.sheet import listed
 
@@ -47,15 +47,18 @@ def read_parties(
     if split_by and (len(paths) > 1 or _is_parquet(paths[0])):
         raise InputError("--split-by takes one CSV file or workbook. Leave it out for one party per file.")
     expect = [split_by, *columns] if split_by else columns
-    opened = [open_source(path) if _is_parquet(path) else read_table(path, options, expect) for path in paths]
+    opened = [
+        read_parquet(path) if _is_parquet(path) else read_table(path, options, expect) for path in paths
+    ]
     if not columns:
         columns = _numeric_columns(opened, split_by)
     for path, source in zip(paths, opened, strict=True):
+        used = [name for name in [*columns, split_by] if name]
         if isinstance(source, Table):
-            used = {source.column(name) for name in [*columns, split_by] if name}
-            if unused := [name for name in source.columns if name not in used]:
-                tell(f"{path}: left out the columns {listed(unused)}.")
-    if split_by:
+            used = [source.column(name) for name in used]
+        if unused := [name for name in source.columns if name not in used]:
+            tell(f"{path}: left out the columns {listed(unused)}.")
+    if split_by and isinstance(opened[0], Table):
         return list(columns), _split(opened[0], columns, split_by)
     stems_differ = len({path.stem for path in paths}) == len(paths)
     sources = []
@@ -66,7 +69,7 @@ def read_parties(
                 Source(party, as_rows(_values(source, columns), party), np.arange(len(source)) + 1)
             )
         else:
-            sources.append(Source(party, as_rows(source, party, columns), None))
+            sources.append(Source(party, as_rows(source.frame, party, columns), None))
     return list(columns), sources
 
 
@@ -74,7 +77,7 @@ def _is_parquet(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".parquet"
 
 
-def _numeric_columns(opened: list[Any], split_by: str | None) -> list[str]:
+def _numeric_columns(opened: list[Table | Parquet], split_by: str | None) -> list[str]:
     """Those that are numeric for any party, so that a party who lacks one is told."""
     found: list[str] = []
     for source in opened:
@@ -83,7 +86,7 @@ def _numeric_columns(opened: list[Any], split_by: str | None) -> list[str]:
             rest = [name for name in source.columns if name not in taken]
             found += [name for name in rest if any(isinstance(v, Decimal) for v in source.values(name))]
         else:
-            numeric = [name for name, dtype in source.dtypes.items() if dtype.kind in "biuf"]
+            numeric = [name for name, dtype in source.frame.dtypes.items() if is_numeric(dtype)]
             found += [name for name in numeric if name not in found]
     if not found:
         raise InputError("No column holds numbers only. Name the columns to cluster with --columns.")

@@ -1,6 +1,8 @@
 """k-means over several parties' rows, in scikit-learn's manner."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from peerveil.clustering.in_memory import run_job
 from peerveil.clustering.kernels import Labels
-from peerveil.clustering.rows import as_rows, column_names, open_source
+from peerveil.clustering.rows import as_rows, column_names
 from peerveil.clustering.spec import JobSpec, Method
 from peerveil.errors import InputError
+from peerveil.spreadsheets.parquet import read_parquet
 
 Bounds = tuple[ArrayLike, ArrayLike] | Mapping[str, tuple[float, float]]
 
@@ -77,7 +80,7 @@ class MultiPartyKMeans(BaseEstimator):  # type: ignore[misc]
         """Takes for each party an array or a data frame, in memory or on Dask, or a path to Parquet."""
         if not isinstance(parties, list | tuple) or not parties:
             raise InputError("fit takes a list with one array or data frame for each party.")
-        sources = {f"party {number}": open_source(source) for number, source in enumerate(parties, 1)}
+        sources = {f"party {number}": _opened(source) for number, source in enumerate(parties, 1)}
         names = _shared_names(list(sources.values()))
         rows = [as_rows(source, party, names) for party, source in sources.items()]
         columns = names or [str(column) for column in range(rows[0].width)]
@@ -119,7 +122,7 @@ class MultiPartyKMeans(BaseEstimator):  # type: ignore[misc]
     def predict(self, rows: Any, party: int = 0) -> Labels:
         """The cluster of each of these rows. `party` matters under `local` only."""
         check_is_fitted(self)
-        given = as_rows(open_source(rows), "the input", self._names)
+        given = as_rows(_opened(rows), "the input", self._names)
         if given.width != self.n_features_in_:
             raise InputError(f"The input has {given.width} columns, not the {self.n_features_in_} fitted.")
         return self._outcomes[party].label(given)
@@ -140,6 +143,10 @@ class MultiPartyKMeans(BaseEstimator):  # type: ignore[misc]
                 "or a dictionary of (lower, upper) by column."
             ) from None
         return list(zip(lower, upper, strict=True))
+
+
+def _opened(source: Any) -> Any:
+    return read_parquet(Path(source)).frame if isinstance(source, str | PathLike) else source
 
 
 def _shared_names(sources: list[Any]) -> list[str] | None:

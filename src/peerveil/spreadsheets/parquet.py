@@ -1,0 +1,54 @@
+"""A Parquet file or folder as a Dask data frame."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from peerveil.clustering.rows import import_dask
+from peerveil.errors import InputError
+
+
+class Parquet(NamedTuple):
+    frame: Any
+    columns: list[str]
+    """Those of every file. The frame lacks a pandas index, and any that the first file does not have."""
+
+
+def read_parquet(path: Path) -> Parquet:
+    if not path.exists():
+        raise InputError(f"There is no Parquet file or folder at {path}. Check the path.")
+    dask = import_dask()
+    import pyarrow.dataset
+
+    try:
+        # Dask, which does the reading, refuses a damaged file.
+        files = pyarrow.dataset.dataset(path, partitioning="hive", exclude_invalid_files=True)
+        types = defaultdict(set)
+        for file in files.get_fragments():
+            for field in file.physical_schema:
+                types[field.name].add(field.type)
+        settings = {}
+        if (schema := _widened(files.schema, types)) != files.schema:
+            in_paths = pyarrow.schema(field for field in schema if field.name not in types)
+            settings = {"schema": schema, "partitioning": {"flavor": "hive", "schema": in_paths}}
+        frame = dask.dataframe.read_parquet(path, dtype_backend="pyarrow", dataset=settings)
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Check what it holds.") from None
+    if frame.columns.empty:
+        raise InputError(f"{path} holds no Parquet files with columns. Check the path.")
+    # As Dask's own type of text, "1.234" would pass for a Decimal.
+    frame = frame.astype({name: object for name, dtype in frame.dtypes.items() if dtype.name == "string"})
+    stored = [name for name in types if not name.startswith(("__index_level_", "__null_dask_index__"))]
+    return Parquet(frame, list(dict.fromkeys([*map(str, frame.columns), *stored])))
+
+
+def _widened(schema: Any, types: dict[str, set[Any]]) -> Any:
+    """Floats for each column whose files give it different numeric types, as writers that infer them do."""
+    import pyarrow
+    from pyarrow.types import is_decimal, is_floating, is_integer, is_null
+
+    for place, field in enumerate(schema):
+        own = types.get(field.name, ())
+        if len(own) > 1 and all(is_decimal(t) or is_floating(t) or is_integer(t) or is_null(t) for t in own):
+            schema = schema.set(place, field.with_type(pyarrow.float64()))
+    return schema

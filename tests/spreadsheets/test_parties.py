@@ -1,0 +1,81 @@
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from peerveil.errors import InputError
+from peerveil.spreadsheets.parties import read_parties
+from peerveil.spreadsheets.reader import NO_OPTIONS
+
+pytest.importorskip("dask")
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
+
+DECIMALS = [Decimal(1), None, Decimal(0)]
+
+
+def read(path, columns=()):
+    said = []
+    used, [source] = read_parties([path], NO_OPTIONS, columns, tell=said.append)
+    return used, np.concatenate(source.rows.each(np.asarray)), "".join(said).removeprefix(f"{path}: ")
+
+
+def test_every_numeric_type_is_read_and_the_others_are_named(tmp_path):
+    whole = pa.array([1, None, 0])
+    numeric = {
+        **{name: whole.cast(name) for name in ("int8", "uint64", "float32", "bool")},
+        "half": pa.array(np.array([1, np.nan, 0], np.float16), from_pandas=True),
+        "decimal128": pa.array(DECIMALS, pa.decimal128(9, 2)),
+        "decimal256": pa.array(DECIMALS, pa.decimal256(50, 20)),
+        "dictionary": whole.dictionary_encode(),
+        "dictionary of decimals": pa.array(DECIMALS).dictionary_encode(),
+    }
+    others = {"text": ["1", "2", "3"], "day": [date(2026, 1, 1)] * 3, "list": [[1], [2], [3]]}
+    pq.write_table(pa.table(numeric | others), tmp_path / "a.parquet")
+    used, rows, said = read(tmp_path / "a.parquet")
+    assert used == list(numeric)
+    np.testing.assert_array_equal(rows.T, [[1, np.nan, 0]] * len(numeric))
+    assert said == "left out the columns 'text', 'day', 'list'."
+
+
+@pytest.mark.parametrize(("index", "said"), [(None, ""), ("id", "left out the columns 'id'.")])
+def test_the_types_of_pandas_are_read_and_its_index_is_not(tmp_path, index, said):
+    frame = pd.DataFrame(dict.fromkeys(["Int64", "Float32", "boolean", "category"], (1, None, 0)), [7, 3, 4])
+    frame = frame.astype({name: name for name in frame}).assign(decimal=DECIMALS)
+    frame.rename_axis(index).to_parquet(tmp_path / "a.parquet")
+    _, rows, told = read(tmp_path / "a.parquet")
+    np.testing.assert_array_equal(rows.T, [[1, np.nan, 0]] * 5)
+    assert told == said
+
+
+@pytest.mark.parametrize("folder", ["year={}", "{}"])
+def test_the_files_of_a_folder_may_differ_in_their_types(tmp_path, folder):
+    years = {
+        2025: {"cost": [Decimal("1.5")], "age": [None], "days": [1]},
+        2026: {"cost": [Decimal("12345.678")], "age": [40], "days": [2.5], "new": [1]},
+    }
+    for year, columns in years.items():
+        (tmp_path / folder.format(year)).mkdir()
+        pd.DataFrame(columns).to_parquet(tmp_path / folder.format(year) / "0.parquet")
+    (tmp_path / "notes.txt").write_text("Exported on Monday.")
+    used, rows, said = read(tmp_path)
+    width = 4 if "=" in folder else 3
+    assert used == ["cost", "age", "days", "year"][:width]
+    expected = np.array([[1.5, np.nan, 1, 2025], [12345.678, 40, 2.5, 2026]])
+    np.testing.assert_allclose(rows, expected[:, :width], rtol=1e-15)
+    assert said == "left out the columns 'new'."
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_text_is_refused_even_if_it_looks_like_a_number(tmp_path, dtype):
+    pd.DataFrame({"cost": ["1.234"]}, dtype=dtype).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="'cost' of a does not hold numbers"):
+        read(tmp_path / "a.parquet", ["cost"])
+
+
+def test_a_damaged_file_is_refused(tmp_path):
+    (tmp_path / "a.parquet").write_text("cost\n1\n")
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read(tmp_path / "a.parquet")
