@@ -102,7 +102,7 @@ class Platform:
             folder / "authority", self.authority_url, self.url, database, self.clock
         )
         self._authority_server = Server(authority_server.create_app(self.authority), listeners[0])
-        provider_folder.create_folder(folder / "provider")
+        provider_folder.create_folder(folder / "provider", database)
         provider_folder.join(folder / "provider", invite_provider(self.authority))
         self.start_provider(listeners[1])
         self.operator = Operator(folder / "provider")

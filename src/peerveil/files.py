@@ -1,11 +1,58 @@
-"""Writing files so that a crash leaves the old content or the new, and only the owner can read them."""
+"""Writing files so that only the owner can read them, and no crash or slip of a name loses a record."""
 
 import os
 import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+from peerveil.errors import InputError, StateError
+
+_RESULT_SUFFIXES = frozenset({".csv", ".xlsx", ".html", ".htm", ".parquet"})
 
 
 def write_private(path: Path, data: bytes) -> None:
+    """For a file of the program's own that changes. A crash leaves the old content or the new."""
+    _write(path, data, _move)
+
+
+def create_private(path: Path, data: bytes) -> None:
+    """For a key, or whatever else must replace nothing. Of two callers at once, one fails."""
+    _write(path, data, move_to_new)
+
+
+def write_result(path: Path, data: bytes) -> None:
+    """For a table or a report, where the user says. It replaces only what could be an earlier one."""
+    if path.is_file():
+        with path.open("rb") as file:
+            first_line = file.readline(2**16)
+        # Keys are JSON, whatever they were named. A table under any other name is known by its header.
+        named_as_result = path.suffix.lower() in _RESULT_SUFFIXES and not first_line.startswith(b"{")
+        if named_as_result or (first_line and data.startswith(first_line)):
+            return write_private(path, data)
+    return create_private(path, data)
+
+
+def spare_inputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    existing = list(filter(Path.exists, outputs))
+    for path in filter(Path.exists, inputs):
+        if any(map(path.samefile, existing)):
+            raise InputError(f"The results would overwrite {path}. Give another --out.")
+
+
+def claim(path: Path) -> None:
+    """Makes an empty file, or fails. Unlike a hard link, this works on every file system."""
+    try:
+        path.touch(mode=0o600, exist_ok=False)
+    except FileExistsError:
+        raise StateError(f"{path} exists, and is never overwritten. Name a new file or folder.") from None
+
+
+def move_to_new(draft: Path, path: Path) -> None:
+    claim(path)
+    _move(draft, path)
+
+
+def _write(path: Path, data: bytes, move: Callable[[Path, Path], None]) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -13,9 +60,13 @@ def write_private(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        Path(draft).replace(path)
+        move(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _move(draft: Path, path: Path) -> None:
+    draft.replace(path)
     if os.name == "posix":  # the rename itself must survive a power cut
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -11,7 +11,8 @@ from peerveil.authority.folder import Authority
 from peerveil.authority.trustee import Trustee
 from peerveil.errors import InputError, StateError
 from peerveil.provider import tables as provider_tables
-from peerveil.provider.hub import MIGRATIONS, Hub
+from peerveil.provider.folder import MIGRATIONS
+from peerveil.provider.hub import Hub
 from peerveil.storage.database import Database
 
 
@@ -75,7 +76,7 @@ def test_only_a_postgresql_url_is_taken(platform):
 
 
 def test_a_lax_postgresql_server_is_overruled(postgresql):
-    lax = Database("provider", MIGRATIONS, postgresql)
+    lax = Database("provider", MIGRATIONS, postgresql, create=True)
     with lax.write() as connection:
         for setting in ("synchronous_commit = off", "default_transaction_isolation = 'repeatable read'"):
             connection.execute(text(f"ALTER DATABASE {lax.engine.url.database} SET {setting}"))
@@ -90,7 +91,10 @@ def test_a_lax_postgresql_server_is_overruled(postgresql):
 
 
 def test_a_purge_that_meets_a_long_reader_comes_back_later(tmp_path):
-    database, log = Database("provider", MIGRATIONS, tmp_path / "data.db"), tmp_path / "data.db-wal"
+    database, log = (
+        Database("provider", MIGRATIONS, tmp_path / "data.db", create=True),
+        tmp_path / "data.db-wal",
+    )
     with database.snapshot() as reading:
         reading.execute(text("SELECT * FROM members")).all()
         database.purge()

@@ -5,21 +5,32 @@ from pathlib import Path
 from typing import Literal
 
 from cryptography.hazmat.primitives.asymmetric import ec
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import StateError
-from peerveil.files import write_private
+from peerveil.files import create_private
 from peerveil.identity.certificates import Role, create_root, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.model import Model
 from peerveil.storage import backup
 from peerveil.storage.database import Database
+from peerveil.storage.layout import PUT_BACK, Layout
+from peerveil.storage.location import Location, create_databases
 from peerveil.transport.addresses import origin
 
-ROOT_KEY, SIGNER, TRUSTEE = _FILES = ("root.json", "authority.json", "trustee.json")
-MIGRATIONS = {name: Path(__file__).with_name("migrations") / name for name in ("register", "ledger")}
-_IF_MISSING = "Run `peerveil authority init`, or name the authority's folder with --folder."
+ROOT_KEY, SIGNER, TRUSTEE = _KEYS = ("root.json", "authority.json", "trustee.json")
+LAYOUT = Layout(
+    "authority",
+    keys=_KEYS,
+    migrations={name: Path(__file__).with_name("migrations") / name for name in ("register", "ledger")},
+    counted={
+        "invitations": "invitations",
+        "approvals": "programmes",
+        "authority_revocations": "revocations",
+        "ledger_admissions": "rosters in the ledger",
+    },
+)
 
 
 class _RootKey(Model):
@@ -31,9 +42,10 @@ class Authority:
     """Each key is read when first needed, so the trustee's machine need not hold the root key."""
 
     def __init__(self, folder: Path, database: str | None = None, clock: Clock = system_clock) -> None:
-        self.folder, self.clock, self._url = folder, clock, database
-        self.trustee = Credentials.load(folder / TRUSTEE, _IF_MISSING)
-        self.register = self._open("register")
+        self.folder, self.clock = folder, clock
+        self.trustee = self._load(TRUSTEE)
+        self._location = Location(LAYOUT, folder, database)
+        self.register = self._location.open("register")
 
     @classmethod
     def create(
@@ -45,15 +57,10 @@ class Authority:
         clock: Clock = system_clock,
     ) -> "Authority":
         url, provider_url = origin(url), origin(provider_url)
-        if (folder / TRUSTEE).exists():
-            raise StateError(
-                f"{folder} already holds an authority. Use it, or name a new folder with --folder."
-            )
+        create_databases(LAYOUT, folder, database)
         root_key = ec.generate_private_key(ec.SECP256R1())
         scalar = root_key.private_numbers().private_value.to_bytes(32, "big")
-        write_private(folder / ROOT_KEY, _RootKey(scalar=scalar).to_json())
-        for name, versions in MIGRATIONS.items():
-            Database(name, versions, database or folder / f"{name}.db").close()
+        create_private(folder / ROOT_KEY, _RootKey(scalar=scalar).to_json())
         root = create_root(root_key, clock())
         for role, file in ((Role.AUTHORITY, SIGNER), (Role.TRUSTEE, TRUSTEE)):
             key = new_key()
@@ -61,38 +68,39 @@ class Authority:
             credentials = Credentials(
                 provider=provider_url, authority=url, root=root, certificate=certificate, key=key
             )
-            credentials.save(folder / file)
+            credentials.save_new(folder / file)
         return cls(folder, database, clock)
 
     @cached_property
     def signer(self) -> Credentials:
-        return Credentials.load(self.folder / SIGNER, _IF_MISSING)
+        return self._load(SIGNER)
 
     @cached_property
     def root_key(self) -> ec.EllipticCurvePrivateKey:
-        scalar = _RootKey.from_json((self.folder / ROOT_KEY).read_bytes()).scalar
+        path = self.folder / ROOT_KEY
+        try:
+            scalar = _RootKey.model_validate_json(path.read_bytes()).scalar
+        except (FileNotFoundError, ValidationError):
+            raise StateError(f"{path} is missing or damaged. {PUT_BACK}") from None
         return ec.derive_private_key(int.from_bytes(scalar, "big"), ec.SECP256R1())
 
     @cached_property
     def ledger(self) -> Database:
-        return self._open("ledger")
+        return self._location.open("ledger")
 
-    def back_up(self, archive: Path) -> None:
+    def back_up(self, archive: Path) -> str:
         # With its sealing key, an old ledger would let the trustee compute a released period again.
-        files = [self.folder / name for name in _FILES]
-        backup.back_up(
-            archive, files, [self.register, self.ledger], omitted_columns=["ledger_periods.locked_key"]
-        )
+        omitted = ["ledger_periods.locked_key"]
+        return backup.back_up(archive, self._location, [self.register, self.ledger], omitted)
 
     @staticmethod
-    def restore(archive: Path, folder: Path, database: str | None = None) -> None:
-        backup.restore(archive, folder, _FILES, MIGRATIONS, database)
+    def restore(archive: Path, folder: Path, database: str | None = None) -> str:
+        return backup.restore(archive, LAYOUT, folder, database)
 
     def close(self) -> None:
         self.register.close()
         if "ledger" in vars(self):
             self.ledger.close()
 
-    def _open(self, name: str) -> Database:
-        # An empty ledger in place of a lost one would admit every roster again.
-        return Database(name, MIGRATIONS[name], self._url or self.folder / f"{name}.db", create=False)
+    def _load(self, name: str) -> Credentials:
+        return Credentials.load(self.folder / name, LAYOUT.if_missing(self.folder), PUT_BACK)

@@ -12,6 +12,7 @@ from peerveil.transport.server import create_server
 
 
 def create_app(authority: Authority) -> FastAPI:
+    _ = authority.root_key, authority.signer  # a missing key is told now, and not to the first member
     app = create_server("Peerveil authority", authority.register.check)
     # The provider's page calls from the member's browser, so that the secret goes here directly.
     app.add_middleware(CORSMiddleware, allow_origins=[authority.trustee.provider], allow_methods=["POST"])

@@ -24,7 +24,11 @@ FOLDER, PORT = Path("authority"), 8401
 Folder = Annotated[Path, typer.Option(envvar="PEERVEIL_AUTHORITY_FOLDER", help="The authority's folder.")]
 Database = Annotated[
     str | None,
-    typer.Option(envvar="PEERVEIL_AUTHORITY_DATABASE", metavar="URL", help="Use PostgreSQL, not SQLite."),
+    typer.Option(
+        envvar="PEERVEIL_AUTHORITY_DATABASE",
+        metavar="URL",
+        help="A PostgreSQL URL. The folder remembers it, without its password.",
+    ),
 ]
 CompanyId = Annotated[str, typer.Argument(metavar="ID", help="The company's id in the member list.")]
 
@@ -44,10 +48,8 @@ def init(
     from peerveil.files import write_private
     from peerveil.identity.certificates import fingerprint
 
-    authority, path = (
-        Authority.create(folder, url, provider_url, database),
-        folder / "provider-invitation.txt",
-    )
+    authority = Authority.create(folder, url, provider_url, database)
+    path = folder / "provider-invitation.txt"
     write_private(path, f"{invite_provider(authority)}\n".encode())
     say(
         f"Made an authority in {folder}. Its root's fingerprint is {fingerprint(authority.trustee.root)}.",
@@ -145,6 +147,7 @@ def invite(
 ) -> None:
     """Write one-time invitations. Send them to the companies yourself, never through the operator."""
     from peerveil.authority import invitations
+    from peerveil.files import create_private
     from peerveil.spreadsheets.member_list import Company, read_member_list
     from peerveil.spreadsheets.writing import write_table
 
@@ -158,6 +161,7 @@ def invite(
                 out,
                 ["id", "name", "contact", "invitation"],
                 [[to.id, to.name, to.contact, to.link] for to in letters],
+                create_private,
             )
 
     if [member_list is not None, bool(name), provider].count(True) != 1:

@@ -19,8 +19,7 @@ def back_up_provider(
     """Write the folder and the database to one file. The server can keep running."""
     from peerveil.provider.hub import Hub
 
-    Hub(folder, database).back_up(archive)
-    say(_WRITTEN.format(archive))
+    say(Hub(folder, database).back_up(archive), _WRITTEN.format(archive))
 
 
 @provider.commands.command("restore")
@@ -30,8 +29,10 @@ def restore_provider(
     """Restore a backup into a new folder, on SQLite or PostgreSQL."""
     from peerveil.provider.hub import Hub
 
-    Hub.restore(archive, folder, database)
-    say(f"Restored {folder}. Once it serves, the trustee hands back the releases that it has signed since.")
+    say(
+        f"Restored {folder}: {Hub.restore(archive, folder, database)}",
+        "Once it serves, the trustee hands back the releases that it has signed since.",
+    )
 
 
 @authority.commands.command("backup")
@@ -39,8 +40,7 @@ def back_up_authority(
     archive: Archive, folder: authority.Folder = authority.FOLDER, database: authority.Database = None
 ) -> None:
     """Write the keys, the register and the ledger to one file, without the periods' sealing keys."""
-    authority.open_authority(folder, database).back_up(archive)
-    say(_WRITTEN.format(archive))
+    say(authority.open_authority(folder, database).back_up(archive), _WRITTEN.format(archive))
 
 
 @authority.commands.command("restore")
@@ -50,5 +50,7 @@ def restore_authority(
     """Restore a backup into a new folder. If the ledger survives, use that one instead."""
     from peerveil.authority.folder import Authority
 
-    Authority.restore(archive, folder, database)
-    say(f"Restored {folder}. Repeat the approvals and revocations made since the backup.")
+    say(
+        f"Restored {folder}: {Authority.restore(archive, folder, database)}",
+        "Repeat the approvals and revocations made since the backup.",
+    )

@@ -40,12 +40,12 @@ def run(
     from peerveil.clustering.consent import describe_job
     from peerveil.clustering.in_memory import run_job
     from peerveil.clustering.spec import Method
-    from peerveil.reports.clusters import clusters_of, write_centroids, write_labels
+    from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
     from peerveil.spreadsheets.parties import read_parties
 
     used, sources = read_parties(files, options, settings.wanted, split_by, say)
     spec = settings.spec([source.party for source in sources], used)
-    out.mkdir(parents=True, exist_ok=True)  # fails before any budget is spent
+    prepare_folder(out, files)
     say_paragraphs(describe_job(spec))
     result = run_job(spec, [source.rows for source in sources])
 

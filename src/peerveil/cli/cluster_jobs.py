@@ -117,10 +117,8 @@ def join(
     folder: member.Folder = member.FOLDER,
 ) -> None:
     """As a party, read what would leave, consent, and run the job to its end."""
-    from tempfile import TemporaryFile
-
     from peerveil.member.jobs import Jobs
-    from peerveil.reports.clusters import clusters_of, write_centroids, write_labels
+    from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
     from peerveil.rounds.pacing import SleepRule, make_pacer
     from peerveil.spreadsheets.parties import read_parties
 
@@ -133,8 +131,7 @@ def join(
     consent = _consent(prepared, method, given(epsilon=epsilon, delta=delta), caps)
     own.check(prepared, consent)
     out = out or Path("clusters", job)
-    out.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=out).close()  # a job cannot be run again, so its results must have a place
+    prepare_folder(out, [file])
 
     rule = SleepRule(factor, arrival_interval, tick)
     pacer = make_pacer(orchestration, rule, host, port or member_agent.NOTIFY_PORT, address)

@@ -53,7 +53,7 @@ def demo(
     from peerveil.demo.association import generate_association
     from peerveil.demo.from_table import scenario_from_table
     from peerveil.demo.platform import LocalPlatform
-    from peerveil.demo.play import Play
+    from peerveil.demo.play import Play, prepare_folder
 
     today = system_clock().date()
     if table and id_column and names(kpis):
@@ -64,7 +64,7 @@ def demo(
         raise InputError("For your own data give a table, --id and --kpis, and usually --criteria.")
     else:
         scenario = generate_association(today, 3 if serve else 2, protocol, one_under_way=serve)
-    out.mkdir(parents=True, exist_ok=True)
+    prepare_folder(out, [table] if table else [])
     programme = scenario.programme
     say(f"{programme.name}: {len(scenario.companies):,} members, {len(programme.kpis)} KPIs", *scenario.notes)
 

@@ -11,6 +11,7 @@ from peerveil.cli.app import app
 from peerveil.cli.options import names, reads_table
 from peerveil.cli.output import say, say_table
 from peerveil.errors import InputError
+from peerveil.files import spare_inputs
 
 if TYPE_CHECKING:
     from peerveil.groups.criterion import Criterion, CriterionValue
@@ -55,8 +56,7 @@ def groups(
     wanted = names(criteria)
     if not 1 <= len(wanted) <= MOST_CRITERIA:
         raise InputError(f"--criteria names {len(wanted)} columns. Name from 1 to {MOST_CRITERIA}.")
-    if out.exists() and out.samefile(file):
-        raise InputError(f"--out would overwrite {file}. Name another file.")
+    spare_inputs([file], [out])
     table = read_table(file, options, expect=[id_column, *wanted])
     ids = table.ids(id_column)
     if len(ids) < min_size:

@@ -80,14 +80,14 @@ def template(
     folder: Folder = FOLDER,
 ) -> None:
     """Write the open period's workbook, to fill in."""
-    from peerveil.files import write_private
+    from peerveil.files import create_private
 
     member = open_member(folder)
     period = member.open_period().view
     out = out or Path(f"answers-{period.name}.xlsx")
     if out.exists():
         raise StateError(f"{out} exists and may hold your answers. Use it, or give another --out.")
-    write_private(out, member.template(period.name))
+    create_private(out, member.template(period.name))
     say(f"Wrote {out}. Fill it in, and run `peerveil member submit` on it by {show_moment(period.deadline)}.")
 
 

@@ -20,13 +20,13 @@ def export_key(
 
     It asks for the passphrase, unless PEERVEIL_PASSPHRASE holds it.
     """
-    from peerveil.files import write_private
+    from peerveil.files import create_private
     from peerveil.identity.key_file import KeyFile
 
     credentials = open_member(folder).credentials
     if file.exists():
         raise StateError(f"{file} exists and may hold another key. Name a new file.")
-    write_private(file, KeyFile.lock(credentials, _passphrase(twice=True)).to_json())
+    create_private(file, KeyFile.lock(credentials, _passphrase(twice=True)).to_json())
     say(f"Wrote {file}. With it and the passphrase, anyone can sign in at {credentials.provider} as you.")
 
 
@@ -44,7 +44,7 @@ def import_key(
 
     credentials = KeyFile.load(file).unlock(_passphrase(twice=False))
     if not (folder / CREDENTIALS).exists():
-        credentials.save(folder / CREDENTIALS)
+        credentials.save_new(folder / CREDENTIALS)
     elif open_member(folder).credentials.key != credentials.key:
         raise StateError(f"{folder} holds another key, which is kept. Choose a new folder with --folder.")
     say(f"Your key is in {folder}. Next: `peerveil member status`.")

@@ -20,16 +20,20 @@ FOLDER, PORT = Path("provider"), 8400
 Folder = Annotated[Path, typer.Option(envvar="PEERVEIL_PROVIDER_FOLDER", help="The provider's folder.")]
 Database = Annotated[
     str | None,
-    typer.Option(envvar="PEERVEIL_PROVIDER_DATABASE", metavar="URL", help="Use PostgreSQL, not SQLite."),
+    typer.Option(
+        envvar="PEERVEIL_PROVIDER_DATABASE",
+        metavar="URL",
+        help="A PostgreSQL URL. The folder remembers it, without its password.",
+    ),
 ]
 
 
 @commands.command()
-def init(folder: Folder = FOLDER) -> None:
-    """Write a starter programme and the operator's credential."""
+def init(folder: Folder = FOLDER, database: Database = None) -> None:
+    """Make the database, a starter programme and the operator's credential."""
     from peerveil.provider.folder import PROGRAMME, create_folder
 
-    create_folder(folder)
+    create_folder(folder, database)
     say(
         f"Made a provider in {folder}.",
         f"Next: edit {folder / PROGRAMME}, and run `peerveil provider join` with the authority's invitation.",

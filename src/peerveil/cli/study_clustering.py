@@ -10,6 +10,7 @@ from peerveil.cli.app import study
 from peerveil.cli.cluster import Columns, SplitBy
 from peerveil.cli.options import names, reads_table
 from peerveil.errors import InputError
+from peerveil.files import spare_inputs
 
 if TYPE_CHECKING:
     from peerveil.spreadsheets.reader import ReadOptions
@@ -48,6 +49,7 @@ def clustering(
             raise InputError("--split-by and --columns need a table. Name one, or leave them out.")
         data = datasets.generate(*_GENERATED[generated], clusters, parties, f"generated ({generated})")
     else:
+        spare_inputs([table], [out / "results.csv", out / "scaling.csv"])
         used, sources = read_parties([table], options, names(columns), split_by, announce)
         data = datasets.from_parties(table.name, [source.rows for source in sources], used, clusters)
         if not split_by:

@@ -52,7 +52,7 @@ class LocalPlatform:
         )
         try:
             self.start("authority", "authority", "serve")
-            provider_folder.create_folder(self.folder / "provider")
+            provider_folder.create_folder(self.folder / "provider", self._database)
             write_private(
                 self.folder / "provider" / provider_folder.PROGRAMME, programme_toml(self._programme).encode()
             )

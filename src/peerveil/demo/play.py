@@ -13,12 +13,14 @@ from rich.progress import Progress
 from peerveil.authority.invitations import invite
 from peerveil.demo.platform import LocalPlatform
 from peerveil.demo.scenario import Scenario
-from peerveil.files import write_private
+from peerveil.errors import StateError
+from peerveil.files import spare_inputs, write_private
 from peerveil.member.agent import Agent
 from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import programme_toml
 from peerveil.provider.exports import figure_rows
+from peerveil.provider.folder import LAYOUT
 from peerveil.reports.report import Report
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.reports.statistics import HEADER
@@ -27,6 +29,7 @@ from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.writing import write_table
 
 T = TypeVar("T")
+_RESULTS = ("programme.toml", "groups.csv", "statistics.csv")
 _REPORTS = 3
 _MEMBERS_AT_ONCE, _AGENTS_AT_ONCE = 4, 100
 _SLEEP_RULE = SleepRule(arrival_interval=4, tick=0.1)
@@ -133,7 +136,7 @@ class Play:
         group_of = {
             member.id: computed_in.get(member.group.id) for member in self.platform.operator.members().members
         }
-        written = [out / "programme.toml", out / "groups.csv", out / "statistics.csv"]
+        written = [out / name for name in _RESULTS]
         write_private(written[0], programme_toml(self.scenario.programme).encode())
         write_table(
             written[1],
@@ -153,6 +156,18 @@ class Play:
                 save_report(reports[-1], path)
                 written.append(path)
         return reports[0], written
+
+
+def prepare_folder(out: Path, inputs: Iterable[Path]) -> None:
+    """The results may replace an earlier demo's, and nothing else."""
+    results = [out / name for name in _RESULTS]
+    spare_inputs(inputs, [*results, *out.glob("report-*")])
+    found = list(filter(Path.exists, results))
+    if found and (found != results or LAYOUT.found_in(out)):
+        raise StateError(
+            f"{found[0]} is not an earlier demo's, and would be overwritten. Give another --out."
+        )
+    out.mkdir(parents=True, exist_ok=True)
 
 
 def _from_different_groups(members: Iterable[str], group_of: Mapping[str, str | None]) -> list[str]:

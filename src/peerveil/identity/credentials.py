@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic import Field, ValidationError
 
 from peerveil.errors import InputError, StateError, VerificationError
-from peerveil.files import write_private
+from peerveil.files import create_private
 from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Document, Signed, Trust, signed_bytes
 from peerveil.labels import context
@@ -45,18 +45,21 @@ class Credentials(Model):
     """A hash of the invitation used, so that joining twice with it changes nothing."""
 
     @classmethod
-    def load(cls, path: Path, if_missing: str) -> Self:
+    def load(
+        cls,
+        path: Path,
+        if_missing: str,
+        if_damaged: str = "Put back a copy, or ask the authority to reissue.",
+    ) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
         except FileNotFoundError:
             raise StateError(f"There is no {path}. {if_missing}") from None
         except ValidationError:
-            raise InputError(
-                f"{path} is damaged. Put back a copy, or ask the authority to reissue."
-            ) from None
+            raise InputError(f"{path} is damaged. {if_damaged}") from None
 
-    def save(self, path: Path) -> None:
-        write_private(path, self.to_json())
+    def save_new(self, path: Path) -> None:
+        create_private(path, self.to_json())
 
     @property
     def trust(self) -> Trust:

@@ -59,7 +59,9 @@ class Member:
         self.folder = Path(folder)
         self.credentials = Credentials.load(
             self.folder / CREDENTIALS,
-            "Run `peerveil member join` with your invitation, or name the folder with --folder.",
+            "Name your folder with --folder. If you are new, run `peerveil member join` with your "
+            "invitation. If the key is lost, put back a copy or use `peerveil member import-key`; "
+            "with neither, ask the authority to reissue.",
         )
         self.provider = Client(self.credentials.provider, self.credentials, clock=clock)
         self.runs = Runs(self.folder, self.credentials, self.programme, clock)

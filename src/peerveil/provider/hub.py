@@ -12,16 +12,13 @@ from peerveil.errors import NotFoundError, StateError
 from peerveil.identity.signed import Signed
 from peerveil.programme.approval import approved_programme
 from peerveil.programme.programme import Programme
-from peerveil.provider.folder import CREDENTIALS, DATABASE, PROGRAMME, TOKEN, load_credentials, operator_token
+from peerveil.provider.folder import LAYOUT, load_credentials, operator_token
 from peerveil.provider.tables import audit, platform, programmes, signals
 from peerveil.storage import backup
-from peerveil.storage.database import Database
+from peerveil.storage.location import Location
 
 if TYPE_CHECKING:
     from peerveil.groups.directory import Directory
-
-MIGRATIONS = Path(__file__).with_name("migrations")
-_FILES = (CREDENTIALS, TOKEN, PROGRAMME)
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,8 @@ class Hub:
         self.operator_token = operator_token(folder)
         self.credentials = load_credentials(folder)
         self.trust = self.credentials.trust
-        self.database = Database("provider", MIGRATIONS, database or folder / DATABASE)
+        self._location = Location(LAYOUT, folder, database)
+        self.database = self._location.open("provider")
         self.directories: dict[tuple[int, str], Directory] = {}
         """At most one, by directory version and programme. See `grouping`."""
         self.on_signal: Callable[[], object] = lambda: None
@@ -53,13 +51,13 @@ class Hub:
             if connection.scalar(select(platform.c.id)) is None:
                 connection.execute(insert(platform).values(id=1, directory_version=0))
 
-    def back_up(self, archive: Path) -> None:
+    def back_up(self, archive: Path) -> str:
         in_transit = ["job_parties.message", "job_parties.reply"]  # under some methods these are rows
-        backup.back_up(archive, [self.folder / name for name in _FILES], [self.database], in_transit)
+        return backup.back_up(archive, self._location, [self.database], in_transit)
 
     @staticmethod
-    def restore(archive: Path, folder: Path, database: str | None = None) -> None:
-        backup.restore(archive, folder, _FILES, {"provider": MIGRATIONS}, database)
+    def restore(archive: Path, folder: Path, database: str | None = None) -> str:
+        return backup.restore(archive, LAYOUT, folder, database)
 
     def approval(self, connection: Connection, digest: str) -> Signed:
         signed: Signed | None = connection.scalar(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple, cast
 
 import matplotlib
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from peerveil.clustering.kernels import Floats, Labels
 from peerveil.clustering.party import Outcome
 from peerveil.clustering.spec import JobSpec, Method
-from peerveil.files import write_private
+from peerveil.files import spare_inputs, write_private
 from peerveil.reports.plots import plot
 from peerveil.spreadsheets.parties import Source
 from peerveil.spreadsheets.writing import write_table
@@ -35,6 +36,14 @@ def clusters_of(spec: JobSpec, outcome: Outcome, sizes: Floats, prefix: str = ""
             zip(sizes, outcome.unreliable, np.where(dust, 0, outcome.centres), strict=True), 1
         )
     ]
+
+
+def prepare_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """Fails now if the results have no place: a job spends its budget, and cannot be run again."""
+    folder.mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=folder).close()
+    names = "centroids.csv", "labels.csv", "labels-*.parquet"
+    spare_inputs(inputs, (path for name in names for path in folder.glob(name)))
 
 
 def write_centroids(folder: Path, spec: JobSpec, clusters: Sequence[Cluster]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from peerveil.errors import InputError
-from peerveil.files import write_private
+from peerveil.files import write_result
 from peerveil.reports.html import render_html
 from peerveil.reports.report import Report
 from peerveil.reports.xlsx import render_xlsx
@@ -16,6 +16,6 @@ def report_paths(folder: Path, stem: str) -> list[Path]:
 def save_report(report: Report, path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm", ".xlsx"):
         raise InputError(f"A report is HTML or xlsx, and {path} is neither. End its name in .html or .xlsx.")
-    write_private(
+    write_result(
         path, render_xlsx(report) if path.suffix.lower() == ".xlsx" else render_html(report).encode()
     )

@@ -1,14 +1,14 @@
 """Tables that are safe to open in a spreadsheet, and that the reader reads back without a question."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from peerveil.files import write_private
+from peerveil.files import write_result
 from peerveil.spreadsheets.limits import MAX_ROWS
 from peerveil.spreadsheets.sheet import FORMULA_START
 
@@ -49,10 +49,15 @@ def xlsx_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iter
                 yield chunk
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_table(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Iterable[object]],
+    write: Callable[[Path, bytes], None] = write_result,
+) -> None:
     """A workbook if the name ends in .xlsx, and otherwise CSV."""
     is_workbook = path.suffix.lower() == ".xlsx"
-    write_private(path, b"".join(xlsx_chunks(header, rows)) if is_workbook else csv_bytes(header, rows))
+    write(path, b"".join(xlsx_chunks(header, rows)) if is_workbook else csv_bytes(header, rows))
 
 
 def _field(value: object) -> str:

@@ -1,97 +1,138 @@
 """Backups: one zip file with a role's files, and each database as SQLite, whatever it runs on."""
 
+import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import JSON, MetaData, func, insert, select
+from sqlalchemy import JSON, Connection, MetaData, func, insert, inspect, select, table
 
 from peerveil.errors import InputError, StateError
-from peerveil.files import write_private
-from peerveil.storage.database import Database
+from peerveil.files import claim, create_private, move_to_new
+from peerveil.storage.database import Database, MissingDatabaseError
+from peerveil.storage.layout import Layout
+from peerveil.storage.location import SQLITE, Location, check_unused, record
 
 _ROWS_AT_ONCE = 500
 
 
 def back_up(
-    archive: Path,
-    files: Sequence[Path],
-    databases: Sequence[Database],
-    omitted_columns: Collection[str] = (),
-) -> None:
-    """Safe while the servers run. `omitted_columns` are given as "table.column", and become blank."""
+    archive: Path, location: Location, databases: Sequence[Database], omitted_columns: Collection[str] = ()
+) -> str:
+    """Says what the backup holds. Safe while the servers run.
+
+    `omitted_columns` are given as "table.column", and become blank.
+    """
     if archive.exists():
         raise StateError(f"{archive} exists. Name a new file, so that no backup is lost.")
+    location.check_in_use(databases[0])
+    layout = location.layout
     with TemporaryDirectory(dir=archive.parent, prefix=".backup-") as scratch:
-        draft = Path(scratch, "backup.zip")
-        draft.touch(mode=0o600)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
-            for file in filter(Path.exists, files):
-                zipped.write(file, file.name)
-            for database in databases:
-                copy = Database(database.name, database.migrations, Path(scratch, f"{database.name}.db"))
-                _copy(database, copy, omitted_columns)
-                copy.close()
-                zipped.write(Path(scratch, f"{database.name}.db"), f"{database.name}.db")
-        draft.replace(archive)
+        with ExitStack() as stack:
+            copies = []
+            for source in databases:
+                file, fill = Path(scratch, f"{source.name}.db"), partial(_copy, source, omitted_columns)
+                copy = Database(source.name, source.migrations, file, create=True, fill=fill)
+                copies.append(stack.enter_context(closing(copy)))
+            contents = f"From {location}: {_contents(layout, location.folder, copies)}"
+        claim(draft := Path(scratch, "backup.zip"))
+        with draft.open("wb") as stream:
+            with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+                zipped.writestr("contents.txt", f"{contents}\n")
+                files = [location.folder / name for name in layout.files]
+                for file in [*filter(Path.exists, files), *Path(scratch).glob("*.db")]:
+                    zipped.write(file, file.name)
+            stream.flush()
+            os.fsync(stream.fileno())
+        move_to_new(draft, archive)
+    return contents
 
 
-def restore(
-    archive: Path, folder: Path, files: Sequence[str], migrations: Mapping[str, Path], url: str | None
-) -> None:
-    """Only into an empty folder and an empty database, so that nothing newer is ever overwritten."""
+def restore(archive: Path, layout: Layout, folder: Path, url: str | None) -> str:
+    """Says what it restored. Only into an empty folder and database, so that nothing is overwritten."""
+    not_empty = StateError(f"{folder} is not empty. Name a new folder with --folder.")
     if folder.exists() and any(folder.iterdir()):
-        raise StateError(f"{folder} is not empty. Move it aside, or name a new folder with --folder.")
+        raise not_empty
+    if url:
+        check_unused(layout, url)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".restore-") as scratch:
         draft = Path(scratch, "folder")
+        record(layout, draft, url or SQLITE)
+        with ExitStack() as stack:
+            restored = _unpack(archive, layout, draft, stack)
+            contents = _contents(layout, draft, restored)
+            for source in restored if url else ():
+                fill = partial(_copy, source, ())
+                Database(source.name, source.migrations, str(url), create=True, fill=fill).close()
+        for name in layout.migrations if url else ():
+            (draft / f"{name}.db").unlink()
         try:
-            with zipfile.ZipFile(archive) as zipped:
-                for name in {*files} & {*zipped.namelist()}:
-                    write_private(draft / name, zipped.read(name))
-                for name in migrations:
-                    write_private(draft / f"{name}.db", b"")
-                    with zipped.open(f"{name}.db") as packed, (draft / f"{name}.db").open("wb") as file:
-                        shutil.copyfileobj(packed, file)
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError):
-            raise InputError(f"{archive} is damaged, or is not a backup of this role. Use another.") from None
-        for name, versions in migrations.items():
-            restored = Database(name, versions, draft / f"{name}.db")  # opening it migrates it
-            if url:
-                _copy(restored, server := Database(name, versions, url))
-                server.close()
-            restored.close()
-            if url:
-                (draft / f"{name}.db").unlink()
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
+            if folder.exists():
+                folder.rmdir()
+            draft.rename(folder)  # neither step can replace a file
+        except OSError as error:
+            raise not_empty if folder.exists() and any(folder.iterdir()) else error from None
+    return contents
 
 
-def _copy(source: Database, target: Database, omitted_columns: Collection[str] = ()) -> None:
+def _unpack(archive: Path, layout: Layout, folder: Path, stack: ExitStack) -> list[Database]:
+    damaged = InputError(f"{archive} is damaged, or is not a backup of this role. Use another.")
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            for name in {*layout.files} & {*zipped.namelist()}:
+                create_private(folder / name, zipped.read(name))
+            for name in layout.migrations:
+                claim(folder / f"{name}.db")
+                with zipped.open(f"{name}.db") as packed, (folder / f"{name}.db").open("wb") as file:
+                    shutil.copyfileobj(packed, file)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError):
+        raise damaged from None
+    try:
+        return [  # opening one migrates it
+            stack.enter_context(closing(Database(name, migrations, folder / f"{name}.db")))
+            for name, migrations in layout.migrations.items()
+        ]
+    except MissingDatabaseError:
+        raise damaged from None
+
+
+def _contents(layout: Layout, folder: Path, databases: Sequence[Database]) -> str:
+    counts = {}
+    for database in databases:
+        with database.read() as connection:
+            for name in filter(inspect(connection).has_table, layout.counted):
+                counts[name] = connection.scalar(select(func.count()).select_from(table(name)))
+    rows = ", ".join(f"{label} {counts[name]:,}" for name, label in layout.counted.items())
+    held = [name for name in layout.files if (folder / name).exists()]
+    lacking = [name for name in layout.files if name not in held]
+    return f"{rows}. Files: {', '.join(held)}." + (f" It lacks {', '.join(lacking)}." if lacking else "")
+
+
+def _copy(source: Database, omitted_columns: Collection[str], writing: Connection) -> None:
     # A shared PostgreSQL database holds other roles' tables too, so the SQLite side says which are ours.
     schema = MetaData()
     schema.reflect(
-        (source if source.file else target).engine, only=lambda name, _: not name.endswith("_version")
+        source.engine if source.file else writing, only=lambda name, _: not name.endswith("_version")
     )
-    with source.snapshot() as reading, target.write() as writing:
-        for table in schema.sorted_tables:
-            if writing.scalar(select(func.count()).select_from(table)):
-                raise StateError(f"The {target.name} database is not empty. Restore into a new one.")
-            for column in table.columns:
+    with source.snapshot() as reading:
+        for copied in schema.sorted_tables:
+            for column in copied.columns:
                 column.type = (
                     JSON(none_as_null=True) if isinstance(column.type, JSON) else column.type.as_generic()
                 )
             kept = select(
-                *(column for column in table.columns if f"{table.name}.{column.name}" not in omitted_columns)
+                *(each for each in copied.columns if f"{copied.name}.{each.name}" not in omitted_columns)
             )
             for rows in (
                 reading.execute(kept, execution_options={"yield_per": _ROWS_AT_ONCE}).mappings().partitions()
             ):
-                writing.execute(insert(table), [dict(row) for row in rows])
-            if not target.file and (counter := table.autoincrement_column) is not None:
-                sequence = func.pg_get_serial_sequence(table.name, counter.name)
+                writing.execute(insert(copied), [dict(row) for row in rows])
+            if writing.dialect.name == "postgresql" and (counter := copied.autoincrement_column) is not None:
+                sequence = func.pg_get_serial_sequence(copied.name, counter.name)
                 writing.execute(select(func.setval(sequence, func.max(counter))))

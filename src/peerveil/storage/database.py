@@ -1,74 +1,81 @@
 """SQLite or PostgreSQL behind one rule: writers take turns, and a commit is on disk when it returns."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from zlib import crc32
 
-from sqlalchemy import URL, Connection, Row, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from peerveil.errors import InputError, StateError, UnavailableError
+from peerveil.files import claim
 
 Record = Row[*tuple[Any, ...]]
 P = ParamSpec("P")
 T = TypeVar("T")
 _AFTER_COMMIT = "after commit"
 _BUSY_SECONDS, _PURGE_AGAIN_SECONDS = 120, 2
+_SECRET_SETTING = re.compile("password|secret|^scram_", re.IGNORECASE)
 _SQLITE_SETTINGS = ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 
 
-class Database:
-    def __init__(self, name: str, migrations: Path, location: Path | str, create: bool = True) -> None:
-        """`location` is an SQLite file or a PostgreSQL URL.
+class MissingDatabaseError(StateError):
+    """The database was to be opened, and is not there."""
 
-        Several names can share one PostgreSQL database.
+
+class Database:
+    def __init__(
+        self,
+        name: str,
+        migrations: Path,
+        location: Path | str,
+        create: bool = False,
+        fill: Callable[[Connection], None] | None = None,
+    ) -> None:
+        """`location` is an SQLite file or a PostgreSQL URL. Several names can share one PostgreSQL database.
+
+        With `create` it must not exist, and without it must. `fill` runs in the transaction that makes it.
         """
         self.name, self.migrations = name, migrations
         self.file = location if isinstance(location, Path) else None
         self._turn = threading.Lock()  # spares this process's threads SQLite's sleep-and-retry
         self._writers = ThreadPoolExecutor(1 if self.file else 4, thread_name_prefix=f"{name} writer")
         self._next_purge: threading.Timer | None = None
-        if isinstance(location, Path):
-            if not location.exists():  # only then: closing a file would drop this process's locks on it
-                self._check_may_create(create)
-                location.touch(mode=0o600)
-            url = URL.create("sqlite", database=str(location))
-            self.engine = create_engine(
-                url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
-            )
-            event.listen(self.engine, "connect", _set_up_sqlite)
-        else:
-            # At a stricter level a writer would read the state from before it had waited for its turn.
-            self.engine = create_engine(
-                _postgresql_url(location),
-                isolation_level="READ COMMITTED",
-                pool_pre_ping=True,
-                hide_parameters=True,
-            )
-            event.listen(self.engine, "connect", _set_up_postgresql)
-        self._migrate(migrations, create)
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+        if self.file and create:
+            claim(self.file)
+        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        if self.file and not self.file.exists():
+            raise self._missing()
         try:
-            with self.engine.connect() as connection:
-                yield connection
-        except OperationalError as error:
-            raise UnavailableError(
-                f"The {self.name} database cannot be used now ({str(error.orig).splitlines()[0]}). "
-                "Try again once it is reachable and has disk space."
-            ) from None
-        except DatabaseError as error:
-            if type(error) is not DatabaseError:  # SQLite gives a damaged file no class of its own
-                raise
-            raise StateError(
-                f"The {self.name} database is damaged ({error.orig}). Restore the latest sound backup."
-            ) from None
+            with self.write() as connection:
+                if create:
+                    _check_absent(name, connection)
+                elif not _exists(name, connection):
+                    raise self._missing()
+                self._migrate(connection)
+                if fill:
+                    fill(connection)
+        except BaseException:
+            self.close()
+            raise
+
+    @staticmethod
+    def check_absent(name: str, url: str) -> None:
+        engine = _postgresql(url)
+        try:
+            with _connected(name, engine) as connection:
+                _check_absent(name, connection)
+        finally:
+            engine.dispose()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return _connected(self.name, self.engine)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -146,25 +153,20 @@ class Database:
         self._writers.shutdown()
         self.engine.dispose()
 
-    def _check_may_create(self, create: bool) -> None:
-        if not create:
-            raise StateError(
-                f"The {self.name} database is missing from {self.file or 'the PostgreSQL server'}. "
-                "Give the same --database as at `init`, or put the database back."
-            )
+    def _missing(self) -> MissingDatabaseError:
+        place = self.file or without_secrets(self.engine.url)
+        return MissingDatabaseError(f"The {self.name} database is missing from {place}.")
 
-    def _migrate(self, migrations: Path, create: bool) -> None:
+    def _migrate(self, connection: Connection) -> None:
         from alembic import command
         from alembic.config import Config
         from alembic.util import CommandError
 
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("alembic")).replace("%", "%%"))
-        config.set_main_option("version_locations", str(migrations).replace("%", "%%"))
+        config.set_main_option("version_locations", str(self.migrations).replace("%", "%%"))
         config.set_main_option("path_separator", "newline")
-        with _MIGRATING, self.write() as connection:
-            if not inspect(connection).has_table(f"{self.name}_version"):
-                self._check_may_create(create)
+        with _MIGRATING:
             config.attributes.update(connection=connection, version_table=f"{self.name}_version")
             try:
                 command.upgrade(config, "head")
@@ -183,6 +185,56 @@ def in_chunks(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
+@contextmanager
+def _connected(name: str, engine: Engine) -> Iterator[Connection]:
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except OperationalError as error:
+        cause = str(error.orig).splitlines()[0]
+        step = "Try again once it is reachable and has disk space."
+        if "password" in cause:
+            step = "Give its URL with the password as --database, or put the password in ~/.pgpass."
+        raise UnavailableError(f"The {name} database cannot be used now ({cause}). {step}") from None
+    except DatabaseError as error:
+        if type(error) is not DatabaseError:  # SQLite gives a damaged file no class of its own
+            raise
+        raise StateError(
+            f"The {name} database is damaged ({error.orig}). Restore the latest sound backup."
+        ) from None
+
+
+def _exists(name: str, connection: Connection) -> bool:
+    return inspect(connection).has_table(f"{name}_version")
+
+
+def _check_absent(name: str, connection: Connection) -> None:
+    if _exists(name, connection):
+        raise StateError(
+            f"{without_secrets(connection.engine.url)} is not empty: it holds a {name} database, "
+            "which is never overwritten. Name a new database with --database."
+        )
+
+
+def _sqlite(file: Path) -> Engine:
+    # In any other mode, a connection would make an empty file in place of one that has gone.
+    url = URL.create("sqlite", database=file.absolute().as_uri(), query={"uri": "true", "mode": "rw"})
+    engine = create_engine(
+        url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
+    event.listen(engine, "connect", _set_up_sqlite)
+    return engine
+
+
+def _postgresql(url: str) -> Engine:
+    # At a stricter level a writer would read the state from before it had waited for its turn.
+    engine = create_engine(
+        postgresql_url(url), isolation_level="READ COMMITTED", pool_pre_ping=True, hide_parameters=True
+    )
+    event.listen(engine, "connect", _set_up_postgresql)
+    return engine
+
+
 def _set_up_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
     for setting in _SQLITE_SETTINGS:
@@ -197,7 +249,14 @@ def _set_up_postgresql(connection: Any, _record: object) -> None:
     connection.commit()
 
 
-def _postgresql_url(location: str) -> URL:
+def without_secrets(url: URL) -> str:
+    """The driver takes secrets from the query too."""
+    query = {name: value for name, value in url.query.items() if not _SECRET_SETTING.search(name)}
+    public = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
+    return public.render_as_string()
+
+
+def postgresql_url(location: str) -> URL:
     try:
         url = make_url(location)
         if url.get_backend_name() not in ("postgresql", "postgres"):
@@ -207,4 +266,6 @@ def _postgresql_url(location: str) -> URL:
         raise InputError("The database must be a postgresql:// URL. Leave it out to use SQLite.") from None
     except ImportError:
         raise InputError('PostgreSQL needs a driver. Install Peerveil with its extra "postgresql".') from None
+    if "@" in f"{url.host}{url.database}":  # the rest of a password, which must not be shown as a name
+        raise InputError("The database's URL has two @ signs. Write the one in the password as %40.")
     return url.set(drivername="postgresql+psycopg")

@@ -3,8 +3,10 @@
 import hashlib
 from pathlib import Path
 
+from filelock import FileLock
+
 from peerveil.errors import RefusedError, StateError, VerificationError
-from peerveil.files import write_private
+from peerveil.files import create_private, write_private
 from peerveil.identity.certificates import Role, fingerprint
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.identity.invitation import Enrolled, Enrolment, Invitation
@@ -16,6 +18,13 @@ from peerveil.transport.client import Client
 def enrol(link: str, role: Role, path: Path) -> Credentials:
     """Writes the credentials to `path`. Interrupted at any point, it can be run again with the same link."""
     invitation = Invitation.from_link(link)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Of two at once, the second must see the first one's key, to keep it.
+    with FileLock(path.with_name("join.lock"), mode=0o600):
+        return _enrol(invitation, role, path)
+
+
+def _enrol(invitation: Invitation, role: Role, path: Path) -> Credentials:
     provider, authority = origin(invitation.provider), Client(invitation.authority)
     former = Credentials.load(path, "") if path.exists() else None
     if former and fingerprint(former.root) != invitation.root_fingerprint:
@@ -28,7 +37,7 @@ def enrol(link: str, role: Role, path: Path) -> Credentials:
         pending.unlink(missing_ok=True)
         return former
     if not pending.exists():
-        write_private(pending, new_key())
+        create_private(pending, new_key())
     key = pending.read_bytes()
     request = Enrolment.create(invitation, key, role, former.holder.pseudonym if former else None)
     try:
@@ -51,6 +60,9 @@ def enrol(link: str, role: Role, path: Path) -> Credentials:
     )
     if credentials.holder.key.public_bytes_raw() != public_key(key):
         raise VerificationError("The authority certified another key than ours. Tell the authority.")
-    credentials.save(path)
+    if former:
+        write_private(path, credentials.to_json())  # the former key is among the new credentials
+    else:
+        credentials.save_new(path)
     pending.unlink()
     return credentials
