@@ -81,7 +81,7 @@ def test_the_option_that_a_message_names_is_the_way_out(saved, text, message, op
         ("id,x\na,1m", "'1m' has a unit or a scale"),
         ("id,x\na,\x1b[2J" + "\nb,1".join(map(str, range(99))), r"'\x1b[2J0'"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "is damaged"),
         (b"PK\x03\x04 and no more", "is damaged"),
     ],
 )

@@ -3,10 +3,14 @@
 from peerveil.errors import LimitError
 
 MAX_BYTES = 200_000_000
-"""Of a file, and of what a gzip file or a workbook unpacks to."""
+"""Of a file, and of what a gzip file, a zip file or a workbook unpacks to."""
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
 MAX_CELLS = 10_000_000
+MAX_PARTS = 20_000
+"""Files in a zip file, and a workbook's sheets and number formats."""
+MAX_ELEMENTS = 1_000_000
+"""What one part of a workbook may hold besides cells: XML tags, records, styles, merged ranges."""
 
 
 def check(source: str, amount: int, limit: int, things: str, way_out: str = "") -> None:
