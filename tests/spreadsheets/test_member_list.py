@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 
 from peerveil.errors import InputError
@@ -5,6 +7,14 @@ from peerveil.groups.criterion import Criterion
 from peerveil.spreadsheets.member_list import Company, read_member_list
 
 CRITERIA = [Criterion(name="Sector", kind="code"), Criterion(name="Staff", kind="amount")]
+NAMES = ["Alpha AG", "Beta Ltd", "3M", "Delta"]
+PEOPLE = ["Anna Roth", "Ben Hill", "Cem Kaya", "Dora Lind"]
+ADDRESSES = [f"{letter}@example.com" for letter in "abcd"]
+
+
+def in_every_order(columns):
+    for order in permutations(columns):
+        yield "\n".join(map(";".join, [order, *zip(*map(columns.get, order), strict=True)]))
 
 
 def test_criteria_are_read_by_their_kind(saved):
@@ -21,6 +31,57 @@ def test_provider_and_authority_get_the_same_ids(workbook):
     )
     for criteria in ((), CRITERIA):
         assert [company.id for company in read_member_list(path, criteria)] == ["7", "008"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Member no.;Company;Contact email",
+        "Mitgliedsnummer;Firma;E-Mail-Adresse",
+        "Mitglieds-Nr.;Unternehmen;Kontakt",
+        "member_id;company_name;email_address",
+        "Membership number;Organisation;Contact E-mail Address",
+        "ID;Member;Mail",
+        "Company No;Company name;E-Mail",
+        "Firmennummer;Firmenname;Ansprechpartner",
+    ],
+)
+def test_headings_as_operators_write_them(saved, header):
+    assert read_member_list(saved(f"{header}\nM-1;Alpha AG;a@example.com\nM-2;Beta AG;b@example.com\n")) == [
+        Company("M-1", "Alpha AG", "a@example.com", {}),
+        Company("M-2", "Beta AG", "b@example.com", {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Company": NAMES, "Name": PEOPLE},
+        {"Organisation": NAMES, "Name": PEOPLE},
+        {"Member": NAMES, "Name": PEOPLE},
+        {"Name": NAMES, "Member": ["yes", "yes", "no", "yes"]},
+        {"Name": NAMES, "Member": ["M-1", "M-2", "M-3", "M-4"]},
+        {"Name": NAMES, "Organisation": ["Charity", "Trust", "Charity", "Charity"]},
+    ],
+)
+def test_the_company_is_not_taken_for_a_person_a_number_or_a_kind(saved, columns):
+    for text in in_every_order(columns):
+        assert [(each.id, each.name) for each in read_member_list(saved(text))] == [(n, n) for n in NAMES]
+
+
+@pytest.mark.parametrize(
+    ("columns", "contacts"),
+    [
+        ({"Contact": PEOPLE, "Email": ADDRESSES}, ADDRESSES),
+        ({"Contact": ADDRESSES, "Email": [""] * 4}, ADDRESSES),
+        ({"Contact": ["Anna", *ADDRESSES[1:]], "Email": [ADDRESSES[0], "", "none", ""]}, ADDRESSES),
+        ({"Contact": [*PEOPLE[:3], ""], "Email": [""] * 4}, [*PEOPLE[:3], None]),
+        ({"Sector": list("ABAB")}, [None] * 4),
+    ],
+)
+def test_an_address_wins_and_no_column_is_no_statement(saved, columns, contacts):
+    for text in in_every_order({"Company": NAMES, **columns}):
+        assert [each.contact for each in read_member_list(saved(text))] == contacts
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from peerveil.authority.folder import Authority
 from peerveil.authority.tables import companies, invitations, revocations
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.certificates import Role, fingerprint, issue
 from peerveil.identity.invitation import SECRET_SIZE, Enrolled, Enrolment, Introduction, Invitation
-from peerveil.spreadsheets.member_list import Company, refuse_new_ids
+from peerveil.spreadsheets.member_list import Company
+from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
 from peerveil.storage.database import Record
 
 LIFETIME = timedelta(days=180)
@@ -34,7 +35,7 @@ def invite(
     again: bool = False,
     deliver: Callable[[Sequence[Letter]], None] = lambda letters: None,
 ) -> list[Letter]:
-    """Invites the companies that are new, or with `again` all that have not joined.
+    """Invites the companies that are new, or with `again` all that have not joined. It updates the others.
 
     Only hashes of the secrets are kept, so nothing is recorded unless `deliver` has succeeded.
     """
@@ -43,30 +44,24 @@ def invite(
         joined = set(
             connection.scalars(select(invitations.c.pseudonym).where(invitations.c.certificate.is_not(None)))
         )
-        new, invited = [], {}
-        for company in listed:
-            if (row := known.get(company.id)) is None:
-                pseudonym = secrets.token_hex(16)
-                new.append(
-                    {
-                        "pseudonym": pseudonym,
-                        "id": company.id,
-                        "name": company.name,
-                        "contact": company.contact,
-                    }
-                )
-                invited[pseudonym] = company
-            elif again and not row.revoked and row.pseudonym not in joined:
-                invited[row.pseudonym] = company
+        new, edited, invited = [], [], {}
+        for company_id, company in zip(_known(connection).match(listed), listed, strict=True):
+            old = known.get(company_id)
+            pseudonym = old.pseudonym if old else secrets.token_hex(16)
+            contact = kept_contact(old.contact if old else "", company.contact)
+            row = {"name": company.name, "contact": contact}
+            if old is None:
+                new.append({"pseudonym": pseudonym, "id": company_id, **row})
+            elif (company.name, contact) != (old.name, old.contact):
+                edited.append({"company": company_id, **row})
+            if old is None or (again and not old.revoked and pseudonym not in joined):
+                invited[pseudonym] = company_id, company.name, contact
         if new:
-            ids = {None, *(company.id for company in listed)}  # the provider has none
-            unlisted = {row.id: row.name for row in known.values() if row.id not in ids and not row.revoked}
-            refuse_new_ids({row["id"]: row["name"] for row in new}, unlisted)
             connection.execute(insert(companies), new)
+        if edited:
+            connection.execute(update(companies).where(companies.c.id == bindparam("company")), edited)
         links = _write_invitations(authority, connection, list(invited))
-        letters = [
-            Letter(to.id, to.name, to.contact, link) for to, link in zip(invited.values(), links, strict=True)
-        ]
+        letters = [Letter(*to, link) for to, link in zip(invited.values(), links, strict=True)]
         deliver(letters)
     return letters
 
@@ -85,7 +80,7 @@ def reissue(authority: Authority, company_id: str, stolen: bool = False) -> Lett
         _cancel_unused(connection, company.pseudonym)
         if stolen:
             _revoke_certificates(authority, connection, company.pseudonym, voids_submissions=True)
-        connection.execute(update(companies).where(companies.c.id == company_id).values(revoked=False))
+        connection.execute(update(companies).where(companies.c.id == company.id).values(revoked=False))
         [link] = _write_invitations(authority, connection, [company.pseudonym])
     return Letter(company.id, company.name, company.contact, link)
 
@@ -96,7 +91,7 @@ def revoke(authority: Authority, company_id: str) -> str:
         company = _find(connection, company_id)
         _cancel_unused(connection, company.pseudonym)
         _revoke_certificates(authority, connection, company.pseudonym, voids_submissions=True)
-        connection.execute(update(companies).where(companies.c.id == company_id).values(revoked=True))
+        connection.execute(update(companies).where(companies.c.id == company.id).values(revoked=True))
     return str(company.name)
 
 
@@ -168,8 +163,14 @@ def _write_invitations(authority: Authority, connection: Connection, pseudonyms:
     return links
 
 
+def _known(connection: Connection) -> KnownCompanies:
+    query = select(companies.c.id, companies.c.name, ~companies.c.revoked).where(companies.c.id.is_not(None))
+    return KnownCompanies(map(Known._make, connection.execute(query)))
+
+
 def _find(connection: Connection, company_id: str) -> Record:
-    company = connection.execute(select(companies).where(companies.c.id == company_id)).first()
+    stored = _known(connection).stored_id(company_id)
+    company = connection.execute(select(companies).where(companies.c.id == stored)).first()
     if company is None:
         raise NotFoundError(
             f"No company has the id {company_id!r}. "

@@ -138,7 +138,7 @@ def invite(
     company_id: Annotated[
         str | None, typer.Option("--id", help="Its id in the list, if not its name.")
     ] = None,
-    contact: Annotated[str, typer.Option(help="Its contact.")] = "",
+    contact: Annotated[str | None, typer.Option(help="Its contact.")] = None,
     provider: Annotated[
         bool, typer.Option("--provider", help="Invite a provider that has lost its key.")
     ] = False,
@@ -164,6 +164,10 @@ def invite(
                 create_private,
             )
 
+    def insist(letters: "Sequence[Letter]") -> None:
+        if not letters:
+            raise StateError(f"{name} has joined before, or is revoked. Use `peerveil authority reissue`.")
+
     if [member_list is not None, bool(name), provider].count(True) != 1:
         raise InputError("Say whom to invite: a member list, or --name for one company, or --provider.")
     authority = open_authority(folder, database)
@@ -177,9 +181,8 @@ def invite(
                 + ("have joined or are revoked." if again else "were invited before; see --again.")
             )
     elif name:
-        letters = invitations.invite(authority, [Company(company_id or name, name, contact, {})], again=True)
-        if not letters:
-            raise StateError(f"{name} has joined before, or is revoked. Use `peerveil authority reissue`.")
+        company = Company(company_id or name, name, contact, {})
+        letters = invitations.invite(authority, [company], again=True, deliver=insist)
         say(letters[0].link)
     else:
         say(invitations.invite_provider(authority))

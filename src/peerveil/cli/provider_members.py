@@ -20,7 +20,7 @@ MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
 def import_members(
     options: "ReadOptions",
     member_list: Annotated[
-        Path, typer.Argument(help="Columns: name, each criterion, and optionally id and contact.")
+        Path, typer.Argument(help="Columns: company, each criterion, and optionally id and email.")
     ],
     folder: Folder = FOLDER,
 ) -> None:

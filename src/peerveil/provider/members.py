@@ -1,21 +1,20 @@
 """The member list, and each company's own entry in it."""
 
-from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
 
 from peerveil.benchmarking.release import GroupName
-from peerveil.errors import InputError, LimitError, NotFoundError, RefusedError, StateError
+from peerveil.errors import LimitError, NotFoundError, RefusedError, StateError
 from peerveil.groups.directory import Directory
 from peerveil.identity.certificates import Holder, Role
 from peerveil.identity.invitation import Introduction
 from peerveil.identity.signed import Signed
 from peerveil.provider.grouping import change_groups, checked_values, criterion_values, listed_name
 from peerveil.provider.hub import Hub
-from peerveil.provider.tables import groups, members, periods, submissions
-from peerveil.spreadsheets.member_list import refuse_new_ids
+from peerveil.provider.tables import groups, members, periods, platform, submissions
+from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
 from peerveil.storage.database import in_chunks
 from peerveil.transport.member_api import Criteria, Profile
 from peerveil.transport.operator_api import MAX_MEMBERS, Imported, Listed, MemberFilter, Members, MemberView
@@ -25,55 +24,42 @@ _LISTED = members.c.group_id.is_not(None)
 
 def import_members(hub: Hub, listed: Sequence[Listed], actor: str = "operator") -> Imported:
     """Adds new companies and updates known ones. A company missing from the list stays."""
-    for member, count in Counter(company.id for company in listed).most_common(1):
-        if count > 1:
-            raise InputError(f"The id {member!r} is in the list {count} times. Give each company its own id.")
     with hub.database.write() as connection:
         programme = hub.current_programme(connection)
-        values = {company.id: checked_values(programme, company.criteria) for company in listed}
-        stored = select(
-            members.c.id, members.c.name, members.c.contact, members.c.criteria, members.c.group_id
-        )
+        given = dict(zip(_known(connection).match(listed), listed, strict=True))
+        values = {member: checked_values(programme, company.criteria) for member, company in given.items()}
+        stored = select(*members.c["id", "name", "contact", "criteria", "group_id"])
         known = {
             row.id: row
-            for ids in in_chunks(list(values))
+            for ids in in_chunks(list(given))
             for row in connection.execute(stored.where(members.c.id.in_(ids)))
         }
-        new = [dict(company) for company in listed if company.id not in known]
-        if (
-            new
-            and connection.scalars(select(func.count()).select_from(members)).one() + len(new) > MAX_MEMBERS
-        ):
-            raise LimitError(f"A platform holds at most {MAX_MEMBERS:,} members. Split the list between two.")
-        edited = [
-            c for c in listed if c.id in known and (c.id, c.name, c.contact, c.criteria) != known[c.id][:4]
-        ]
-        newcomers = {
-            member: values[member]
-            for member in values
-            if member not in known or known[member].group_id is None
-        }
+        new, edited, newcomers, moved = [], [], {}, []
+        for member, company in given.items():
+            old = known.get(member)
+            contact = kept_contact(old.contact if old else "", company.contact)
+            row = {"name": company.name, "contact": contact, "criteria": company.criteria}
+            if old is None:
+                new.append({"id": member, **row})
+            elif (company.name, contact, company.criteria) != (old.name, old.contact, old.criteria):
+                edited.append({"member": member, **row})
+            if old is None or old.group_id is None:
+                newcomers[member] = values[member]
+            elif company.criteria != old.criteria:
+                moved.append(member)
 
         if new:
-            names = {company["id"]: company["name"] for company in new}
-            for chunk in in_chunks(list(names.values())):
-                namesakes = select(members.c.id, members.c.name).where(_LISTED, members.c.name.in_(chunk))
-                refuse_new_ids(
-                    names, {row.id: row.name for row in connection.execute(namesakes) if row.id not in values}
+            if connection.scalars(select(func.count()).select_from(members)).one() + len(new) > MAX_MEMBERS:
+                raise LimitError(
+                    f"A platform holds at most {MAX_MEMBERS:,} members. Split the list between two."
                 )
             connection.execute(insert(members), new)
         if newcomers:
             change_groups(hub, connection, lambda directory: directory.add(newcomers))
-        for company in edited:
-            if company.id not in newcomers and company.criteria != known[company.id].criteria:
-                change_groups(
-                    hub, connection, partial(Directory.update, member=company.id, values=values[company.id])
-                )
+        for member in moved:
+            change_groups(hub, connection, partial(Directory.update, member=member, values=values[member]))
         if edited:
-            rows = [
-                {"member": c.id, "name": c.name, "contact": c.contact, "criteria": c.criteria} for c in edited
-            ]
-            connection.execute(update(members).where(members.c.id == bindparam("member")), rows)
+            connection.execute(update(members).where(members.c.id == bindparam("member")), edited)
         hub.record(
             connection, actor, f"Imported a member list: {len(newcomers)} added, {len(edited)} updated."
         )
@@ -81,6 +67,27 @@ def import_members(hub: Hub, listed: Sequence[Listed], actor: str = "operator") 
             select(func.count()).select_from(groups).where(~groups.c.dissolved)
         ).one()
     return Imported(added=len(newcomers), updated=len(edited), groups=group_count)
+
+
+def stored_id(hub: Hub, member: str) -> str:
+    """The authority, or a later list, may spell an id differently."""
+    with hub.database.read() as connection:
+        if connection.scalar(select(members.c.id).where(members.c.id == member)):
+            return member
+        version = connection.scalars(select(platform.c.directory_version)).one()
+    return _known_at(hub, version).stored_id(member)
+
+
+@lru_cache(maxsize=1)
+def _known_at(hub: Hub, _directory_version: int) -> KnownCompanies:
+    """Kept, since every member of a long list may join under another spelling."""
+    with hub.database.read() as connection:
+        return _known(connection)
+
+
+def _known(connection: Connection) -> KnownCompanies:
+    rows = connection.execute(select(members.c.id, members.c.name, _LISTED))
+    return KnownCompanies(map(Known._make, rows))
 
 
 def remove_member(hub: Hub, member: str, actor: str = "operator") -> None:
@@ -97,7 +104,8 @@ def register(hub: Hub, holder: Holder, signed: Signed) -> Profile:
     introduction = hub.trust.verify(signed, Introduction, Role.AUTHORITY)
     if introduction.pseudonym != holder.pseudonym:
         raise RefusedError("The introduction is for another certificate. Join with your own invitation.")
-    this = members.c.id == introduction.company
+    company = stored_id(hub, introduction.company)
+    this = members.c.id == company
     with hub.database.write(own_rows_only=True) as connection:
         member = connection.execute(select(members.c.name, members.c.pseudonym).where(this, _LISTED)).first()
         if member is None:
@@ -110,7 +118,7 @@ def register(hub: Hub, holder: Holder, signed: Signed) -> Profile:
             hub.record(connection, member.name, "Joined.")
         elif member.pseudonym != holder.pseudonym:
             raise RefusedError("This company has joined under another pseudonym. Tell the authority.")
-        return profile(connection, introduction.company)
+        return profile(connection, company)
 
 
 def profile(connection: Connection, member: str) -> Profile:

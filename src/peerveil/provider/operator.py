@@ -136,7 +136,7 @@ def as_listed(company: Company) -> api.Listed:
         if value is not None
     }
     try:
-        return api.Listed(id=company.id, name=company.name, contact=company.contact, criteria=criteria)
+        return api.Listed(**vars(company) | {"criteria": criteria})
     except ValidationError as error:
         raise InputError(
             f"The entry of {company.name[:60]!r} cannot be used ({describe(error.errors())}). Correct it."

@@ -17,8 +17,11 @@ MemberFilter = Literal["all", "not-joined", "not-submitted", "left-out", "change
 class Listed(Model):
     id: Text = Field(min_length=1)
     name: Text = Field(min_length=1)
-    contact: Text = ""
+    contact: Text | None = None
+    """Left out: a known company keeps its contact."""
     criteria: Criteria = Field(default_factory=dict)
+    other_name: Text = ""
+    """A name under which it may be known. It is not stored, and only keeps it from being added twice."""
 
 
 class MemberList(Model):
@@ -31,7 +34,11 @@ class Imported(Model):
     groups: int
 
 
-class MemberView(Listed):
+class MemberView(Model):
+    id: str
+    name: str
+    contact: str
+    criteria: Criteria
     group: GroupName
     joined: bool
     submitted: bool

@@ -47,19 +47,22 @@ def list_members(
 
 @router.post("/members/removal")
 def remove_member(request: Request, removal: api.MemberId) -> Done:
-    members.remove_member(hub_of(request), removal.member)
+    hub = hub_of(request)
+    members.remove_member(hub, members.stored_id(hub, removal.member))
     return Done()
 
 
 @router.post("/members/move")
 def move_member(request: Request, move: api.Move) -> Done:
-    grouping.move(hub_of(request), move.member, move.group)
+    hub = hub_of(request)
+    grouping.move(hub, members.stored_id(hub, move.member), move.group)
     return Done()
 
 
 @router.post("/members/criteria")
 def decide_criteria(request: Request, decision: api.ChangeDecision) -> Done:
-    members.decide_criteria(hub_of(request), decision.member, decision.approve)
+    hub = hub_of(request)
+    members.decide_criteria(hub, members.stored_id(hub, decision.member), decision.approve)
     return Done()
 
 
