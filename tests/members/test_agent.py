@@ -1,13 +1,16 @@
 """The agent, and the three ways in which it learns that it is its turn."""
 
+import gzip
 import logging
 import os
 import random
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+import xlsxwriter
 from harness import eventually
 
 from peerveil.errors import RefusedError, StateError
@@ -82,6 +85,37 @@ def test_the_agent_outlasts_a_bad_file_and_an_absent_provider_and_logs_no_answer
             put_file(inbox, "2025-Q1.csv", f"KPI,Answer\nDays,{days}\n")
             eventually(lambda: (own := member.periods()[0].own) and own.sequence == sequence)  # noqa: B023
     assert "987654" not in caplog.text
+
+
+@pytest.mark.parametrize("name", ["2025-Q1.xlsm", "2025-Q1.csv.gz", "KPIs 2025-Q1.XLSB"])
+def test_the_agent_reads_a_file_by_its_content_and_names_those_it_passes_over(platform, caplog, name):
+    [member] = platform.enrol(Retail=1)
+    inbox = member.folder / "inbox"
+    others = [
+        *(
+            f"2025-Q1{end}"
+            for end in (".csv.part", ".xlsx.crdownload", ".csv~", ".bak.csv", ".csv.bak.gz", ".pdf")
+        ),
+        *("~$2025-Q1.xlsx", ".~lock.2025-Q1.ods#", "Backup of 2025-Q1.xlsx", "report-2025-Q1 (1).xlsx"),
+    ]
+    for other in [*others, "report-2025-Q1.xlsx", "2024-Q4.pdf"]:
+        put_file(inbox, other, "KPI,Answer\nDays,1\n")
+    (inbox / "2025-Q1.zip").mkdir()
+    if name.endswith(".gz"):
+        (inbox / name).write_bytes(gzip.compress(b"KPI,Answer\nDays,31\n"))
+    else:
+        with xlsxwriter.Workbook(inbox / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["KPI", "Answer"])
+            sheet.write_row(1, 0, ["Days", 31])
+    os.utime(inbox / name, (0, 0))
+    platform.open()
+    agent = Agent(member, inbox, inbox, IntervalPacer(QUICK))
+    for _ in range(2):
+        agent.act(member.provider.get("/v1/turn", Turn))
+    assert member.open_period().history[-1].answers == {"Days": 31}
+    passed_over = re.findall("Passed over (.*?): ", caplog.text)
+    assert sorted(passed_over) == sorted([*others, "2025-Q1.zip"])
 
 
 def test_a_held_request_returns_when_another_process_has_news(platform_on_either):

@@ -26,7 +26,8 @@ from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.transport.member_api import Done
 from peerveil.transport.turns_api import Address, Turn
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".tsv", ".txt", ".gz", ".zip")
+_LEFTOVER = re.compile(r"^[~.]|^backup of |[ ._-](bak|backup|old|orig|part|tmp|crdownload)\.", re.IGNORECASE)
 _QUIET_SECONDS = 1.0  # a file that changed more recently may be half written
 _log = logging.getLogger("peerveil.agent")
 
@@ -100,20 +101,19 @@ class Agent:
 
     def _find_file(self, period: str, on_record: bool) -> Path | None:
         named = re.compile(rf"(?<![0-9]){period}(?![0-9]|-[0-9Q])", re.IGNORECASE)
-        files = [
-            path
-            for path in self._inbox.iterdir()
-            if path.suffix.lower() in _SUFFIXES
-            and named.search(path.stem)
-            and not path.name.startswith(("~", ".", "report-"))
-        ]
+        files = []
+        for path in sorted(self._inbox.iterdir()):
+            if not named.search(path.name) or path in report_paths(self._inbox, f"report-{period}"):
+                continue
+            if reason := _why_passed_over(path):
+                self._complain(f"file {path.name}", f"Passed over {path.name}: {reason}.")
+            else:
+                files.append(path)
         if not files and on_record:  # sent by hand
             return None
         if len(files) != 1:
-            self._complain(
-                "file",
-                f"{self._inbox} has {len(files)} files with {period} in their name. Put exactly one there.",
-            )
+            found = f"{len(files)} files" if files else "no file of answers"
+            self._complain("file", f"{self._inbox} has {found} named for {period}. Put exactly one there.")
             return None
         while 0 <= (age := time.time() - files[0].stat().st_mtime) < _QUIET_SECONDS:
             time.sleep(_QUIET_SECONDS - age)
@@ -160,3 +160,16 @@ class Agent:
         if self._complaints.get(topic) != str(trouble):
             self._complaints[topic] = str(trouble)
             _log.warning("%s", trouble)
+
+
+def _why_passed_over(path: Path) -> str | None:
+    """The name only says whether a file is meant to be sent. Its content decides how it is read."""
+    if not path.is_file():
+        return "it is not a file"
+    if _LEFTOVER.search(path.name):
+        return "it is named like a lock file, a backup or a partial download"
+    if path.name.startswith("report-"):
+        return "it is named like a report"
+    if path.suffix.lower() not in _SUFFIXES:
+        return f"its name does not end in one of {', '.join(_SUFFIXES)}"
+    return None
