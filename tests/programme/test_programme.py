@@ -43,6 +43,9 @@ def test_the_starter_states_the_default_policy_and_survives_toml_and_json():
             '"operating  margin"',
             "kpis: the name 'Operating margin' is used twice",
         ),
+        ("decimals = 1\n", 'decimals = 1\nid = " "\n', r"kpis\[1\]: id of 'Operating margin' is empty"),
+        ("decimals = 1\n", 'decimals = 1\nid = "Revenue peremployee"\n', "is another KPI's id or name"),
+        ("decimals = 0\n", 'decimals = 0\nid = "operatingmargin"\n', "is another KPI's id or name"),
         ('first = "2026-Q1"', 'first = "2026-01"', 'calendar: first must be a quarter, such as "2026-Q1"'),
         ('unit = "staff"', "boundary = true", "only one criterion can be the boundary"),
         ('every = "quarter"', "every = quarter", r"not valid TOML: .*line 9"),
@@ -58,6 +61,19 @@ def test_comments_and_a_windows_editor_do_not_change_the_digest(tmp_path):
     (tmp_path / "p.toml").write_bytes(("# Approved\n" + STARTER).replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_programme(tmp_path / "p.toml").digest == parse_programme(STARTER).digest
     assert parse_programme(STARTER.replace("365", "366")).digest != parse_programme(STARTER).digest
+
+
+def test_ids_are_signed_distinct_and_absent_by_default():
+    def with_ids(first, second):
+        text = STARTER.replace("decimals = 1\n", f'decimals = 1\nid = "{first}"\n')
+        return parse_programme(text.replace("decimals = 0\n", f'decimals = 0\nid = "{second}"\n', 1))
+
+    programme = with_ids("margin", "days")
+    assert [kpi.key for kpi in programme.kpis] == ["margin", "days", "revenueperemployee"]
+    assert parse_programme(programme_toml(programme)).digest == programme.digest != with_ids("a", "b").digest
+    assert b'"id"' not in parse_programme(STARTER).to_json()
+    with pytest.raises(InputError, match="the id 'x' of 'Operating margin' is another KPI's"):
+        with_ids("x", "X")
 
 
 def test_groups_and_the_policy_agree_on_the_largest_roster():

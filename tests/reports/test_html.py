@@ -212,6 +212,18 @@ def test_period_in_another_unit_is_not_compared():
     assert "another unit are left out" in text
 
 
+def test_a_trend_follows_the_id_through_renames():
+    text = Page(
+        entry(kpi("EBIT margin", 7), period="2026-Q1"),
+        entry(kpi("EBIT Margin", 8, id="margin", unit="points"), period="2026-Q2"),
+        entry(kpi("Return", 22, id="margin"), kpi("Days", 3, id="old"), period="2026-Q3"),
+        entry(kpi("Operating margin", 25, id="Margin"), kpi("Days", 4, id="new")),
+    ).text
+    assert re.findall(r"You in 2026-Q3 \S+", text) == ["You in 2026-Q3 22.0"]
+    assert "2026-Q1" in text
+    assert "2026-Q2" not in text
+
+
 def test_earlier_mean_is_never_shown_as_a_median():
     sums = figures({"mean": 77}, reason=Reason.NOT_IN_PROTOCOL)
     page = Page(entry(kpi(released=sums), period="2026-Q3", protocol="members"), entry(kpi()))

@@ -1,11 +1,13 @@
 """What exists in both languages gives the same results: each vector runs in Python and in Chromium."""
 
 import json
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 
+import edited_programmes
 import harness
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -17,14 +19,14 @@ from peerveil.identity.key_file import KeyFile
 from peerveil.identity.seals import SealingKey
 from peerveil.member import draft
 from peerveil.member.history import Past
-from peerveil.programme.kpi import Kpi
+from peerveil.programme.kpi import Kpi, fold
 from peerveil.programme.record import pack, unpack
 
 VECTORS = {
     path.stem: json.loads(path.read_bytes()) for path in (Path(__file__).parents[1] / "vectors").iterdir()
 }
 CREDENTIALS = Credentials.from_json(json.dumps(VECTORS["key_file"]["credentials"]))
-MODULES = ["bytes", "credentials", "draft", "hpke", "key_file", "record", "submission"]
+MODULES = ["bytes", "credentials", "draft", "history", "hpke", "key_file", "record", "submission"]
 
 
 @pytest.fixture(scope="module")
@@ -97,48 +99,74 @@ def test_records(run):
         )
 
 
+def drafted(run, cases):
+    """For each programme, answers, history and `assume_changed`, the outcome that both languages agree on."""
+
+    def listed(programme):
+        return programme.model_dump(mode="json")["kpis"]
+
+    def texts(answers):
+        return answers and {name: str(value) for name, value in answers.items()}
+
+    outcomes, sent = [], []
+    for programme, given, history, assumed in cases:
+        made = draft.make_draft(programme, "now", given, history, (), assumed)
+        first = made.remarks.get(programme.kpis[0].name, ())
+        remarks = [remark.split()[0].replace("outside", "unusual") for remark in first]
+        outcomes.append([sorted(made.changed), made.same_as, made.history_lost, remarks])
+        earlier = [
+            [each.period, listed(each.programme), texts(each.answers), each.left_out] for each in history
+        ]
+        sent.append([listed(programme), texts(given), earlier, assumed])
+    assert outcomes == run(
+        """(cases) => JSON.parse(cases).map(([kpis, given, history, assumed]) => {
+          const earlier = history.map(([period, then, answers, leftOut]) =>
+            carryOver(kpis, { period, kpis: then, answers: answers && exacts(answers), leftOut }));
+          const { changed, sameAs, historyLost } = makeDraft(kpis, exacts(given), earlier, assumed);
+          const first = given[kpis[0].name];
+          const remarks = first ? remarksOn(kpis[0], exact(first), earlier) : {};
+          const kinds = Object.keys(remarks).filter((kind) => remarks[kind]);
+          return [[...changed].sort(), sameAs, historyLost, kinds];
+        })""",
+        json.dumps(sent),
+    )
+    return outcomes
+
+
 @pytest.mark.parametrize("case", VECTORS["drafts"]["cases"], ids=lambda case: case["about"])
 def test_changed_bits_and_remarks(run, case):
-    def kpis(decimals=1):
-        shape = {"range": ["-1000", "1000"], "usual": ["-100", "100"], "decimals": decimals}
-        return [{"name": name} | shape for name in "AB"]
+    def programme(of):
+        shape = {"range": ["-1000", "1000"], "usual": ["-100", "100"], "decimals": 1}
+        return harness.programme(kpis=[shape | kpi for kpi in of.get("kpis", [{"name": "A"}, {"name": "B"}])])
 
-    history = [
-        {
-            "period": str(number),
-            "kpis": kpis(past.get("decimals", 1)),
-            "answers": past["answers"],
-            "leftOut": past.get("left_out", False),
-        }
-        for number, past in enumerate(case["history"])
-    ]
-    assumed = case.get("assume_changed", False)
+    history = []
+    for number, past in enumerate(case["history"]):
+        answers = past["answers"] and decimals(past["answers"])
+        history.append(Past(str(number), 1, None, programme(past), answers, past.get("left_out", False)))
     same_as = str(case["same_as"]) if "same_as" in case else None
-    expected = [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
-
-    earlier = [
-        Past(
-            past["period"],
-            1,
-            None,
-            harness.programme(kpis=past["kpis"]),
-            past["answers"] and decimals(past["answers"]),
-            past["leftOut"],
-        )
-        for past in history
+    assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
+        [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
     ]
-    made = draft.make_draft(harness.programme(kpis=kpis()), "now", case["given"], earlier, (), assumed)
-    remarks = [remark.split()[0].replace("outside", "unusual") for remark in made.remarks.get("A", ())]
-    assert [sorted(made.changed), made.same_as, made.history_lost, remarks] == expected
-    assert expected == run(
-        """([kpis, given, history, assumed]) => {
-          const earlier = history.map((past) => ({ ...past, answers: past.answers && exacts(past.answers) }));
-          const { changed, sameAs, historyLost } = makeDraft(kpis, exacts(given), earlier, assumed);
-          const remarks = given.A ? remarksOn(kpis[0], exact(given.A), earlier) : {};
-          return [[...changed], sameAs, historyLost, Object.keys(remarks).filter((kind) => remarks[kind])];
-        }""",
-        [kpis(), case["given"], history, assumed],
-    )
+
+
+def test_changed_bits_under_random_edits(run):
+    histories = [[past for past, _ in edited_programmes.periods(seed)] for seed in range(100)]
+    cases = [
+        (now.programme, now.answers, each[:at], False) for each in histories for at, now in enumerate(each)
+    ]
+    assert len(drafted(run, cases)) == 800
+
+
+def test_ids_fold_alike(run):
+    letters = [each for each in map(chr, range(sys.maxunicode)) if each.lower() != each.upper()]
+    texts = [*letters, *map(fold, letters), "ΟΔΟΣ Α", "οδοσα", "a\xa0b\t", "ab"]
+
+    def classes(folded):
+        first = {}
+        return [first.setdefault(each, index) for index, each in enumerate(folded)]
+
+    in_browser = run("async (texts) => texts.map((await import('/static/report/lineage.js')).fold)", texts)
+    assert classes(in_browser) == classes(map(fold, texts))
 
 
 def test_hpke_follows_rfc_9180(run):

@@ -9,12 +9,13 @@ import typer
 from peerveil.cli import serving
 from peerveil.cli.app import app, command_group
 from peerveil.cli.options import reads_table
-from peerveil.cli.output import printable, say, say_table
+from peerveil.cli.output import confirm, printable, say, say_table
 from peerveil.errors import InputError, PeerveilError, StateError
 
 if TYPE_CHECKING:
     from peerveil.authority.folder import Authority
     from peerveil.authority.invitations import Letter
+    from peerveil.programme.programme import Programme
     from peerveil.spreadsheets.reader import ReadOptions
 
 commands = command_group("Vet members, approve the programme and run the trustee.")
@@ -105,6 +106,7 @@ def trustee(
 @commands.command()
 def approve(
     programme: Annotated[Path, typer.Argument(help="The operator's programme.toml.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about renamed KPIs.")] = False,
     folder: Folder = FOLDER,
     database: Database = None,
 ) -> None:
@@ -113,12 +115,29 @@ def approve(
     from peerveil.programme.programme import load_programme
 
     loaded, authority = load_programme(programme), open_authority(folder, database)
+    digests = publications.approved_digests(authority)
+    _review_kpis(loaded, [publications.programme_of(authority, digest) for digest in digests], yes)
     publications.approve(authority, loaded)
     say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
     ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]
     say_table(["KPI", "Unit", "From", "To", "Better"], ranges, right=["From", "To"])
     say_table(["Release policy", "Value"], loaded.policy, right=["Value"])
     _pass_on(authority)
+
+
+def _review_kpis(programme: "Programme", approved: Sequence["Programme"], agreed: bool) -> None:
+    """Members take a renamed KPI for the same figure, which only a reader of both names can judge."""
+    from peerveil.programme.lineage import describe_edits
+
+    edits = describe_edits(programme.kpis, [each.kpis for each in approved])
+    if edits:
+        rows = [[edit.name, edit.former_name, ", ".join(edit.unlike)] for edit in edits]
+        say_table(["Edited KPI", "Former name", "Changes"], rows)
+    if any(edit.unlike for edit in edits):
+        say("A KPI with changes cannot be compared with earlier answers, so its figures may wait a period.")
+    if any(edit.former_name for edit in edits):
+        say("A renamed KPI must be the same figure on the same scale. If it is not, it needs a new id.")
+        confirm("Is each renamed KPI the same figure as before?", agreed)
 
 
 @commands.command()

@@ -14,6 +14,8 @@ from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed
 from peerveil.model import Model
+from peerveil.programme.kpi import Kpi
+from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import unpack
 from peerveil.transport.member_api import OwnSubmission, PeriodView
@@ -35,6 +37,15 @@ class Past:
     answers: dict[str, Decimal] | None = field(repr=False)
     """`None` where the copy was locked with a key that is lost."""
     left_out: bool
+
+    def carried_over(self, kpis: Sequence[Kpi]) -> dict[str, Decimal]:
+        """The answers to those of `kpis` that were asked then in the same unit, under their names of now."""
+        answers = self.answers or {}
+        return {
+            kpi.name: answers[then.name]
+            for kpi, then in predecessors(kpis, self.programme.kpis)
+            if then.name in answers and then.unit == kpi.unit
+        }
 
 
 def receipt_path(folder: Path, period: str) -> Path:

@@ -12,9 +12,10 @@ from peerveil.errors import InputError, NotFoundError, RefusedError, StateError,
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed
-from peerveil.member.draft import Draft, Value, make_draft
+from peerveil.member.draft import Draft, make_draft
 from peerveil.member.history import KeptReceipt, Past, keep_receipt, load_history
 from peerveil.member.runs import Runs
+from peerveil.member.values import Values
 from peerveil.programme.approval import approved_programme
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
@@ -35,8 +36,8 @@ from peerveil.transport.member_api import (
 from peerveil.transport.turns_api import Turn
 
 CREDENTIALS = "member.json"
-Source = Mapping[str, Value] | str | os.PathLike[str]
-"""Answers by KPI name, or the path of a CSV or xlsx file."""
+Source = Values | str | os.PathLike[str]
+"""Answers by KPI name or id, or the path of a CSV or xlsx file."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Member:
     ) -> Prepared:
         """Reads, rounds and checks answers. Nothing of them leaves this machine."""
         current, ignored = self.open_period(period), []
-        if not isinstance(source, Mapping):
+        if isinstance(source, str | os.PathLike):
             reading = read_answers(Path(source), current.programme, current.view.name, options)
             if not reading.answers and current.view.own is None:  # as a correction, blanks withdraw
                 raise InputError(f"Every KPI in {source} is blank. Fill in at least one, and save the file.")

@@ -47,7 +47,7 @@ class Policy(Model):
     min_different: int = Field(default=5, ge=5, le=MAX_ROSTER)
     """Variety: this many answers must differ from the most common one."""
     min_changed: int = Field(default=5, ge=5, le=MAX_ROSTER)
-    """Change: this many answers must be a member's first, or differ from its last."""
+    """Change: this many answers must be a newcomer's, or be shown to repeat no earlier one."""
     min_rest_percent: int = Field(default=10, ge=10, le=99)
     """Dominance: without two extreme answers, more than this share of the squared deviations must remain."""
     min_interval: int = Field(default=7, ge=0, le=3660)

@@ -13,8 +13,8 @@ from peerveil.model import Model
 MAX_WIDTH = 64
 FAR_FROM_LAST = 5
 """An answer this many times its last, or the reverse, often has the wrong unit."""
-_MAX_DECIMALS = 12
-_STEPS = [Decimal(1).scaleb(-decimals) for decimals in range(_MAX_DECIMALS + 1)]
+MAX_DECIMALS = 12
+_STEPS = [Decimal(1).scaleb(-decimals) for decimals in range(MAX_DECIMALS + 1)]
 _LIMIT = Decimal(10) ** 30
 _EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
 
@@ -27,17 +27,26 @@ def _plain(value: Decimal) -> str:
 Number = Annotated[Decimal, Field(gt=-_LIMIT, lt=_LIMIT), PlainSerializer(_plain, when_used="json")]
 
 
+def fold(text: str) -> str:
+    """Without case and spacing, as names and ids are compared."""
+    return "".join(text.casefold().split())
+
+
 class Kpi(Model):
+    id: str | None = Field(default=None, max_length=200, exclude_if=lambda given: given is None)
+    """Identifies the KPI across periods. Compare `key`, which knows the default."""
     name: str = Field(min_length=1, max_length=200)
     unit: str = Field(default="", max_length=40)
     definition: str = Field(default="", max_length=2000)
     range: tuple[Number, Number]
-    decimals: int = Field(ge=0, le=_MAX_DECIMALS)
+    decimals: int = Field(ge=0, le=MAX_DECIMALS)
     better: Literal["higher", "lower"] | None = None
     usual: tuple[Number, Number] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.id is not None and not self.key:
+            raise ValueError(f"id of {self.name!r} is empty; fill it in or leave the key out")
         low, high = self.range
         if low >= high:
             raise ValueError(f"range of {self.name!r} must be [lowest, highest], with the lowest first")
@@ -51,6 +60,16 @@ class Kpi(Model):
         if self.usual and not low <= self.usual[0] <= self.usual[1] <= high:
             raise ValueError(f"usual of {self.name!r} must be [lowest, highest], inside the range")
         return self
+
+    @cached_property
+    def key(self) -> str:
+        """The id, by default the name, without case and spacing."""
+        return fold(self.name if self.id is None else self.id)
+
+    @property
+    def labels(self) -> set[str]:
+        """What a member may call this KPI, folded."""
+        return {self.key, fold(self.name)}
 
     @cached_property
     def span(self) -> int:

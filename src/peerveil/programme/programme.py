@@ -16,7 +16,7 @@ from peerveil.labels import context
 from peerveil.model import Model, describe
 from peerveil.policy.rules import MAX_ROSTER, Policy
 from peerveil.programme.calendar import Calendar
-from peerveil.programme.kpi import Kpi
+from peerveil.programme.kpi import Kpi, fold
 
 MAX_KPIS = 1000
 MAX_CRITERIA = 50
@@ -41,10 +41,14 @@ class Programme(Model):
     def _check(self) -> Self:
         for key, entries in (("kpis", self.kpis), ("criteria", self.criteria)):
             # Files are matched to these names without regard to case and spacing.
-            names = Counter("".join(entry.name.casefold().split()) for entry in entries)
+            names = Counter(fold(entry.name) for entry in entries)
             for entry in entries:
-                if names["".join(entry.name.casefold().split())] > 1:
+                if names[fold(entry.name)] > 1:
                     raise ValueError(f"{key}: the name {entry.name!r} is used twice")
+        labels = Counter(label for kpi in self.kpis for label in kpi.labels)
+        for kpi in self.kpis:
+            if kpi.id is not None and labels[kpi.key] > 1:
+                raise ValueError(f"kpis: the id {kpi.id!r} of {kpi.name!r} is another KPI's id or name")
         if sum(criterion.boundary for criterion in self.criteria) > 1:
             raise ValueError("criteria: only one criterion can be the boundary")
         if self.groups.min_size < self.policy.min_roster:

@@ -1,5 +1,6 @@
 /** A member's earlier answers: its own locked copies, kept by the provider and with each receipt. */
 
+import { predecessorIn } from "../report/lineage.js";
 import { fromBase64url } from "./bytes.js";
 import { unpack } from "./record.js";
 import { store } from "./store.js";
@@ -14,7 +15,25 @@ import { purpose } from "./submission.js";
  * @property {Kpi[]} kpis
  * @property {Answers | null} answers `null` where the copy was locked with a key that is lost.
  * @property {boolean} leftOut
+ *
+ * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
  */
+
+/**
+ * Keeps the answers to those of `kpis` that were asked then in the same unit, under their names of now.
+ * @param {Kpi[]} kpis @param {Past} past @returns {Earlier}
+ */
+export function carryOver(kpis, past) {
+  const predecessorOf = predecessorIn(past.kpis);
+  /** @type {Answers} */
+  const answers = new Map();
+  for (const kpi of kpis) {
+    const then = predecessorOf(kpi);
+    const answer = then?.unit === kpi.unit && past.answers?.get(then.name);
+    if (answer) answers.set(kpi.name, answer);
+  }
+  return { ...past, kpis, answers: past.answers && answers, original: past };
+}
 
 /** @type {(period: string, kept: KeptReceipt) => Promise<void>} */
 export const keepReceipt = (period, kept) => store.put(`receipt ${period}`, kept);

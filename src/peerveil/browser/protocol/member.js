@@ -3,7 +3,7 @@
 import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
 import { makeDraft } from "./draft.js";
-import { keepReceipt, loadHistory } from "./history.js";
+import { carryOver, keepReceipt, loadHistory } from "./history.js";
 import { Problem, isProblem } from "./problem.js";
 import { pack, plain } from "./record.js";
 import { rules } from "./rules.js";
@@ -11,9 +11,9 @@ import { makeSubmission } from "./submission.js";
 
 /** @import { Report } from "../report/types.js" */
 /** @import { Credentials } from "./credentials.js" */
-/** @import { Past } from "./history.js" */
+/** @import { Earlier, Past } from "./history.js" */
 /** @import { Answers, Calendar, Opening, PeriodView, Profile, Programme, Receipt } from "./types.js" */
-/** @typedef {{ view: PeriodView, programme: Programme, earlier: Past[], sent: Past | undefined }} OpenPeriod */
+/** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
 
@@ -66,7 +66,8 @@ export class Member {
     }
     const history = await this.#history(periods);
     const sent = history.find(({ period }) => period === view.name);
-    return { view, programme, sent, earlier: history.filter((past) => past !== sent) };
+    const earlier = history.filter((past) => past !== sent).map((past) => carryOver(programme.kpis, past));
+    return { view, programme, sent, earlier };
   }
 
   /**

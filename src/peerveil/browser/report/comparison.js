@@ -1,6 +1,7 @@
 /** Where the member stands on each KPI. Every comparison and gap is exact. */
 
 import { compare, exact, minus, sign, times, toNumber } from "./exact.js";
+import { predecessorIn } from "./lineage.js";
 import { notationFor, tellingApart } from "./notation.js";
 
 /** @import { Exact } from "./exact.js" */
@@ -83,10 +84,24 @@ export function meritOf(/** @type {Kpi} */ kpi, /** @type {Exact} */ difference)
 export function compareAll(report) {
   const basis = report.entries.at(-1)?.programme.protocol === "members" ? "mean" : "median";
   const periods = report.entries.map((entry) => pointsOf(entry, basis));
+  const finders = report.entries.map(({ programme }) => predecessorIn(programme.kpis));
+
+  /** A KPI's points, oldest first, followed back through each change of name. @param {Kpi} latest */
+  function lineageOf(latest) {
+    /** @type {Point[]} */
+    const line = [];
+    for (let at = periods.length - 1; at >= 0; at--) {
+      const then = finders[at](latest) ?? finders[at](line[0]?.kpi ?? latest);
+      const point = then && periods[at].get(then.name);
+      if (point) line.unshift(point);
+    }
+    return line;
+  }
+
   return [...periods[periods.length - 1].values()].map((point, index) => {
     const { kpi, gap, own, centre } = point;
-    const named = periods.flatMap((points) => points.get(kpi.name) ?? []);
-    const trend = named.filter((earlier) => earlier.kpi.unit === kpi.unit);
+    const line = lineageOf(kpi);
+    const trend = line.filter((earlier) => earlier.kpi.unit === kpi.unit);
     const band = bandOf(point);
     const spread = [spreadOf(point), point.figures.stddev, point.centre].find((value) => value?.n);
     const notation = notationFor(kpi.decimals, spread);
@@ -97,7 +112,7 @@ export function compareAll(report) {
       band,
       merit: band && gap ? Math.abs(band) * meritOf(kpi, gap) : 0,
       trend,
-      unitChanged: trend.length < named.length,
+      unitChanged: trend.length < line.length,
       previous: trend.find(({ entry }) => entry === report.entries.at(-2)),
     };
   });

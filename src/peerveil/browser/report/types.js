@@ -12,6 +12,7 @@
  * @property {Partial<Record<Figure, Reason>>} withheld
  *
  * @typedef {object} Kpi
+ * @property {string | null} [id] By default the name. Case and spacing do not count.
  * @property {string} name
  * @property {string} unit
  * @property {string} definition
