@@ -169,7 +169,7 @@ class Platform:
             member.submit(answers_of(self.members.index(member), round_number))
 
     def release(self, period="2025-Q1"):
-        self.operator.close(period)
+        self.operator.close(period, release_nothing=True)
         self.trustee.drain()
         return list(self.operator.releases(period))
 

@@ -144,7 +144,7 @@ def test_each_wrong_state_names_the_state_and_the_next_step(platform):
         platform.operator.open("2025-Q2")
     with pytest.raises(StateError, match="The open period is 2025-Q1"):
         member.submit({"Days": 1}, period="2025-Q2")
-    platform.operator.close("2025-Q1")
+    platform.operator.close("2025-Q1", release_nothing=True)
     with pytest.raises(StateError, match=r"is closed, not open\. Closing cannot be undone"):
         platform.operator.close("2025-Q1")
     with pytest.raises(NotFoundError, match="no release yet"):

@@ -50,6 +50,9 @@ def extend(deadline: Annotated[str, typer.Argument(help=_DEADLINE_HELP)], folder
 def close(
     period: Annotated[str | None, typer.Argument(help="By default the one that is open.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    release_nothing: Annotated[
+        bool, typer.Option("--release-nothing", help="Close even if too few submissions count for a release.")
+    ] = False,
     wait: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for the releases.")
     ] = 0,
@@ -59,21 +62,27 @@ def close(
     operator = open_operator(folder)
     period = period or operator.latest_period("open")
     preview = operator.preview_closing(period)
-    for roster in preview.rosters:
-        if roster.submitted < preview.min_roster:
-            say(
-                f"Only {roster.submitted} members have submitted. "
-                f"Below {preview.min_roster}, nothing is released."
-            )
-        elif len(roster.groups) > 1:
-            say(
-                f"Merged for {period}, with {roster.submitted} submissions: "
-                + " + ".join(g.label for g in roster.groups)
-            )
+    for reason, number in preview.left_out.items():
+        say(f"{number:,} left out: {reason}")
+    if preview.releases_nothing:
+        say(f"Nothing will be released. {preview.shortfall}")
+    else:
+        say(f"{preview.submitted:,} submissions will give {len(preview.rosters):,} releases.")
+        for roster in preview.rosters:
+            if len(roster.groups) > 1:
+                say(
+                    f"Merged for {period}, with {roster.submitted} submissions: "
+                    + " + ".join(g.label for g in roster.groups)
+                )
+    if preview.releases_nothing and not release_nothing:
+        raise StateError(
+            f"{period} is still open. Give more time with `peerveil provider extend`, "
+            "or give up its submissions with --release-nothing."
+        )
     if not (yes or sys.stdin.isatty()):
         raise InputError("Closing cannot be undone, and there is no terminal to ask at. Give --yes.")
     confirm(f"Close {period}? This cannot be undone.", yes)
-    operator.close(period)
+    operator.close(period, release_nothing)
     _say_state(operator.wait(period, lambda status: status.state == "released", wait))
 
 

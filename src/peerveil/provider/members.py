@@ -11,6 +11,7 @@ from peerveil.groups.directory import Directory
 from peerveil.identity.certificates import Holder, Role
 from peerveil.identity.invitation import Introduction
 from peerveil.identity.signed import Signed
+from peerveil.provider.counting import COUNTS
 from peerveil.provider.grouping import change_groups, checked_values, criterion_values, listed_name
 from peerveil.provider.hub import Hub
 from peerveil.provider.tables import groups, members, periods, platform, submissions
@@ -169,7 +170,7 @@ def list_members(
     conditions: dict[MemberFilter, ColumnElement[bool]] = {
         "all": true(),
         "not-joined": members.c.pseudonym.is_(None),
-        "not-submitted": submissions.c.member.is_(None),
+        "not-submitted": ~COUNTS,
         "left-out": members.c.id.in_(left_out.correlate(None)),
         "change-requested": members.c.requested_criteria.is_not(None),
     }
@@ -180,7 +181,7 @@ def list_members(
         submissions, (submissions.c.member == members.c.id) & (submissions.c.period == period)
     )
     counted = joined if which == "not-submitted" else members
-    query = select(members, groups.c.label, submissions.c.sequence, submissions.c.left_out).select_from(
+    query = select(members, groups.c.label, COUNTS.label("submitted"), submissions.c.left_out).select_from(
         joined.join(groups)
     )
     return Members(
@@ -195,7 +196,7 @@ def list_members(
                 requested_criteria=row.requested_criteria,
                 group=GroupName(id=row.group_id, label=row.label),
                 joined=row.pseudonym is not None,
-                submitted=row.sequence is not None,
+                submitted=row.submitted,
                 left_out=row.left_out,
             )
             for row in connection.execute(

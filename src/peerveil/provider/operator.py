@@ -108,8 +108,10 @@ class Operator:
     def preview_closing(self, period: str) -> api.ClosingPreview:
         return self._client.get(f"{_path(period)}/closing", api.ClosingPreview)
 
-    def close(self, period: str) -> api.PeriodStatus:
-        return self._client.send("POST", f"{_path(period)}/closing", None, api.PeriodStatus)
+    def close(self, period: str, release_nothing: bool = False) -> api.PeriodStatus:
+        """If nothing would be released, it is refused unless `release_nothing` confirms that."""
+        path = f"{_path(period)}/closing?release_nothing={release_nothing}"
+        return self._client.send("POST", path, None, api.PeriodStatus)
 
     def releases(self, period: str) -> Iterator[Release]:
         after: int | None = 0

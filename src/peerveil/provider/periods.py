@@ -132,13 +132,6 @@ def finish_if_done(hub: Hub, connection: Connection, name: str) -> None:
         hub.record(connection, "provider", f"Released {name}, and erased its shares and its key.")
 
 
-def due_to_close(hub: Hub, connection: Connection) -> str | None:
-    period = connection.execute(
-        select(periods).where(periods.c.state == "open", periods.c.deadline <= hub.clock())
-    ).first()
-    return period.name if period and hub.programme(connection, period.programme).calendar.automatic else None
-
-
 def due_to_open(hub: Hub, connection: Connection) -> bool:
     programme = hub.latest_programme(connection)
     if programme is None or not programme.calendar.automatic:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from peerveil.benchmarking.computation import PAGE_SIZE
 from peerveil.benchmarking.release import GroupName, Release
@@ -11,6 +11,7 @@ from peerveil.errors import RefusedError
 from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed
 from peerveil.policy.rules import MAX_ROSTER
+from peerveil.provider.counting import COUNTS, OF_REMOVED, REMOVED
 from peerveil.provider.grouping import merge_thin
 from peerveil.provider.hub import Hub
 from peerveil.provider.periods import close_period, find_period, finish_if_done
@@ -24,7 +25,7 @@ from peerveil.provider.tables import (
     submissions,
 )
 from peerveil.storage.database import Record, in_chunks
-from peerveil.transport.operator_api import ClosingPreview, PlannedRoster
+from peerveil.transport.operator_api import PlannedRoster
 from peerveil.transport.trustee_api import Recovered, SubmissionPage, Verdict
 
 UNPLACED = submissions.c.left_out.is_(None) & submissions.c.roster.is_(None)
@@ -67,8 +68,7 @@ def accept_verdict(hub: Hub, name: str, verdict: Verdict) -> None:
 
 def form_rosters(hub: Hub, connection: Connection, period: Record) -> None:
     name, least = period.name, hub.programme(connection, period.programme).policy.min_roster
-    removed = select(members.c.id).where(members.c.group_id.is_(None))
-    _leave_out(connection, name, submissions.c.member.in_(removed), "The operator removed the member.")
+    _leave_out(connection, name, OF_REMOVED, REMOVED)
     # Only after a restore can a group already have its release.
     served = set(connection.scalars(select(roster_groups.c.group_id).where(roster_groups.c.period == name)))
 
@@ -76,12 +76,12 @@ def form_rosters(hub: Hub, connection: Connection, period: Record) -> None:
     valid = (
         select(members.c.group_id, members.c.id)
         .join(submissions)
-        .where(submissions.c.period == name, UNPLACED)
+        .where(submissions.c.period == name, COUNTS, submissions.c.roster.is_(None))
     )
     for group, member in connection.execute(valid):
         by_group[group].append(member)
     counts = {group: len(submitters) for group, submitters in by_group.items() if group not in served}
-    for planned in _plan(hub, connection, counts, least):
+    for planned in plan_rosters(hub, connection, counts, least):
         unserved = [group for group in planned.groups if group.id not in served]
         if planned.submitted >= least:
             # A thin group whose only neighbour is full may not fit, and then it is what stays out.
@@ -95,14 +95,6 @@ def form_rosters(hub: Hub, connection: Connection, period: Record) -> None:
     _leave_out(connection, name, UNPLACED, f"Fewer than {least} members were left to form a roster.")
     connection.execute(update(periods).where(periods.c.name == name).values(checked=True))
     finish_if_done(hub, connection, name)
-
-
-def preview_closing(hub: Hub, connection: Connection, name: str) -> ClosingPreview:
-    least = hub.programme(connection, find_period(connection, name, "open").programme).policy.min_roster
-    query = select(members.c.group_id, func.count()).join(submissions).where(submissions.c.period == name)
-    rows = connection.execute(query.where(members.c.group_id.is_not(None)).group_by(members.c.group_id))
-    counts = dict(rows.all())
-    return ClosingPreview(rosters=tuple(_plan(hub, connection, counts, least)), min_roster=least)
 
 
 def settle(
@@ -149,13 +141,13 @@ def recover_release(hub: Hub, name: str, recovered: Recovered) -> None:
         hub.record(connection, "trustee", f"Handed back a release of {name} that the provider had lost.")
 
 
-def _plan(hub: Hub, connection: Connection, counts: dict[int, int], least: int) -> list[PlannedRoster]:
+def plan_rosters(hub: Hub, connection: Connection, counts: dict[int, int], least: int) -> list[PlannedRoster]:
     active = connection.execute(select(groups.c.id, groups.c.label).where(~groups.c.dissolved))
     names = {group: GroupName(id=group, label=label) for group, label in active}
     return [
         PlannedRoster(
             groups=tuple(names[group] for group in merged),
-            submitted=sum(counts.get(group, 0) for group in merged),
+            submitted=min(sum(counts.get(group, 0) for group in merged), MAX_ROSTER),
         )
         for merged in merge_thin(hub, connection, counts, least)
     ]

@@ -5,6 +5,8 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from peerveil.clock import show_moment
+from peerveil.provider import counting
+from peerveil.provider.closing import releases_nothing
 from peerveil.provider.hub import Hub
 from peerveil.provider.publications import last_revocation
 from peerveil.provider.rosters import ready
@@ -16,7 +18,6 @@ from peerveil.provider.tables import (
     platform,
     programmes,
     rosters,
-    submissions,
 )
 from peerveil.provider.turns import list_runs
 from peerveil.storage.database import Record
@@ -45,29 +46,30 @@ def status(hub: Hub, connection: Connection) -> Status:
 
 
 def period_status(hub: Hub, connection: Connection, period: Record) -> PeriodStatus:
-    its_submissions, its_rosters = submissions.c.period == period.name, rosters.c.period == period.name
-    reasons = select(submissions.c.left_out, func.count()).where(
-        its_submissions, submissions.c.left_out.is_not(None)
-    )
-    left_out = connection.execute(reasons.group_by(submissions.c.left_out)).all()
+    its_rosters, left_out = rosters.c.period == period.name, counting.count_left_out(connection, period.name)
     return PeriodStatus(
         name=period.name,
         state=period.state,
         programme=period.programme,
         deadline=period.deadline,
-        submitted=_count(connection, its_submissions),
-        left_out=sum(count for _, count in left_out),
+        submitted=counting.count(connection, period.name),
+        left_out=sum(left_out.values()),
         rosters=_count(connection, its_rosters),
         released=_count(connection, its_rosters & (rosters.c.state == "released")),
         notes=(
             *_waiting_for(hub, connection, period),
-            *(f"{count} left out: {reason}" for reason, count in left_out),
+            *(f"{count} left out: {reason}" for reason, count in left_out.items()),
         ),
     )
 
 
 def _waiting_for(hub: Hub, connection: Connection, period: Record) -> list[str]:
     if period.state == "open" and hub.clock() >= period.deadline:
+        if releases_nothing(hub, connection, period):
+            return [
+                "The deadline has passed, and too few submissions count for any release. Extend it, or close "
+                "the period without a release. Until then it stays open, and no other period opens."
+            ]
         return ["The deadline has passed. Extend it, or close the period."]
     with_trustee = hub.programme(connection, period.programme).protocol == "trustee"
     if period.state == "open" and with_trustee and not period.opening:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from sqlalchemy import Connection, bindparam, func, select
 
 from peerveil.benchmarking.members.messages import Round, Task
+from peerveil.provider.counting import COUNTS
 from peerveil.provider.hub import Hub
 from peerveil.provider.tables import members, periods, rosters, runs, submissions, turns
 from peerveil.transport.operator_api import Runs, RunView
@@ -18,7 +19,7 @@ _PERIODS = (
         periods.c.deadline,
         periods.c.programme,
         periods.c.opening.is_not(None).label("has_opening"),
-        (submissions.c.member.is_not(None) & submissions.c.left_out.is_(None)).label("submitted"),
+        COUNTS.label("submitted"),
         submissions.c.digest,
         rosters.c.id.label("roster"),
         rosters.c.state.label("roster_state"),

@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, select
 
+from peerveil.provider.closing import due_to_close
 from peerveil.provider.hub import Hub
 from peerveil.provider.jobs.upkeep import keep_up as keep_up_jobs
-from peerveil.provider.periods import close_period, due_to_close, due_to_open, find_period, open_period
+from peerveil.provider.periods import close_period, due_to_open, find_period, open_period
 from peerveil.provider.rosters import form_rosters, ready
 from peerveil.provider.runs import end_overdue_round, overdue_runs, start_run
 from peerveil.provider.tables import nonces, periods, rosters, runs, signals

@@ -42,6 +42,7 @@ class MemberView(Model):
     group: GroupName
     joined: bool
     submitted: bool
+    """Whether it has a submission that counts."""
     left_out: str | None
     requested_criteria: Criteria | None
 
@@ -93,6 +94,7 @@ class PeriodStatus(Model):
     programme: str
     deadline: AwareDatetime
     submitted: int
+    """The submissions that count. Those left out are not among them."""
     left_out: int
     rosters: int
     released: int
@@ -120,6 +122,25 @@ class PlannedRoster(Model):
 class ClosingPreview(Model):
     rosters: tuple[PlannedRoster, ...]
     min_roster: int
+    needed: int
+    """The smallest roster that can have a figure."""
+    left_out: dict[str, int]
+    """How many submissions do not count, by reason."""
+
+    @property
+    def submitted(self) -> int:
+        return sum(roster.submitted for roster in self.rosters)
+
+    @property
+    def releases_nothing(self) -> bool:
+        return all(roster.submitted < self.needed for roster in self.rosters)
+
+    @property
+    def shortfall(self) -> str:
+        return (
+            f"Submissions that count: {self.submitted:,}. Figures need {self.needed} in one group or merged "
+            "group, so closing now would lose them all."
+        )
 
 
 class ReleasePage(Model):

@@ -12,6 +12,7 @@ from peerveil.provider import grouping
 from peerveil.provider.console.frame import PageNumber, Paging, console_router, done, link, session_of, show
 from peerveil.provider.console.outlook import outlook, plot
 from peerveil.provider.console.previews import preview, working
+from peerveil.provider.counting import COUNTS
 from peerveil.provider.routes.guards import hub_of
 from peerveil.provider.tables import members, roster_groups, rosters, submissions
 
@@ -51,7 +52,7 @@ def group_page(request: Request, group: Annotated[int, Path(ge=0, lt=2**31)]) ->
         its_members = select(
             *members.c["id", "name", "contact", "criteria"],
             members.c.pseudonym.is_not(None).label("joined"),
-            submissions.c.member.is_not(None).label("submitted"),
+            COUNTS.label("submitted"),
             submissions.c.left_out,
         ).outerjoin(submissions, own)
         its_rosters = select(*rosters.c["id", "period", "groups", "size", "state", "note"]).join(

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from peerveil.policy.rules import Policy
+from peerveil.provider.counting import count_by_group
 from peerveil.provider.grouping import list_groups
 from peerveil.provider.hub import Hub
-from peerveil.provider.tables import members, periods, platform, roster_groups, submissions
+from peerveil.provider.tables import periods, platform, roster_groups
+from peerveil.storage.database import Record
 
 USUAL_TURNOUT = 0.6
 Risk = Literal["merged", "no-figures", "fewer-figures"]
@@ -54,10 +56,11 @@ class Plot:
 def outlook(hub: Hub, connection: Connection) -> Outlook:
     latest = connection.execute(select(periods).order_by(periods.c.opened_at.desc()).limit(2)).all()
     running = latest[0] if latest and latest[0].state == "open" else None
-    basis = next((period.name for period in latest if period.state != "open"), None)
+    past = next((period for period in latest if period.state != "open"), None)
+    basis = past.name if past else None
     programme = hub.programme(connection, running.programme) if running else hub.current_programme(connection)
-    before = _past_turnout(hub, connection, basis) if basis else {}
-    so_far = _turnout(connection, running.name) if running else {}
+    before = _past_turnout(hub, connection, past) if past else {}
+    so_far = count_by_group(connection, running.name) if running else {}
     # A group that was there and sent nothing has shown its turnout too. One of newcomers has not.
     observed = {*before, *connection.scalars(select(roster_groups.c.group_id).filter_by(period=basis))}
     overdue = running and hub.clock() >= running.deadline
@@ -99,17 +102,12 @@ def _ticks(low: int, high: int) -> range:
     return range(low - low % step, high + step, step)
 
 
-def _past_turnout(hub: Hub, connection: Connection, period: str) -> dict[int, int]:
-    """A closed period takes no submissions, so this changes only with the members and groups."""
-    key = period, connection.scalars(select(platform.c.directory_version)).one()
+def _past_turnout(hub: Hub, connection: Connection, period: Record) -> dict[int, int]:
+    """Once the period is released, this changes only with the members and groups."""
+    if period.state != "released":
+        return count_by_group(connection, period.name)
+    key = period.name, connection.scalars(select(platform.c.directory_version)).one()
     kept = _past_turnouts.get(hub)
     if kept is None or kept[0] != key:
-        kept = _past_turnouts[hub] = key, _turnout(connection, period)
+        kept = _past_turnouts[hub] = key, count_by_group(connection, period.name)
     return kept[1]
-
-
-def _turnout(connection: Connection, period: str) -> dict[int, int]:
-    """By the members' present groups, so that it holds after a regrouping."""
-    submitters = select(members.c.group_id, func.count()).join(submissions)
-    query = submitters.where(submissions.c.period == period, members.c.group_id.is_not(None))
-    return dict(connection.execute(query.group_by(members.c.group_id)).all())

@@ -9,7 +9,7 @@ from peerveil.clock import parse_deadline, show_moment
 from peerveil.errors import InputError
 from peerveil.model import Text
 from peerveil.programme.programme import Programme, load_programme
-from peerveil.provider import periods, tables
+from peerveil.provider import closing, periods, tables
 from peerveil.provider.console.frame import (
     PAGE_SIZE,
     PageNumber,
@@ -26,7 +26,6 @@ from peerveil.provider.console.steps import unopened
 from peerveil.provider.folder import PROGRAMME
 from peerveil.provider.hub import Hub
 from peerveil.provider.members import list_members
-from peerveil.provider.rosters import preview_closing
 from peerveil.provider.routes.guards import hub_of
 from peerveil.provider.routes.member import PeriodName
 from peerveil.provider.status import period_status, status
@@ -87,15 +86,12 @@ def period_page(request: Request, period: PeriodName, search: Text = "", page: P
         paging = Paging(page, connection.scalars(select(func.count()).where(wanted)).one())
         query = select(*rosters["id", "groups", "size", "state", "note"]).where(wanted).order_by(rosters.id)
         found = connection.execute(query.offset(paging.rows.start).limit(PAGE_SIZE)).all()
-        listed, awaited = (
-            list_members(connection, which, limit=0).total for which in ("all", "not-submitted")
-        )
+        listed = list_members(connection, "all", limit=0).total
     return show(
         request,
         "period",
         period=now,
         listed=listed,
-        awaited=awaited,
         rosters=found,
         paging=paging,
         search=search,
@@ -116,7 +112,7 @@ def closing_page(request: Request, period: PeriodName) -> Response:
 
     def plan() -> ClosingPreview:
         with hub.database.read() as connection:
-            return preview_closing(hub, connection, period)
+            return closing.preview_closing(hub, connection, period)
 
     planned = preview(request, plan)
     if planned is None:
@@ -130,8 +126,7 @@ def closing_page(request: Request, period: PeriodName) -> Response:
         period=record,
         policy=policy,
         early=hub.clock() < record.deadline,
-        rosters=planned.rosters,
-        submitted=sum(roster.submitted for roster in planned.rosters),
+        planned=planned,
         merged=[roster for roster in planned.rosters if len(roster.groups) > 1],
         thin=sum(risk(roster.submitted, policy) is not None for roster in planned.rosters),
     )
@@ -139,10 +134,13 @@ def closing_page(request: Request, period: PeriodName) -> Response:
 
 @router.post("/periods/{period}/closing")
 def close_period(
-    request: Request, period: PeriodName, understood: Annotated[bool, Form()] = False
+    request: Request,
+    period: PeriodName,
+    understood: Annotated[bool, Form()] = False,
+    release_nothing: Annotated[bool, Form()] = False,
 ) -> Response:
     if not understood:
         raise InputError(f"{period} is still open. To close it, confirm that this cannot be undone.")
     with hub_of(request).database.write() as connection:
-        periods.close_period(hub_of(request), connection, period, session_of(request).actor)
+        closing.close(hub_of(request), connection, period, session_of(request).actor, release_nothing)
     return done(request, f"Closed {period}.", link(f"/periods/{period}"))

@@ -19,7 +19,7 @@ class Step:
 
 
 def next_step(status: Status, programme: Programme | None, submitted: int, now: datetime) -> Step:
-    """`submitted` counts only members who are still on the list."""
+    """`submitted` is the number of submissions that count."""
     if programme is None:
         return Step(
             "Have the programme approved",

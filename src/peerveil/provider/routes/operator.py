@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from peerveil.identity.signed import Signed
 from peerveil.model import Text
-from peerveil.provider import grouping, members, periods, releases, rosters, status, turns
+from peerveil.provider import closing, grouping, members, periods, releases, status, turns
 from peerveil.provider.routes.guards import check_operator, guarded, hub_of
 from peerveil.provider.routes.member import PeriodName, list_groups, read_programme
 from peerveil.transport import operator_api as api
@@ -100,13 +100,14 @@ def extend_deadline(request: Request, period: PeriodName, extension: api.Deadlin
 def preview_closing(request: Request, period: PeriodName) -> api.ClosingPreview:
     """The rosters that closing now would give."""
     with hub_of(request).database.read() as connection:
-        return rosters.preview_closing(hub_of(request), connection, period)
+        return closing.preview_closing(hub_of(request), connection, period)
 
 
 @router.post("/periods/{period}/closing")
-def close_period(request: Request, period: PeriodName) -> api.PeriodStatus:
+def close_period(request: Request, period: PeriodName, release_nothing: bool = False) -> api.PeriodStatus:
+    """If nothing would be released, it is refused unless `release_nothing` confirms that."""
     with hub_of(request).database.write() as connection:
-        periods.close_period(hub_of(request), connection, period, "operator")
+        closing.close(hub_of(request), connection, period, "operator", release_nothing)
     return read_period(request, period)
 
 
