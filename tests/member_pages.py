@@ -7,6 +7,14 @@ from playwright.sync_api import expect
 from peerveil.member.member import CREDENTIALS, Member
 
 PASSPHRASE = "four quite unrelated words"
+# What 0.1.0 stored before it spent an invitation: the new key's seed, here 32 times the byte 7.
+KEEP_SEED = """async (link) => {
+  const { context, hex, sha256 } = await import("/static/protocol/bytes.js");
+  const { secret } = (await import("/static/protocol/enrolment.js")).readInvitation(link);
+  const name = hex(await sha256(context("invitation name", secret))).slice(0, 16);
+  const { store } = await import("/static/protocol/store.js");
+  await store.put(`pending key ${name}`, new Uint8Array(32).fill(7));
+}"""
 
 
 def press(page, name):

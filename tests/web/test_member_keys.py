@@ -1,9 +1,9 @@
-"""The key file on the command line."""
+"""The key and its file, on the command line and in the page."""
 
 import json
 
 import pytest
-from member_pages import PASSPHRASE, see, sign_in
+from member_pages import KEEP_SEED, PASSPHRASE, as_member, join, see, sign_in
 from typer.testing import CliRunner
 
 from peerveil.cli.main import app
@@ -40,6 +40,22 @@ def test_an_exported_key_signs_in_at_its_own_platform_only(platform, page, tmp_p
     run("export-key", tmp_path / "key.json", member.folder)
     sign_in(page, platform.url, tmp_path / "key.json")
     see(page, "Company 0001")
+
+
+def test_a_certificate_for_another_key_is_refused(platform, page, tmp_path):
+    member, other = platform.enrol(Retail=2)
+    mixed = member.credentials.model_copy(update={"key": other.credentials.key})
+    (tmp_path / "key.json").write_bytes(KeyFile.lock(mixed, PASSPHRASE).to_json())
+    sign_in(page, platform.url, tmp_path / "key.json")
+    see(page, "is for another key")
+
+
+def test_joining_that_was_interrupted_under_0_1_0_keeps_its_key(platform, page, tmp_path):
+    [letter] = platform.invite(Retail=1)
+    page.goto(platform.url)
+    page.evaluate(KEEP_SEED, letter.link)
+    join(page, letter.link)
+    assert as_member(page, tmp_path / "member").credentials.key == bytes([7]) * 32
 
 
 @pytest.mark.parametrize("change", [{"iterations": 10**9}, {"iterations": 1000}, {"format": 2}, {"salt": ""}])

@@ -81,7 +81,7 @@ async function checkBrowser() {
   } catch {
     throw new Problem(
       "This browser cannot seal answers, because it lacks Ed25519 or X25519. Open your link in Chrome or Edge 137, " +
-        "Firefox 130, Safari 17, or a later version. An unused invitation stays valid.",
+        "Firefox 130, or a later version. An unused invitation stays valid.",
     );
   }
 }

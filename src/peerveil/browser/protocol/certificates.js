@@ -52,7 +52,7 @@ export async function readHolder(root, certificate) {
       return {
         role,
         pseudonym,
-        key: await crypto.subtle.importKey("spki", leaf.key, "Ed25519", true, ["verify"]),
+        key: await crypto.subtle.importKey("spki", leaf.key, "Ed25519", false, ["verify"]),
       };
     }
   } catch {

@@ -18,13 +18,18 @@ const PKCS8_ED25519 = fromHex("302e020100300506032b657004220420");
 export const signingKey = (key) =>
   crypto.subtle.importKey("pkcs8", join(PKCS8_ED25519, key), "Ed25519", true, ["sign"]);
 
-/** In base64url. @type {(key: CryptoKey) => Promise<string>} */
-export const publicKey = async (key) =>
-  base64url(fromBase64url((await crypto.subtle.exportKey("jwk", key)).x ?? ""));
-
 /** @type {(key: CryptoKey, message: Bytes) => Promise<Bytes>} */
 export const signature = async (key, message) =>
   new Uint8Array(await crypto.subtle.sign("Ed25519", key, message));
+
+/**
+ * Found by signing, since Firefox 140 cannot export the public half of an imported key.
+ * @param {CryptoKey} key @param {CryptoKey} publicKey
+ */
+async function isPair(key, publicKey) {
+  const message = context("key check");
+  return crypto.subtle.verify("Ed25519", publicKey, await signature(key, message), message);
+}
 
 /** @type {(signed: Signed) => Promise<string>} */
 export const digestOf = async ({ certificate, body }) =>
@@ -44,7 +49,7 @@ export class Credentials {
   static async from(stored) {
     const holder = await readHolder(fromBase64url(stored.root), fromBase64url(stored.certificate));
     const key = await signingKey(fromBase64url(stored.key));
-    if (holder.role !== "member" || (await publicKey(holder.key)) !== (await publicKey(key))) {
+    if (holder.role !== "member" || !(await isPair(key, holder.key))) {
       throw new Problem(
         "The certificate is not a member's, or is for another key. Tell the authority.",
         "verification",

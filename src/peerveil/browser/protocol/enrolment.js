@@ -1,8 +1,8 @@
 /** Turning an invitation, or a key file, into this browser's credentials. */
 
-import { base64url, context, fromBase64url, hex, randomBytes, sha256, textOf } from "./bytes.js";
+import { base64url, context, fromBase64url, hex, sha256, textOf } from "./bytes.js";
 import { Client } from "./client.js";
-import { Credentials, publicKey, signature, signingKey } from "./credentials.js";
+import { Credentials, signature, signingKey } from "./credentials.js";
 import { readKeyFile } from "./key_file.js";
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
@@ -10,6 +10,7 @@ import { store } from "./store.js";
 
 /** @import { Bytes } from "./types.js" */
 /** @typedef {{ secret: Bytes, fingerprint: string }} Invitation */
+/** @typedef {{ seed: Bytes, publicKey: Bytes }} KeyPair */
 
 /** @type {(root: string) => Promise<string>} */
 const fingerprintOf = async (root) => hex(await sha256(fromBase64url(root)));
@@ -36,6 +37,26 @@ export async function loadCredentials() {
   return stored ? Credentials.from(stored) : null;
 }
 
+/** @param {CryptoKey} key @returns {Promise<KeyPair>} */
+async function exportPair(key) {
+  const { d = "", x = "" } = await crypto.subtle.exportKey("jwk", key);
+  return { seed: fromBase64url(d), publicKey: fromBase64url(x) };
+}
+
+/** Generated, not imported from a random seed: Firefox 140 would not export the public half of that. */
+async function newPair() {
+  return exportPair((await crypto.subtle.generateKey("Ed25519", true, ["sign", "verify"])).privateKey);
+}
+
+/** The key of an interrupted attempt, or a new one. @param {string} name @returns {Promise<KeyPair>} */
+async function pendingPair(name) {
+  /** @type {KeyPair | Bytes | undefined} */
+  const kept = await store.get(name);
+  // 0.1.0 kept the seed alone. A browser that cannot export its public half has never sent it.
+  if (kept instanceof Uint8Array) return exportPair(await signingKey(kept)).catch(newPair);
+  return kept ?? newPair();
+}
+
 /** Two tabs must not each put a key here. @type {(act: () => Promise<Credentials>) => Promise<Credentials>} */
 const alone = async (act) => navigator.locks.request("credentials", act);
 
@@ -53,15 +74,15 @@ export const enrol = ({ secret, fingerprint }) =>
 
     // The authority answers a used invitation again for the key that used it, so that key is stored first.
     const pending = `pending key ${name}`;
-    const seed = (await store.get(pending)) ?? randomBytes(32);
-    await store.put(pending, seed);
+    const { seed, publicKey } = await pendingPair(pending);
+    await store.put(pending, { seed, publicKey });
     const key = await signingKey(seed);
     const { root, certificate, introduction } = await new Client(rules.authority).send(
       "POST",
       "/v1/certificates",
       {
         secret: base64url(secret),
-        key: await publicKey(key),
+        key: base64url(publicKey),
         proof: base64url(await signature(key, context("enrolment", secret))),
         role: "member",
         pseudonym: former?.pseudonym,

@@ -1,6 +1,6 @@
 /** Sealing to another party: HPKE (RFC 9180) in base mode, with X25519, HKDF-SHA256 and AES-128-GCM. */
 
-import { bigEndian, join } from "./bytes.js";
+import { bigEndian, fromBase64url, fromHex, join } from "./bytes.js";
 
 /** @import { Bytes } from "./types.js" */
 
@@ -8,6 +8,7 @@ const KEM = join("KEM", bigEndian(0x20, 2));
 const SUITE = join("HPKE", bigEndian(0x20, 2), bigEndian(1, 2), bigEndian(1, 2));
 const BASE_MODE = Uint8Array.of(0);
 const NO_SALT = new Uint8Array(32);
+const SPKI_X25519 = fromHex("302a300506032b656e032100");
 
 // WebCrypto's HKDF cannot extract or expand alone, so both are written as the HMAC that they are.
 /** @param {Bytes} key @param {Bytes} message */
@@ -31,13 +32,16 @@ export async function newEphemeralKey() {
 
 /** Section 4.1. WebCrypto refuses a shared value of zero. @param {Bytes} recipient @param {CryptoKeyPair} ephemeral */
 async function encapsulate(recipient, ephemeral) {
-  const theirs = await crypto.subtle.importKey("raw", recipient, "X25519", false, []);
+  // Firefox 130 neither imports nor exports raw keys, and WebKitGTK refuses one SPKI in 256.
+  const theirs = await crypto.subtle
+    .importKey("raw", recipient, "X25519", false, [])
+    .catch(() => crypto.subtle.importKey("spki", join(SPKI_X25519, recipient), "X25519", false, []));
   const shared = await crypto.subtle.deriveBits(
     { name: "X25519", public: theirs },
     ephemeral.privateKey,
     256,
   );
-  const enc = new Uint8Array(await crypto.subtle.exportKey("raw", ephemeral.publicKey));
+  const enc = fromBase64url((await crypto.subtle.exportKey("jwk", ephemeral.publicKey)).x ?? "");
   const key = await extract(KEM, NO_SALT, "eae_prk", new Uint8Array(shared));
   return { enc, sharedSecret: await expand(KEM, key, "shared_secret", join(enc, recipient), 32) };
 }
