@@ -19,9 +19,9 @@ from peerveil.authority.invitations import invite
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.agent import Agent
 from peerveil.member.member import Member
+from peerveil.member.pacing import SleepRule, make_pacer
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
-from peerveil.rounds.pacing import SleepRule, make_pacer
 from peerveil.spreadsheets.member_list import Company
 
 MEMBERS, KPIS, HIGHEST, REPEATS = 50, 200, 4_000_000_000, 5
@@ -41,7 +41,7 @@ def answers():
 
 def take_part(member, period, orchestration):
     pacer = make_pacer(orchestration, SLEEP_RULE, "127.0.0.1", 0)
-    Agent(member, member.folder, None, pacer).run(until=lambda turn: turn.settled == period)
+    Agent(member, member.folder, None, pacer).run(until=lambda status: status.settled == period)
     pacer.stop()
 
 

@@ -24,13 +24,13 @@ from peerveil.authority.invitations import invite
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.member import Member
+from peerveil.member_pages.routes import PAGES as MEMBER_PAGES
 from peerveil.policy.figures import Figures
 from peerveil.policy.rules import FIGURES
 from peerveil.programme.programme import Programme
-from peerveil.provider import tables
-from peerveil.provider.console.account_api import set_password
-from peerveil.provider.hub import Hub
-from peerveil.provider.web.pages import PAGES as MEMBER_PAGES
+from peerveil.provider import schema
+from peerveil.provider.client.accounts import set_password
+from peerveil.provider.provider import Provider
 from peerveil.spreadsheets.member_list import Company
 
 TARGET_MS, GROUP_SIZE, TURNOUT, REPEATS = 300, 40, 0.6, 5
@@ -62,22 +62,22 @@ def make_programme(kpis):
     )
 
 
-def fill_submissions(hub, programme, period):
-    with hub.database.write() as connection:
-        members = connection.execute(select(tables.members.c["id", "group_id", "pseudonym"])).all()
+def fill_submissions(provider, programme, period):
+    with provider.database.write() as connection:
+        members = connection.execute(select(schema.members.c["id", "group_id", "pseudonym"])).all()
         joined = [member for member in members if member.pseudonym]
         rows = [
             {"member": member.id, "roster": member.group_id if period == RELEASED else None}
             | {"digest": secrets.token_hex(32), "serial": secrets.token_hex(16)}
             for member in random.Random(period).sample(joined, round(TURNOUT * len(members)))
         ]
-        shared = {"period": period, "sequence": 1, "received_at": hub.clock()}
+        shared = {"period": period, "sequence": 1, "received_at": provider.clock()}
         connection.execute(
-            insert(tables.submissions).values(**shared, own_copy=bytes(4 * len(programme.kpis))), rows
+            insert(schema.submissions).values(**shared, own_copy=bytes(4 * len(programme.kpis))), rows
         )
 
 
-def fill_members_and_releases(hub, trustee, programme, count):
+def fill_members_and_releases(provider, trustee, programme, count):
     chance = random.Random(1)
     names = [
         GroupName(id=n + 1, label=f"Sector {n // 50}, size {n % 50}") for n in range(count // GROUP_SIZE)
@@ -102,17 +102,17 @@ def fill_members_and_releases(hub, trustee, programme, count):
         )
         for kpi in programme.kpis
     }
-    now = hub.clock()
+    now = provider.clock()
 
-    with hub.database.write() as connection:
-        connection.execute(insert(tables.groups).values(dissolved=False), list(map(dict, names)))
-        connection.execute(insert(tables.members), listed)
+    with provider.database.write() as connection:
+        connection.execute(insert(schema.groups).values(dissolved=False), list(map(dict, names)))
+        connection.execute(insert(schema.members), listed)
         joins = [{"actor": member["name"]} for member in joined]
-        connection.execute(insert(tables.audit).values(at=now, action="Joined."), joins)
+        connection.execute(insert(schema.audit).values(at=now, action="Joined."), joins)
         past = now - timedelta(days=90)
         period = {"name": RELEASED, "programme": programme.digest, "state": "released", "checked": True}
         connection.execute(
-            insert(tables.periods).values(**period, opened_at=past, deadline=past, sealing_key=bytes(32))
+            insert(schema.periods).values(**period, opened_at=past, deadline=past, sealing_key=bytes(32))
         )
         for name in names:
             release = Release(
@@ -131,9 +131,9 @@ def fill_members_and_releases(hub, trustee, programme, count):
                 "size": 24,
                 "state": "released",
             }
-            connection.execute(insert(tables.rosters), roster | {"release": trustee.sign(release)})
+            connection.execute(insert(schema.rosters), roster | {"release": trustee.sign(release)})
         served = [{"group_id": name.id, "roster": name.id} for name in names]
-        connection.execute(insert(tables.roster_groups).values(period=RELEASED), served)
+        connection.execute(insert(schema.roster_groups).values(period=RELEASED), served)
 
 
 def sign_in(platform):
@@ -188,9 +188,9 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         LocalPlatform(Path(folder), programme, options.database) as platform,
     ):
-        hub = Hub(platform.folder / "provider", options.database)
-        fill_members_and_releases(hub, platform.authority.trustee, programme, options.members)
-        fill_submissions(hub, programme, RELEASED)
+        provider = Provider(platform.folder / "provider", options.database)
+        fill_members_and_releases(provider, platform.authority.trustee, programme, options.members)
+        fill_submissions(provider, programme, RELEASED)
         http = sign_in(platform)
 
         def fetch(path):
@@ -203,8 +203,8 @@ def main():
             met.append(measure_preview(fetch, "/console/regrouping"))
         platform.operator.open(OPEN)
         platform.operator.wait(OPEN, lambda status: not status.notes, seconds=60)
-        fill_submissions(hub, programme, OPEN)
-        hub.database.close()
+        fill_submissions(provider, programme, OPEN)
+        provider.database.close()
         met += [measure(f"/console{path}", partial(fetch, f"/console{path}")) for path in CONSOLE]
         met.append(measure_preview(fetch, f"/console/periods/{OPEN}/closing"))
         met += [measure(path, partial(fetch, path)) for path in (*MEMBER_PAGES, "/privacy")]

@@ -21,16 +21,16 @@ import uvloop
 from sqlalchemy import bindparam, insert, update
 
 from peerveil.authority.invitations import invite
-from peerveil.benchmarking.submission import Opening, make_submission
+from peerveil.benchmarking.submission import PeriodKeys, make_submission
 from peerveil.clock import system_clock
 from peerveil.demo.platform import LocalPlatform
 from peerveil.identity.certificates import Role, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.member.member import Member
+from peerveil.member.pacing import HOLD_SECONDS
 from peerveil.programme.programme import Programme
-from peerveil.provider import tables
-from peerveil.provider.hub import Hub
-from peerveil.rounds.pacing import HOLD_SECONDS
+from peerveil.provider import schema
+from peerveil.provider.provider import Provider
 from peerveil.spreadsheets.member_list import Company
 from peerveil.storage.database import in_chunks
 from peerveil.transport.client import Client
@@ -159,14 +159,14 @@ def report(name, figure):
     print(f"{name:<52}{figure}", flush=True)
 
 
-def fill(platform, hub, programme, opening, answer_sets, count):
+def fill(platform, provider, programme, keys, answer_sets, count):
     """Registers members 1 and up. Returns the first few, with their submissions still to be sent."""
     unsent = []
     for numbers in in_chunks(range(1, count)):
         registered, submitted, sealed = [], [], []
         for number in numbers:
             member, answers = certify(platform, number), answer_sets[number % len(answer_sets)]
-            submission = make_submission(member, programme, opening, answers, answers, 1)
+            submission = make_submission(member, programme, keys, answers, answers, 1)
             signed = member.sign(submission)
             registered.append({"member": str(number), "pseudonym": member.holder.pseudonym})
             if number <= OVER_HTTP:
@@ -183,13 +183,13 @@ def fill(platform, hub, programme, opening, answer_sets, count):
                 }
             )
             sealed.append({"digest": signed.digest, "submission": signed})
-        with hub.database.write() as connection:
+        with provider.database.write() as connection:
             connection.execute(
-                update(tables.members).where(tables.members.c.id == bindparam("member")), registered
+                update(schema.members).where(schema.members.c.id == bindparam("member")), registered
             )
             if submitted:
-                connection.execute(insert(tables.submissions), submitted)
-                connection.execute(insert(tables.sealed_shares), sealed)
+                connection.execute(insert(schema.submissions), submitted)
+                connection.execute(insert(schema.sealed_shares), sealed)
     return unsent
 
 
@@ -232,8 +232,8 @@ def run(folder, count, min_size, with_load):
             "--folder",
             first.folder,
         )
-        opening = Opening.from_json(first.open_period().view.opening.body)
-        unsent = fill(platform, Hub(folder / "provider"), programme, opening, answer_sets, count)
+        keys = PeriodKeys.from_json(first.open_period().view.opening.body)
+        unsent = fill(platform, Provider(folder / "provider"), programme, keys, answer_sets, count)
         path = f"/v1/periods/{PERIOD}/submission"
         load(
             "Submissions",

@@ -5,7 +5,7 @@ import re
 
 import httpx2
 
-from peerveil.provider.console.account_api import set_password
+from peerveil.provider.client.accounts import set_password
 
 PASSWORD = "four plain example words"
 

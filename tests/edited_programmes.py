@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import harness
 
-from peerveil.member.history import Past
+from peerveil.member.history import PastSubmission
 
 RATES = {"EUR": Decimal(1), "kEUR": Decimal("0.001"), "USD": Decimal("1.0837"), "a week": Decimal(1) / 7}
 
@@ -72,4 +72,4 @@ def periods(seed):
         filled = [pair for pair in zip(asked, programme.kpis, strict=True) if chance.random() < 0.9]
         answers = {kpi.name: kpi.round(question.answer(facts)) for question, kpi in filled}
         behind = {question.name: (question.fact, facts[question.fact]) for question, _ in filled}
-        yield Past(str(period), 1, None, programme, answers, left_out=chance.random() < 0.1), behind
+        yield PastSubmission(str(period), 1, None, programme, answers, left_out=chance.random() < 0.1), behind

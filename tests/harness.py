@@ -11,8 +11,8 @@ from peerveil.authority import server as authority_server
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import invite, invite_provider
 from peerveil.authority.publications import approve, publish
-from peerveil.authority.trustee import Trustee
-from peerveil.benchmarking.submission import Opening, make_submission
+from peerveil.authority.trustee import trustee_of
+from peerveil.benchmarking.submission import PeriodKeys, make_submission
 from peerveil.clock import system_clock
 from peerveil.errors import UnavailableError
 from peerveil.identity.certificates import Role
@@ -21,11 +21,12 @@ from peerveil.member.member import Member
 from peerveil.programme.programme import Programme
 from peerveil.provider import folder as provider_folder
 from peerveil.provider import server as provider_server
-from peerveil.provider.hub import Hub
-from peerveil.provider.operator import Operator
+from peerveil.provider.client.operator import Operator
+from peerveil.provider.provider import Provider
 from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.client import Client
 from peerveil.transport.server import http_server
+from peerveil.trustee.worker import Worker
 
 PROGRAMME = {
     "name": "Test benchmark",
@@ -106,20 +107,20 @@ class Platform:
         provider_folder.join(folder / "provider", invite_provider(self.authority))
         self.start_provider(listeners[1])
         self.operator = Operator(folder / "provider")
-        self.trustee = Trustee(self.authority)
+        self.trustee = Worker(trustee_of(self.authority))
         self.as_trustee = Client(self.url, self.authority.trustee, clock=self.clock)
         self._listed = 0
         if approved:
             self.approve(approved)
 
     def start_provider(self, listener=None):
-        self.hub = Hub(self.folder / "provider", self.database, self.clock)
-        self.app = provider_server.create_app(self.hub)
+        self.provider = Provider(self.folder / "provider", self.database, self.clock)
+        self.app = provider_server.create_app(self.provider)
         self._provider_server = Server(self.app, listener or listener_on(int(self.url.rsplit(":", 1)[1])))
 
     def stop_provider(self):
         self._provider_server.stop()
-        self.hub.database.close()
+        self.provider.database.close()
 
     @contextmanager
     def provider_stopped(self):
@@ -178,14 +179,14 @@ class Platform:
         self.submit(members, round_number)
         return self.release(period)
 
-    def opening(self, member):
-        return member.credentials.trust.verify(member.open_period().view.opening, Opening, Role.TRUSTEE)
+    def period_keys(self, member):
+        return member.credentials.trust.verify(member.open_period().view.opening, PeriodKeys, Role.TRUSTEE)
 
     def craft(self, member, sequence=1, answers=None, **changes):
         """A submission made without the member's own checks, with any fields replaced."""
         answers = answers or answers_of(self.members.index(member))
         made = make_submission(
-            member.credentials, self.programme, self.opening(member), answers, answers, sequence
+            member.credentials, self.programme, self.period_keys(member), answers, answers, sequence
         )
         return member.credentials.sign(made.model_copy(update=changes))
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from peerveil.benchmarking.members import hub
+from peerveil.benchmarking.members import aggregator
 from peerveil.benchmarking.members.messages import Advertisement, Round, Task
 from peerveil.benchmarking.members.participant import Participant
 from peerveil.benchmarking.members.roster import Roster
@@ -65,7 +65,7 @@ class Run:
     def tally(self, revealed):
         read = [Advertisement.from_json(signed.body) for signed in self.advertisements]
         roster = Roster(self.programme, "2025-Q1", self.advertisements, read)
-        return hub.tally(roster, list(self.envelopes), self.masked, revealed)
+        return aggregator.tally(roster, list(self.envelopes), self.masked, revealed)
 
     def finish(self, leaves_in=None):
         def absent(round):

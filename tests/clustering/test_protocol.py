@@ -7,7 +7,7 @@ from peerveil.clustering import paillier
 from peerveil.clustering.consent import describe_job
 from peerveil.clustering.in_memory import LocalSignatures, run_job
 from peerveil.clustering.mediator import MediatorState, largest_message, step
-from peerveil.clustering.messages import Advert, Kind, centres_ring, decode_table
+from peerveil.clustering.messages import Advertisement, Kind, centres_ring, decode_table
 from peerveil.clustering.party import Party
 from peerveil.clustering.spec import JobSpec, Method
 from peerveil.errors import ProtocolError, StateError, VerificationError
@@ -75,7 +75,7 @@ def test_a_party_refuses_a_key_that_the_mediator_swapped(job):
     spec, rows = job("masked")
     parties = parties_of([spec] * 3, rows)
     messages = {name: party.start() for name, party in parties.items()}
-    swapped = Advert.from_json(messages["b"][1:]).model_copy(update={"mask_key": MaskKey().public})
+    swapped = Advertisement.from_json(messages["b"][1:]).model_copy(update={"mask_key": MaskKey().public})
     _, replies = step(spec, MediatorState(), messages | {"b": Kind.KEYS.message(swapped.to_json())})
     with pytest.raises(VerificationError, match="'b'"):
         parties["a"].answer(replies["a"])

@@ -9,11 +9,11 @@ from sqlalchemy import delete
 from peerveil.clustering.spec import JobSpec, Method
 from peerveil.member.budgets import Consent
 from peerveil.member.jobs import LEDGER, Jobs
-from peerveil.provider.hub import Settings
-from peerveil.provider.jobs.operator import OperatorJobs
-from peerveil.provider.jobs.tables import jobs, parties
-from peerveil.provider.routes.guards import RateLimit
-from peerveil.rounds.pacing import Pacer
+from peerveil.member.pacing import Pacer
+from peerveil.provider.api.guards import RateLimit
+from peerveil.provider.client.jobs import OperatorJobs
+from peerveil.provider.clustering.schema import jobs, parties
+from peerveil.provider.provider import Settings
 
 
 class Consortium:
@@ -76,12 +76,12 @@ def consortium(shared_platform):
     """Setting up a platform takes longer than most jobs, so one is wiped of jobs and used again."""
     yield (made := Consortium(shared_platform))
     made.stop()
-    with shared_platform.hub.database.write() as connection:
+    with shared_platform.provider.database.write() as connection:
         connection.execute(delete(parties))
         connection.execute(delete(jobs))
     for member in shared_platform.members:
         (member.folder / LEDGER).unlink(missing_ok=True)
-    shared_platform.hub.settings, shared_platform.app.state.rate_limit = Settings(), RateLimit()
+    shared_platform.provider.settings, shared_platform.app.state.rate_limit = Settings(), RateLimit()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from peerveil.authority.invitations import invite
-from peerveil.cli import cluster_jobs
+from peerveil.cli.cluster import jobs as cluster_jobs
 from peerveil.cli.main import app
 from peerveil.demo.platform import LocalPlatform
 from peerveil.errors import InputError, RefusedError
@@ -35,7 +35,7 @@ def home(consortium, tmp_path, monkeypatch):
 
 def test_the_operator_creates_lists_and_cancels(consortium, home):
     (home / "bounds.csv").write_text("column,low,high\nw,-8,8\nx,-8,8\n")
-    operator = "--folder", consortium.platform.hub.folder
+    operator = "--folder", consortium.platform.provider.folder
     said = peerveil("cluster create c0001 c0002 --clusters 2 --bounds bounds.csv --epsilon 0.5", *operator)
     job = re.search(r"cluster join (\w+) FILE", said)[1]
     [view] = json.loads(peerveil("cluster jobs --json", *operator))["jobs"]

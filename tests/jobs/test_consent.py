@@ -9,13 +9,13 @@ from harness import eventually
 from peerveil.authority.invitations import revoke
 from peerveil.clustering.budget import Budget
 from peerveil.errors import InputError, LimitError, NotFoundError, RefusedError, StateError, VerificationError
+from peerveil.identity.attestation import Attestation, Statement, check_attestation
 from peerveil.identity.signed import Signed
-from peerveil.identity.vouching import Statement, Voucher, check_voucher
-from peerveil.member.budgets import Consent, Ledger
+from peerveil.member.budgets import BudgetLedger, Consent
 from peerveil.member.jobs import LEDGER, Jobs
 from peerveil.member.member import Member
 from peerveil.transport.client import Client
-from peerveil.transport.jobs_api import JobTurn
+from peerveil.transport.jobs_api import JobStatus
 
 
 def check_nothing_was_sent(consortium, spec):
@@ -64,12 +64,12 @@ def test_budgets_add_up_to_a_cap_that_only_the_party_raises(consortium):
 
 
 def test_the_cap_holds_for_delta_and_allows_for_rounding():
-    ledger = Ledger()
+    ledger = BudgetLedger()
     for job in "abc":
         consent = Consent(method="private", budget=Budget(epsilon=0.1), cap_epsilon=0.3)
         ledger = ledger.after_joining(job, consent)
     with pytest.raises(RefusedError, match="past your cap"):
-        Ledger().after_joining("d", Consent(method="private", budget=Budget(delta=1e-4)))
+        BudgetLedger().after_joining("d", Consent(method="private", budget=Budget(delta=1e-4)))
 
 
 def test_the_budget_is_written_down_first_and_comes_back_only_if_just_keys_left(consortium):
@@ -116,7 +116,7 @@ def test_an_outsider_can_neither_see_join_nor_cancel_a_job(consortium_on_either)
         lambda: outsider.open_job(spec.job),
         lambda: outsider.cancel(spec.job),
         lambda: consortium.send(spec, 3, 0, b"\x01"),
-        lambda: consortium.platform.members[3].provider.get(f"/v1/jobs/{spec.job}/turn", JobTurn),
+        lambda: consortium.platform.members[3].provider.get(f"/v1/jobs/{spec.job}/turn", JobStatus),
     ):
         with pytest.raises(NotFoundError, match="You have no job"):
             attempt()
@@ -140,25 +140,28 @@ def test_a_job_needs_listed_members_a_new_id_and_time_to_join(consortium_on_eith
 
 def test_only_the_certified_company_can_sign_under_its_name_and_its_pseudonym_stays_hidden(consortium):
     platform = consortium.platform
-    named, other, provider = (*(each.credentials for each in platform.members[:2]), platform.hub.credentials)
+    named, other, provider = (
+        *(each.credentials for each in platform.members[:2]),
+        platform.provider.credentials,
+    )
 
-    def voucher(signer, statement=b"keys"):
+    def attestation(signer, statement=b"keys"):
         return Client(platform.authority_url).send(
             "POST", "/v1/vouchers", signer.sign(Statement.of(statement)), Signed
         )
 
-    genuine = voucher(named)
-    check_voucher(named.trust, "c0001", b"keys", genuine.to_json())
+    genuine = attestation(named)
+    check_attestation(named.trust, "c0001", b"keys", genuine.to_json())
     assert named.holder.pseudonym.encode() not in genuine.to_json() + genuine.certificate
     for forged in (
-        voucher(other),
-        voucher(named, b"other keys"),
-        provider.sign(Voucher.from_json(genuine.body)),
+        attestation(other),
+        attestation(named, b"other keys"),
+        provider.sign(Attestation.from_json(genuine.body)),
     ):
         with pytest.raises(VerificationError):
-            check_voucher(named.trust, "c0001", b"keys", forged.to_json())
+            check_attestation(named.trust, "c0001", b"keys", forged.to_json())
     with pytest.raises(VerificationError):
-        voucher(provider)
+        attestation(provider)
     revoke(platform.authority, "c0001")
     with pytest.raises(RefusedError, match="revoked"):
-        voucher(named)
+        attestation(named)

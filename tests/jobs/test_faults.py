@@ -8,11 +8,11 @@ from harness import eventually
 from sqlalchemy import select, update
 
 from peerveil.clustering import mediator
-from peerveil.clustering.messages import Advert, Adverts
+from peerveil.clustering.messages import Advertisement, Advertisements
 from peerveil.errors import InputError, LimitError, StateError, UnavailableError, VerificationError
-from peerveil.provider.hub import Hub
-from peerveil.provider.jobs import upkeep
-from peerveil.provider.jobs.tables import jobs, parties
+from peerveil.provider.clustering import scheduler
+from peerveil.provider.clustering.schema import jobs, parties
+from peerveil.provider.provider import Provider
 from peerveil.transport.client import Client, _LostReplyError
 
 
@@ -28,7 +28,7 @@ def check_all_are_told(consortium, spec, joined, words):
 
 
 def stored(consortium):
-    with consortium.platform.hub.database.read() as connection:
+    with consortium.platform.provider.database.read() as connection:
         rows = connection.execute(select(jobs.c.mediator, parties.c.message, parties.c.reply).join(parties))
         return [value for row in rows for value in row if value is not None]
 
@@ -42,7 +42,7 @@ def test_a_party_that_does_not_join_by_the_deadline_is_named(consortium):
     joined = [consortium.join(spec, place) for place in (0, 1)]
     await_only_the_last(consortium, spec, 0)
     consortium.platform.clock.advance(hours=23)
-    upkeep.keep_up(consortium.platform.hub)
+    scheduler.run_due(consortium.platform.provider)
     assert consortium.view(spec).state == "joining"
     consortium.platform.clock.advance(hours=2)
     check_all_are_told(consortium, spec, joined, "'c0003' did not join by the deadline")
@@ -56,7 +56,7 @@ def test_a_party_that_drops_out_is_named(consortium_on_either):
     joined = [consortium.join(spec, place) for place in (0, 1)]
     consortium.send(spec, 2, 0, consortium.prepare(spec, 2).party.start())
     await_only_the_last(consortium, spec, 1)
-    consortium.platform.clock.advance(seconds=consortium.platform.hub.settings.round_seconds + 1)
+    consortium.platform.clock.advance(seconds=consortium.platform.provider.settings.round_seconds + 1)
     check_all_are_told(consortium, spec, joined, "'c0003' dropped out in round 1")
 
 
@@ -91,9 +91,9 @@ def test_parties_stop_if_the_provider_swaps_a_key(consortium, monkeypatch):
 
     def swapping(spec, state, messages):
         state, replies = honest(spec, state, messages)
-        first, second, third = Adverts.from_json(replies["c0001"]).adverts
-        swapped = Advert(**dict(third) | {"mask_key": second.mask_key})
-        return state, replies | {"c0001": Adverts(adverts=(first, second, swapped)).to_json()}
+        first, second, third = Advertisements.from_json(replies["c0001"]).adverts
+        swapped = Advertisement(**dict(third) | {"mask_key": second.mask_key})
+        return state, replies | {"c0001": Advertisements(adverts=(first, second, swapped)).to_json()}
 
     monkeypatch.setattr(mediator, "step", swapping)
     spec = consortium.create()
@@ -173,24 +173,24 @@ def test_a_party_gives_up_on_a_provider_that_stays_away(consortium):
     consortium.platform.start_provider()
 
 
-@pytest.mark.parametrize(("attempts", "state"), [(1, "finished"), (upkeep.MOST_ATTEMPTS, "failed")])
+@pytest.mark.parametrize(("attempts", "state"), [(1, "finished"), (scheduler.MOST_ATTEMPTS, "failed")])
 def test_another_process_takes_the_step_of_one_that_died(consortium_on_either, attempts, state):
     platform = consortium_on_either.platform
     consortium_on_either.create("local")
     with platform.provider_stopped():
-        second = Hub(platform.hub.folder, platform.database, platform.clock)
+        second = Provider(platform.provider.folder, platform.database, platform.clock)
 
         def look():
-            upkeep.keep_up(second)
+            scheduler.run_due(second)
             with second.database.read() as connection:
                 return connection.scalar(select(jobs.c.state))
 
         with second.database.write() as connection:
             connection.execute(update(parties).values(awaited=False, message=b"\x06"))
-            lease = platform.clock() + upkeep.LEASE
+            lease = platform.clock() + scheduler.LEASE
             connection.execute(update(jobs).values(state="mediating", attempts=attempts, deadline=lease))
         assert look() == "mediating"
-        platform.clock.offset += upkeep.LEASE
+        platform.clock.offset += scheduler.LEASE
         eventually(lambda: look() == state)
         second.database.close()
 
@@ -203,9 +203,9 @@ def test_a_long_step_holds_up_nothing_and_is_taken_once(consortium, monkeypatch)
     spec = consortium.create("local")
     joined = [consortium.join(spec, place) for place in range(3)]
     eventually(lambda: calls)
-    for _ in range(upkeep.MOST_ATTEMPTS + 1):
-        consortium.platform.clock.offset += upkeep.LEASE
-        upkeep.keep_up(consortium.platform.hub)
+    for _ in range(scheduler.MOST_ATTEMPTS + 1):
+        consortium.platform.clock.offset += scheduler.LEASE
+        scheduler.run_due(consortium.platform.provider)
     assert consortium.operator.cancel(consortium.create().job).state == "cancelled"
     assert consortium.view(spec).state == "mediating"
     go_on.set()
@@ -228,7 +228,7 @@ def test_rows_that_were_sent_are_gone_from_the_providers_files(consortium, monke
     assert len(rows) == 1 + 270 * 4 * 8
 
     def traces():  # read by another process, since closing a file would drop this one's locks on it
-        files = consortium.platform.hub.folder.glob("provider.db*")
+        files = consortium.platform.provider.folder.glob("provider.db*")
         content = subprocess.run(["cat", *files], capture_output=True, check=True).stdout
         return any(piece in content for piece in pieces)
 

@@ -12,9 +12,9 @@ from peerveil.clustering.in_memory import run_job
 from peerveil.clustering.rows import as_rows
 from peerveil.clustering.spec import Method
 from peerveil.errors import StateError
-from peerveil.provider.hub import Settings
-from peerveil.provider.notifying import addresses_of
-from peerveil.rounds.pacing import NotifyPacer, SleepRule, make_pacer
+from peerveil.member.pacing import NotifyPacer, SleepRule, make_pacer
+from peerveil.provider.notifications import addresses_of
+from peerveil.provider.provider import Settings
 
 EXACT = [Method.LOCAL, Method.CENTRAL, Method.DISTRIBUTED, Method.PAILLIER, Method.MASKED]
 
@@ -55,15 +55,15 @@ def test_a_randomised_method_finds_the_clusters_and_all_parties_agree(consortium
 
 def test_each_party_chooses_its_own_orchestration(consortium_on_either):
     consortium = consortium_on_either
-    consortium.platform.hub.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
+    consortium.platform.provider.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
     spec, quick = consortium.create(), SleepRule(arrival_interval=0.3, tick=0.02)
     joined = [
         consortium.join(spec, place, pacer=make_pacer(orchestration, quick, "127.0.0.1", 0))
         for place, orchestration in enumerate(["notify", "interval", "wait"])
     ]
     check_equals_in_memory(consortium, spec, [each.result(120) for each in joined])
-    with consortium.platform.hub.database.read() as connection:
-        assert addresses_of(connection, consortium.platform.hub, None) == []
+    with consortium.platform.provider.database.read() as connection:
+        assert addresses_of(connection, consortium.platform.provider, None) == []
 
 
 def test_notify_does_not_take_the_address_of_a_running_agent(consortium):

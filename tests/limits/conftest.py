@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from peerveil.provider.routes.guards import RateLimit
+from peerveil.provider.api.guards import RateLimit
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def checkpoint():
 
     def take(platform):
         copies = []
-        for database in (platform.hub.database, platform.authority.ledger):
+        for database in (platform.provider.database, platform.authority.ledger):
             with closing(sqlite3.connect(database.file)) as live:
                 live.backup(copy := opened.enter_context(closing(sqlite3.connect(":memory:"))))
             copies.append((database.file, copy))

@@ -67,7 +67,7 @@ def test_the_providers_api(platform_on_either):
     callers = {
         "member": member.provider,
         "trustee": platform.as_trustee,
-        "operator": Client(platform.url, token=platform.hub.operator_token),
+        "operator": Client(platform.url, token=platform.provider.operator_token),
         "service": Client(platform.url),
     }
     seen = set()

@@ -85,18 +85,18 @@ def test_signed_requests():
 
 
 def test_credentials_and_key_files(tmp_path):
-    path, locked = tmp_path / "key", KeyFile.lock(MEMBER, "four plain words").to_json()
+    path, encrypted = tmp_path / "key", KeyFile.encrypt(MEMBER, "four plain words").to_json()
 
     def load_credentials(random):
         path.write_bytes(damaged(random, MEMBER.to_json()))
         assert Credentials.load(path, "").holder
 
-    def unlock(random):
-        path.write_bytes(damaged(random, locked))
-        KeyFile.load(path).unlock("four plain words")
+    def decrypt(random):
+        path.write_bytes(damaged(random, encrypted))
+        KeyFile.load(path).decrypt("four plain words")
 
     search(load_credentials, 100)
-    search(unlock, 10)
+    search(decrypt, 10)
 
 
 def test_programmes():

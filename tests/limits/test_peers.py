@@ -11,7 +11,7 @@ from members_in_memory import NOW, Run
 from mutations import damaged, damaged_bytes, search
 from two_parties import run_both
 
-from peerveil.authority.sitting import sit
+from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking.members.messages import Round, Task
 from peerveil.benchmarking.members.participant import Participant
 from peerveil.clustering.in_memory import LocalSignatures
@@ -20,10 +20,11 @@ from peerveil.clustering.party import Party
 from peerveil.clustering.rows import as_rows
 from peerveil.clustering.spec import JobSpec
 from peerveil.member.agent import Agent
-from peerveil.provider.sitting import Sitting
-from peerveil.rounds.pacing import Pacer
+from peerveil.member.pacing import Pacer
+from peerveil.provider.computation.batch import BatchRunner
 from peerveil.transport.client import Client
-from peerveil.transport.turns_api import Turn
+from peerveil.transport.tasks_api import TaskStatus
+from peerveil.trustee.batch import compute_batch
 
 pytestmark = pytest.mark.usefixtures("unthrottled")
 
@@ -41,7 +42,7 @@ class Saboteur:
 
 def signers_on(platform):
     members = [member.credentials for member in platform.members]
-    return [platform.authority.trustee, platform.authority.signer, platform.hub.credentials, *members]
+    return [platform.authority.trustee, platform.authority.signer, platform.provider.credentials, *members]
 
 
 def with_damaged_reply(work, saboteur):
@@ -76,7 +77,10 @@ def test_the_trustee_and_the_provider(platform, checkpoint):
         lambda: b'"rosters_ready":true' in platform.as_trustee.request("GET", "/v1/trustee/work")
     )
     go_back = checkpoint(platform)
-    sides = Sitting(platform.hub, "2025-Q1", 1000).run, partial(sit, platform.authority, "2025-Q1")
+    sides = (
+        BatchRunner(platform.provider, "2025-Q1", 1000).run,
+        partial(compute_batch, trustee_of(platform.authority), "2025-Q1"),
+    )
     counts = run_both(lambda party, channel: (sides[party](channel), len(channel.received))[1])
 
     def attempt(random):
@@ -131,7 +135,7 @@ def test_an_agent(platform, tmp_path):
         agent = Agent(member, inbox, reports, Pacer())
         # The authority and the trustee are trusted to sign sense.
         saboteur = Saboteur(random, random.randrange(7), signers[2:])
-        with_damaged_reply(lambda: agent.act(member.provider.get("/v1/turn", Turn)), saboteur)
+        with_damaged_reply(lambda: agent.act(member.provider.get("/v1/turn", TaskStatus)), saboteur)
 
     search(attempt, 20)
 

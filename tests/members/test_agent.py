@@ -1,4 +1,4 @@
-"""The agent, and the three ways in which it learns that it is its turn."""
+"""The agent, and the three ways in which it learns that it has a task."""
 
 import gzip
 import logging
@@ -15,11 +15,11 @@ from harness import eventually
 
 from peerveil.errors import RefusedError, StateError
 from peerveil.member.agent import Agent
-from peerveil.provider.hub import Settings
-from peerveil.rounds.pacing import IntervalPacer, NotifyPacer, Position, SleepRule, make_pacer
+from peerveil.member.pacing import IntervalPacer, NotifyPacer, Position, SleepRule, make_pacer
+from peerveil.provider.provider import Settings
 from peerveil.study.polling import simulate
 from peerveil.transport.member_api import Done
-from peerveil.transport.turns_api import Address, Turn
+from peerveil.transport.tasks_api import Address, TaskStatus
 
 QUICK = SleepRule(arrival_interval=0.3, tick=0.02)
 
@@ -32,7 +32,7 @@ def put_file(inbox, name, text):
 
 
 @contextmanager
-def agents(platform, pacer_for, until=lambda turn: turn.settled is not None):
+def agents(platform, pacer_for, until=lambda status: status.settled is not None):
     pacers, threads = [pacer_for() for _ in platform.members], []
     for member, pacer in zip(platform.members, pacers, strict=True):
         inbox = member.folder / "inbox"
@@ -54,7 +54,7 @@ def agents(platform, pacer_for, until=lambda turn: turn.settled is not None):
 )
 def test_agents_find_the_file_take_part_and_write_the_report(make_platform, protocol, orchestration):
     platform = make_platform(protocol=protocol)
-    platform.hub.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
+    platform.provider.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
     for number, member in enumerate(platform.enrol(Retail=15)):
         put_file(member.folder / "inbox", "figures 2025-q1.csv", f"KPI;Answer\nDays;{20 + number}\n")
         put_file(member.folder / "inbox", "2024-Q4.csv", "KPI;Answer\nDays;1\n")
@@ -112,7 +112,7 @@ def test_the_agent_reads_a_file_by_its_content_and_names_those_it_passes_over(pl
     platform.open()
     agent = Agent(member, inbox, inbox, IntervalPacer(QUICK))
     for _ in range(2):
-        agent.act(member.provider.get("/v1/turn", Turn))
+        agent.act(member.provider.get("/v1/turn", TaskStatus))
     assert member.open_period().history[-1].answers == {"Days": 31}
     passed_over = re.findall("Passed over (.*?): ", caplog.text)
     assert sorted(passed_over) == sorted([*others, "2025-Q1.zip"])
@@ -122,23 +122,25 @@ def test_a_held_request_returns_when_another_process_has_news(platform_on_either
     platform = platform_on_either
     [member] = platform.enrol(Retail=1)
     platform.operator.open("2025-Q1")
-    seen, turns = member.provider.get("/v1/turn", Turn).state, []
+    seen, statuses = member.provider.get("/v1/turn", TaskStatus).state, []
     holder = threading.Thread(
-        target=lambda: turns.append(member.provider.get("/v1/turn", Turn, {"hold": 50, "seen": seen}))
+        target=lambda: statuses.append(
+            member.provider.get("/v1/turn", TaskStatus, {"hold": 50, "seen": seen})
+        )
     )
     holder.start()
-    eventually(lambda: platform.app.state.room._waiting)
-    platform.hub.on_signal = lambda: None  # as if the news were written elsewhere
+    eventually(lambda: platform.app.state.long_polls._waiting)
+    platform.provider.on_signal = lambda: None  # as if the news were written elsewhere
     platform.trustee.drain()
     holder.join(30)
-    assert [turn.open for turn in turns] == ["2025-Q1"]
+    assert [status.open for status in statuses] == ["2025-Q1"]
 
 
 def test_notify_is_off_unless_the_host_is_listed(platform):
     [member] = platform.enrol(Retail=1)
     pacer = NotifyPacer("127.0.0.1", 0)
     for hosts in (frozenset(), frozenset({"localhost", "127.0.0.1:1"})):
-        platform.hub.settings = Settings(notify_hosts=hosts)
+        platform.provider.settings = Settings(notify_hosts=hosts)
         with pytest.raises(RefusedError, match="--notify-host"):
             Agent(member, member.folder, None, pacer).run()
     pacer.stop()
@@ -155,7 +157,7 @@ def test_a_notification_carries_nothing_and_follows_no_redirect(platform):
             self.end_headers()
 
     [member] = platform.enrol(Retail=1)
-    platform.hub.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
+    platform.provider.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
     with HTTPServer(("127.0.0.1", 0), Redirecting) as server:
         member.provider.send(
             "PUT", "/v1/profile/address", Address(url=f"http://127.0.0.1:{server.server_port}"), Done

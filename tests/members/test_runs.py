@@ -10,12 +10,12 @@ import pytest
 from peerveil.benchmarking.members.messages import Reply, Round
 from peerveil.errors import ProtocolError, RefusedError, StateError, UnavailableError
 from peerveil.member.member import Member
-from peerveil.provider.hub import Hub
-from peerveil.provider.runs import UNMASKING_ROUNDS
-from peerveil.provider.upkeep import keep_up
+from peerveil.provider.aggregation.runs import UNMASKING_ROUNDS
+from peerveil.provider.provider import Provider
+from peerveil.provider.scheduler import run_due
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done
-from peerveil.transport.turns_api import Turn
+from peerveil.transport.tasks_api import TaskStatus
 
 
 def closed(platform, answers=harness.answers_of):
@@ -28,7 +28,7 @@ def closed(platform, answers=harness.answers_of):
 
 def close(platform, period="2025-Q1"):
     platform.operator.close(period)
-    keep_up(platform.hub)
+    run_due(platform.provider)
     return platform
 
 
@@ -37,15 +37,15 @@ def play_round(platform, absent=()):
     present = [
         Member(m.folder, platform.clock) for number, m in enumerate(platform.members) if number not in absent
     ]
-    for member, turn in [(member, member.provider.get("/v1/turn", Turn)) for member in present]:
-        member.take_turn(turn)
+    for member, status in [(member, member.provider.get("/v1/turn", TaskStatus)) for member in present]:
+        member.do_task(status)
     if absent:
         pass_rounds(platform, 1)
 
 
 def pass_rounds(platform, rounds):
-    platform.clock.advance(seconds=rounds * platform.hub.settings.round_seconds)
-    keep_up(platform.hub)
+    platform.clock.advance(seconds=rounds * platform.provider.settings.round_seconds)
+    run_due(platform.provider)
 
 
 def position(platform):
@@ -147,7 +147,7 @@ def test_the_next_run_waits_for_the_minimum_interval(make_platform):
         True,
     )
     platform.clock.advance(days=7)
-    keep_up(platform.hub)
+    run_due(platform.provider)
     for _ in range(3):
         play_round(platform)
     assert_mean(platform, range(18), "2025-Q2", 1)
@@ -172,7 +172,7 @@ def test_two_periods_closed_together_are_released_one_after_the_other(make_platf
             play_round(platform)
         assert_mean(platform, range(18), period, round_number)
         platform.clock.advance(days=7)
-        keep_up(platform.hub)
+        run_due(platform.provider)
 
 
 def test_an_agent_never_plays_answers_that_a_colleague_has_corrected_elsewhere(make_platform, tmp_path):
@@ -184,14 +184,14 @@ def test_an_agent_never_plays_answers_that_a_colleague_has_corrected_elsewhere(m
     close(platform)
     for _attempt in range(2):
         with pytest.raises(StateError, match="Run the agent where it was made"):
-            member.take_turn(member.provider.get("/v1/turn", Turn))
+            member.do_task(member.provider.get("/v1/turn", TaskStatus))
         pass_rounds(platform, 1)
 
 
 def restore(platform, archive):
     with platform.provider_stopped():
-        shutil.rmtree(platform.hub.folder)
-        Hub.restore(archive, platform.hub.folder, None)
+        shutil.rmtree(platform.provider.folder)
+        Provider.restore(archive, platform.provider.folder, None)
 
 
 @pytest.mark.parametrize("saw_it_settle", [True, False])
@@ -202,7 +202,7 @@ def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
     platform.enrol(Retail=18)
     platform.open()
     platform.submit()
-    platform.hub.back_up(archive := tmp_path / "backup.zip")
+    platform.provider.back_up(archive := tmp_path / "backup.zip")
     close(platform)
     for absent in ((), (), range(5)):
         play_round(platform, absent)
@@ -219,7 +219,7 @@ def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
     for attempt in (1, 2):
         assert position(platform)[0] == attempt
         with pytest.raises(RefusedError, match="already"):
-            silent.take_turn(silent.provider.get("/v1/turn", Turn))
+            silent.do_task(silent.provider.get("/v1/turn", TaskStatus))
         pass_rounds(platform, 1)
 
 
@@ -228,7 +228,7 @@ def test_a_correction_after_a_restore_is_the_one_that_counts(make_platform, tmp_
     platform.enrol(Retail=18)
     platform.open()
     platform.submit()
-    platform.hub.back_up(archive := tmp_path / "backup.zip")
+    platform.provider.back_up(archive := tmp_path / "backup.zip")
     play_round(close(platform))
     restore(platform, archive)
     platform.submit(round_number=7)

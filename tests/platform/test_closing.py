@@ -9,12 +9,13 @@ from typer.testing import CliRunner
 from peerveil.authority import invitations
 from peerveil.authority.folder import Authority
 from peerveil.authority.publications import publish
-from peerveil.authority.trustee import Trustee
+from peerveil.authority.trustee import trustee_of
 from peerveil.cli.main import app
 from peerveil.errors import StateError
 from peerveil.programme.calendar import Period
-from peerveil.provider.upkeep import keep_up
+from peerveil.provider.scheduler import run_due
 from peerveil.spreadsheets.member_list import Company
+from peerveil.trustee.worker import Worker
 
 CLOSING = "/periods/2025-Q1/closing"
 
@@ -27,14 +28,14 @@ def revoke(platform):
 def lose_the_trustees_key(platform):
     platform.authority.back_up(platform.folder / "backup.zip")
     Authority.restore(platform.folder / "backup.zip", platform.folder / "restored")
-    platform.trustee = Trustee(Authority(platform.folder / "restored", clock=platform.clock))
+    platform.trustee = Worker(trustee_of(Authority(platform.folder / "restored", clock=platform.clock)))
     platform.trustee.drain()
     platform.submit(platform.members[1:15])
 
 
 def close_command(platform, *options):
     return CliRunner().invoke(
-        app, ["provider", "close", "--yes", *options, "--folder", str(platform.hub.folder)]
+        app, ["provider", "close", "--yes", *options, "--folder", str(platform.provider.folder)]
     )
 
 
@@ -125,7 +126,7 @@ def test_the_calendar_leaves_a_period_open_rather_than_lose_its_submissions(make
 
     def after(days):
         platform.clock.advance(days=days)
-        keep_up(platform.hub)
+        run_due(platform.provider)
         platform.trustee.drain()
         return operator.period(period)
 

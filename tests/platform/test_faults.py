@@ -8,13 +8,15 @@ import httpx2
 import pytest
 from sqlalchemy import event, select
 
-from peerveil.authority import invitations, ledger, sitting
+from peerveil.authority import invitations
 from peerveil.authority.folder import Authority
-from peerveil.authority.trustee import Trustee
+from peerveil.authority.trustee import trustee_of
 from peerveil.errors import InputError, StateError, UnavailableError
-from peerveil.provider import tables
-from peerveil.provider.hub import Hub
-from peerveil.provider.sitting import Sitting
+from peerveil.provider import schema
+from peerveil.provider.computation.batch import BatchRunner
+from peerveil.provider.provider import Provider
+from peerveil.trustee import batch, ledger
+from peerveil.trustee.worker import Worker
 
 
 @pytest.fixture
@@ -47,8 +49,8 @@ def test_a_double_click_stores_one_submission(platform_on_either):
     signed = platform.craft(member)
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(lambda _: platform.upload(member, signed), range(4)))) == 1
-    with platform.hub.database.read() as connection:
-        assert connection.scalars(select(tables.sealed_shares.c.digest)).all() == [signed.digest]
+    with platform.provider.database.read() as connection:
+        assert connection.scalars(select(schema.sealed_shares.c.digest)).all() == [signed.digest]
 
 
 def test_an_upload_racing_the_close_is_either_counted_or_refused(platform_on_either):
@@ -71,7 +73,7 @@ def test_an_upload_racing_the_close_is_either_counted_or_refused(platform_on_eit
 
 
 def test_a_full_disk_acknowledges_nothing_and_loses_nothing(submitted):
-    platform, engine = submitted, submitted.hub.database.engine
+    platform, engine = submitted, submitted.provider.database.engine
     latecomers = platform.enrol(Retail=12)
 
     def fill_disk(connection, *_):
@@ -104,7 +106,7 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(sitting, "compute"), (ledger, "record_release"), (Sitting, "_store")],
+    [(batch, "compute"), (ledger, "record_release"), (BatchRunner, "_store")],
     ids=lambda x: getattr(x, "__name__", x),
 )
 def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, owner, step):
@@ -125,8 +127,8 @@ def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, own
 
 def restore_provider(platform, archive, database=None):
     with platform.provider_stopped():
-        shutil.rmtree(platform.hub.folder)
-        Hub.restore(archive, platform.hub.folder, database)
+        shutil.rmtree(platform.provider.folder)
+        Provider.restore(archive, platform.provider.folder, database)
         platform.database = database
 
 
@@ -142,7 +144,7 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
     for name, step in steps.items():
         step()
         if name == moment:
-            platform.hub.back_up(tmp_path / "backup.zip")
+            platform.provider.back_up(tmp_path / "backup.zip")
     platform.trustee.drain()
     first = list(platform.operator.releases("2025-Q1"))
 
@@ -160,13 +162,13 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
 def test_a_backup_moves_a_provider_to_postgresql_and_back(submitted, postgresql, tmp_path):
     for name, database in (("there.zip", postgresql), ("back.zip", None)):
         before = submitted.operator.members(), submitted.operator.audit(100)
-        submitted.hub.back_up(tmp_path / name)
+        submitted.provider.back_up(tmp_path / name)
         restore_provider(submitted, tmp_path / name, database)
         assert (submitted.operator.members(), submitted.operator.audit(100)) == before
         submitted.submit(submitted.enrol(Retail=1))
     assert submitted.release()[0].members == 18
     with pytest.raises(StateError, match="not empty"):
-        Hub.restore(tmp_path / "there.zip", tmp_path / "elsewhere", postgresql)
+        Provider.restore(tmp_path / "there.zip", tmp_path / "elsewhere", postgresql)
 
 
 def test_a_restore_overwrites_nothing_and_refuses_a_wrong_file(platform, tmp_path):
@@ -174,7 +176,7 @@ def test_a_restore_overwrites_nothing_and_refuses_a_wrong_file(platform, tmp_pat
     with pytest.raises(StateError, match="is not empty"):
         Authority.restore(tmp_path / "authority.zip", platform.authority.folder)
     with pytest.raises(InputError, match="not a backup of this role"):
-        Hub.restore(tmp_path / "authority.zip", tmp_path / "provider")
+        Provider.restore(tmp_path / "authority.zip", tmp_path / "provider")
     assert (tmp_path / "authority.zip").stat().st_mode & 0o077 == 0
 
 
@@ -188,7 +190,7 @@ def test_a_restored_authority_has_its_ledger_and_gives_the_open_period_a_new_key
     restored = Authority(tmp_path / "restored", clock=platform.clock)
     with restored.ledger.read() as connection:
         assert len(ledger.released_rosters(connection, "2025-Q1")) == 1
-    platform.trustee = Trustee(restored)
+    platform.trustee = Worker(trustee_of(restored))
     platform.trustee.drain()
     assert "Submit again" in platform.members[0].periods()[-1].own.left_out
     platform.submit(platform.members[1:], round_number=1)

@@ -8,15 +8,15 @@ from sqlalchemy import insert, select
 from typer.testing import CliRunner
 
 from peerveil.authority import invitations
-from peerveil.authority.tables import companies
+from peerveil.authority.schema import companies
 from peerveil.cli.main import app
 from peerveil.errors import InputError
 from peerveil.member.member import Member
-from peerveil.provider.grouping import change_groups
-from peerveil.provider.tables import members
+from peerveil.provider.schema import members
+from peerveil.provider.store.grouping import change_groups
 from peerveil.spreadsheets.member_list import Company, read_member_list
 from peerveil.transport.client import Client
-from peerveil.transport.operator_api import Imported, MemberList
+from peerveil.transport.operator_api import ImportResult, MemberList
 
 MUELLER = "Müller Werke GmbH"
 
@@ -44,16 +44,18 @@ def stored(platform, column="name"):
     with platform.authority.register.read() as connection:
         rows = connection.execute(select(companies).where(companies.c.id.is_not(None)))
         at_authority = {row.id: getattr(row, column) for row in rows}
-    with platform.hub.database.read() as connection:
+    with platform.provider.database.read() as connection:
         assert {row.id: getattr(row, column) for row in connection.execute(select(members))} == at_authority
     return at_authority
 
 
 def store_as_0_1_0_did(platform, company_id, name):
     row = {"id": company_id, "name": name, "contact": ""}
-    with platform.hub.database.write() as connection:
+    with platform.provider.database.write() as connection:
         connection.execute(insert(members).values(**row, criteria={"Sector": "Retail"}))
-        change_groups(platform.hub, connection, lambda groups: groups.add({company_id: {"Sector": "Retail"}}))
+        change_groups(
+            platform.provider, connection, lambda groups: groups.add({company_id: {"Sector": "Retail"}})
+        )
     with platform.authority.register.write() as connection:
         connection.execute(insert(companies).values(**row, pseudonym=company_id.encode().hex()))
 
@@ -75,8 +77,8 @@ def test_a_list_without_addresses_keeps_them_by_every_way_in(platform, tmp_path)
             assert result.exit_code == 0, result.exception
         assert "1,Renamed,m@example.com," in out.read_text()
     body = MemberList.from_json('{"members": [{"id": "1", "name": "Renamed"}]}')
-    Client(platform.url, token=platform.hub.operator_token).send(
-        "POST", "/v1/operator/members", body, Imported
+    Client(platform.url, token=platform.provider.operator_token).send(
+        "POST", "/v1/operator/members", body, ImportResult
     )
     assert stored(platform, "contact") == {"1": "m@example.com"}
     for contact in ("new@example.com", ""):

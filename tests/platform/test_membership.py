@@ -16,11 +16,11 @@ from peerveil.errors import (
     VerificationError,
 )
 from peerveil.member.member import Member
-from peerveil.provider import members
-from peerveil.provider.hub import Hub
+from peerveil.provider.provider import Provider
+from peerveil.provider.store import members
 from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.client import Client
-from peerveil.transport.operator_api import Listed
+from peerveil.transport.operator_api import ListedMember
 
 STAFF = [{"name": "Staff", "kind": "amount"}]
 
@@ -153,17 +153,21 @@ def test_a_group_that_falls_below_the_minimum_merges(platform):
 
 def test_concurrent_joins_in_two_processes_keep_the_limits(either_database, make_platform):
     platform = make_platform(either_database, criteria=STAFF)
-    hubs = [platform.hub, Hub(platform.hub.folder, either_database)]
+    providers = [platform.provider, Provider(platform.provider.folder, either_database)]
 
     def add(number):
         members.import_members(
-            hubs[number % 2],
-            [Listed(id=str(number), name=f"Name {number}", criteria={"Staff": str(number * 37 % 1009)})],
+            providers[number % 2],
+            [
+                ListedMember(
+                    id=str(number), name=f"Name {number}", criteria={"Staff": str(number * 37 % 1009)}
+                )
+            ],
         )
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(add, range(120)))
-    hubs[1].database.close()
+    providers[1].database.close()
     sizes = [group.size for group in platform.operator.groups().groups]
     assert sum(sizes) == 120
     assert all(15 <= size < 30 for size in sizes)

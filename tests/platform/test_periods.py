@@ -9,7 +9,7 @@ import reference
 
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 from peerveil.programme.calendar import Period
-from peerveil.provider.upkeep import keep_up
+from peerveil.provider.scheduler import run_due
 
 
 def expected(platform, numbers, round_number=0):
@@ -119,7 +119,7 @@ def test_periods_follow_the_calendar_by_themselves(make_platform):
         platform.clock.offset += (
             datetime.combine(day, datetime.min.time(), UTC) + timedelta(hours=1) - platform.clock()
         )
-        keep_up(platform.hub)
+        run_due(platform.provider)
         platform.trustee.drain()
         return {period.name: period.state for period in platform.operator.status().periods}
 

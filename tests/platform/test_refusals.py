@@ -8,15 +8,17 @@ import pytest
 import reference
 from sqlalchemy import delete, insert, update
 
-from peerveil.authority import invitations, publications, sitting
+from peerveil.authority import invitations, publications
+from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking import submission as submission_module
 from peerveil.benchmarking.computation import Batch, Decisions, Proposal, send_submissions
 from peerveil.errors import InputError, RefusedError, StateError, VerificationError
 from peerveil.identity.signed import Signed, signed_bytes
 from peerveil.member.member import Member
 from peerveil.programme.approval import Approval
-from peerveil.provider import tables
+from peerveil.provider import schema
 from peerveil.transport.member_api import Done
+from peerveil.trustee import batch
 
 
 class Crash(Exception):
@@ -37,7 +39,7 @@ class ScriptedProvider:
         send_submissions(self, submissions)
         self.send = self._hang_up
         with pytest.raises(Crash):
-            sitting.sit(platform.authority, "2025-Q1", self)
+            batch.compute_batch(trustee_of(platform.authority), "2025-Q1", self)
 
     def receive(self):
         return self._script.pop(0)
@@ -144,8 +146,8 @@ def test_a_renamed_period_cannot_release_the_same_members_again(platform):
     platform.approve(harness.programme(calendar={"every": "year", "first": "2025"}))
     with pytest.raises(StateError, match="2025 overlaps 2025-Q1"):
         platform.operator.open("2025")
-    with platform.hub.database.write() as connection:  # a provider that forgets on purpose
-        for table in (tables.submissions, tables.roster_groups, tables.rosters, tables.periods):
+    with platform.provider.database.write() as connection:  # a provider that forgets on purpose
+        for table in (schema.submissions, schema.roster_groups, schema.rosters, schema.periods):
             connection.execute(delete(table))
     assert platform.play("2025", round_number=1) == []
     assert "already entered" in platform.operator.period("2025").notes[0]
@@ -156,8 +158,8 @@ def test_a_period_outside_the_calendar_is_refused_by_provider_trustee_and_member
     with pytest.raises(InputError, match="not in the programme's calendar"):
         platform.operator.open("2024-Q4")
     platform.operator.open("2025-Q1")
-    with platform.hub.database.write() as connection:
-        connection.execute(update(tables.periods).values(name="2024-Q4"))
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.periods).values(name="2024-Q4"))
     for party in (platform.trustee.drain, platform.submit):
         with pytest.raises(InputError, match="not in the programme's calendar"):
             party()
@@ -170,15 +172,15 @@ def test_a_programme_that_the_authority_did_not_sign_is_refused(platform):
         platform.operator.open("2025-Q1", programme=other.digest)
 
     approval = Approval(digest=other.digest, approved_at=platform.clock(), programme=other)
-    self_signed = platform.hub.credentials.sign(approval)
+    self_signed = platform.provider.credentials.sign(approval)
     with pytest.raises(VerificationError, match="programme was not signed by the authority"):
         platform.as_trustee.send("POST", "/v1/trustee/programmes", self_signed, Done)
 
     # A provider that uses it all the same gets no key from the trustee, and nothing from a member.
-    platform.hub._programmes[other.digest] = other
-    with platform.hub.database.write() as connection:
+    platform.provider._programmes[other.digest] = other
+    with platform.provider.database.write() as connection:
         connection.execute(
-            insert(tables.programmes).values(
+            insert(schema.programmes).values(
                 digest=other.digest, approved_at=platform.clock(), approval=self_signed
             )
         )
@@ -200,10 +202,10 @@ def test_a_programme_that_the_authority_has_replaced_opens_no_period(platform):
 def test_a_member_seals_only_to_a_key_that_the_trustee_signed(platform):
     [member] = platform.enrol(Retail=1)
     platform.open()
-    opening = platform.opening(member)
-    swapped = platform.hub.credentials.sign(opening.model_copy(update={"trustee_key": opening.provider_key}))
-    with platform.hub.database.write() as connection:
-        connection.execute(update(tables.periods).values(opening=swapped))
+    keys = platform.period_keys(member)
+    swapped = platform.provider.credentials.sign(keys.model_copy(update={"trustee_key": keys.provider_key}))
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.periods).values(opening=swapped))
     with pytest.raises(VerificationError, match="opening was not signed by the trustee"):
         platform.submit()
 
@@ -211,8 +213,8 @@ def test_a_member_seals_only_to_a_key_that_the_trustee_signed(platform):
 def test_a_member_refuses_a_release_that_the_trustee_did_not_sign(platform):
     platform.enrol(Retail=15)
     [release] = platform.play()
-    with platform.hub.database.write() as connection:
-        connection.execute(update(tables.rosters).values(release=platform.hub.credentials.sign(release)))
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.rosters).values(release=platform.provider.credentials.sign(release)))
     with pytest.raises(VerificationError, match="release was not signed by the trustee"):
         platform.members[0].report()
 

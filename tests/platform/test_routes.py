@@ -10,11 +10,11 @@ import pytest
 
 from peerveil.errors import InputError, LimitError, RefusedError, VerificationError
 from peerveil.member.member import Member
-from peerveil.provider.routes import guards
+from peerveil.provider.api import guards
 from peerveil.transport.client import Client
-from peerveil.transport.dialling import dial
 from peerveil.transport.failures import RateError
 from peerveil.transport.server import MAX_BODY
+from peerveil.transport.websocket_client import open_channel
 
 EXAMPLES = {"period": "2025-Q1", "digest": "0" * 64}
 
@@ -36,8 +36,8 @@ def test_a_member_calling_an_operators_or_trustees_route_is_refused_and_so_is_ev
     callers = {
         "member": member.provider,
         "trustee": platform.as_trustee,
-        "operator": Client(platform.url, token=platform.hub.operator_token),
-        "provider": Client(platform.url, platform.hub.credentials),
+        "operator": Client(platform.url, token=platform.provider.operator_token),
+        "provider": Client(platform.url, platform.provider.credentials),
         "authority": Client(platform.url, platform.authority.signer),
         "wrong token": Client(platform.url, token="x" * 43),
         "nobody": Client(platform.url),
@@ -54,7 +54,7 @@ def test_a_member_calling_an_operators_or_trustees_route_is_refused_and_so_is_ev
         if role != "trustee":
             with (
                 pytest.raises((RefusedError, VerificationError)),
-                dial(caller, "/v1/trustee/periods/2025-Q1/computation"),
+                open_channel(caller, "/v1/trustee/periods/2025-Q1/computation"),
             ):
                 pass
 
@@ -91,7 +91,7 @@ def test_a_wrong_clock_is_corrected_from_the_servers(platform):
 
 
 def test_a_malformed_request_is_explained_without_echoing_it(platform):
-    operator = Client(platform.url, token=platform.hub.operator_token)
+    operator = Client(platform.url, token=platform.provider.operator_token)
     with pytest.raises(InputError, match=r"body\.deadline: Input should be a valid datetime") as raised:
         operator.request("POST", "/v1/operator/periods", b'{"deadline": "SECRET-4711"}')
     assert "SECRET" not in str(raised.value)
@@ -121,5 +121,7 @@ def test_a_member_past_the_request_rate_is_slowed_and_others_are_not(monkeypatch
 
 def test_health_and_metrics(platform):
     assert json.loads(Client(platform.url).request("GET", "/health")) == {"status": "ok"}
-    metrics = Client(platform.url, token=platform.hub.operator_token).request("GET", "/v1/operator/metrics")
+    metrics = Client(platform.url, token=platform.provider.operator_token).request(
+        "GET", "/v1/operator/metrics"
+    )
     assert b'peerveil_request_seconds_count{route="health",status="200"}' in metrics

@@ -13,12 +13,12 @@ import pytest
 import reference
 from sqlalchemy import select
 
-from peerveil.authority import tables as authority_tables
 from peerveil.identity.seals import SealingKey
 from peerveil.mpc.session import Session
 from peerveil.programme.record import pack
-from peerveil.provider import tables
-from peerveil.transport.observation import Observer
+from peerveil.provider import schema
+from peerveil.transport.request_metrics import RequestMetrics
+from peerveil.trustee import schema as trustee_schema
 
 KPIS = [
     {"name": name, "range": [-(10**15), 10**15], "decimals": 3, "better": "higher"}
@@ -81,7 +81,7 @@ def found_markers(seen, kpis, answers):
 def witness(monkeypatch, caplog):
     """All bytes in and out of both servers, all that is unsealed, and each party's opened values."""
     seen, opened = [], defaultdict(list)
-    observe, unseal, open_shares = Observer.__call__, SealingKey.unseal, Session.open
+    observe, unseal, open_shares = RequestMetrics.__call__, SealingKey.unseal, Session.open
 
     async def tapped(self, scope, receive, send):
         def note(message):
@@ -103,7 +103,7 @@ def witness(monkeypatch, caplog):
         opened[self.party] += values.items()
         return values
 
-    monkeypatch.setattr(Observer, "__call__", tapped)
+    monkeypatch.setattr(RequestMetrics, "__call__", tapped)
     monkeypatch.setattr(SealingKey, "unseal", noted_unseal)
     monkeypatch.setattr(Session, "open", noted_open)
     caplog.set_level(logging.DEBUG, "peerveil")
@@ -170,12 +170,12 @@ def test_shares_and_sealing_keys_are_gone_from_the_files_after_the_release(platf
     platform.enrol(Retail=15)
     platform.open()
     platform.submit()
-    with platform.hub.database.read() as provider, platform.authority.ledger.read() as ledger:
-        secrets = [signed.signature for signed in provider.scalars(select(tables.sealed_shares.c.submission))]
+    with platform.provider.database.read() as provider, platform.authority.ledger.read() as ledger:
+        secrets = [signed.signature for signed in provider.scalars(select(schema.sealed_shares.c.submission))]
         secrets = [base64.urlsafe_b64encode(signature) for signature in secrets]
         secrets += [
-            provider.scalar(select(tables.periods.c.locked_key)),
-            ledger.scalar(select(authority_tables.periods.c.locked_key)),
+            provider.scalar(select(schema.periods.c.locked_key)),
+            ledger.scalar(select(trustee_schema.periods.c.locked_key)),
         ]
     before = stored(platform)
     assert all(secret in before for secret in secrets)

@@ -19,13 +19,13 @@ from real_processes import enrol, kill, open_period, put_answers, start_agent, t
 from sqlalchemy import select as select_rows
 from typer.testing import CliRunner
 
-from peerveil.authority.tables import admissions, entries
 from peerveil.benchmarking.release import Release
 from peerveil.cli.main import app
 from peerveil.demo.platform import LocalPlatform, free_addresses
-from peerveil.provider.hub import Hub
-from peerveil.provider.tables import rosters
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import rosters
 from peerveil.transport.client import pool
+from peerveil.trustee.schema import admissions, entries
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -91,7 +91,7 @@ def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_whe
         kill(platform.processes.pop("trustee"))
         for name in ("worker 1", "worker 2"):
             platform.start(name, "authority", "trustee", "--interval", "0.05", "--batch", "1")
-        members, hub = enrol(platform, **sectors), Hub(tmp_path / "provider", postgresql)
+        members, provider = enrol(platform, **sectors), Provider(tmp_path / "provider", postgresql)
         open_period(platform)
         for number, member in enumerate(members):
             member.submit(harness.answers_of(number))
@@ -99,7 +99,7 @@ def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_whe
         platform.operator.close("2025-Q1")
 
         def leases():
-            with hub.database.read() as connection:
+            with provider.database.read() as connection:
                 return connection.scalars(
                     select_rows(rosters.c.lease).where(rosters.c.lease.is_not(None))
                 ).all()
@@ -123,7 +123,7 @@ def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_whe
             ]
             assert sorted(in_ledger, key=lambda release: release.name) == releases
             assert len(connection.execute(select_rows(entries)).all()) == len(members)
-        hub.database.close()
+        provider.database.close()
 
 
 @contextmanager

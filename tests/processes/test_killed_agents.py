@@ -8,15 +8,19 @@ from real_processes import enrol, kill, open_period, put_answers, start_agent
 from sqlalchemy import update
 
 from peerveil.demo.platform import LocalPlatform
-from peerveil.provider.hub import Hub
-from peerveil.provider.tables import runs
-from peerveil.transport.turns_api import Turn
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import runs
+from peerveil.transport.tasks_api import TaskStatus
 
 
 def test_agents_killed_in_each_round_and_a_killed_provider_leave_exact_figures(tmp_path):
     """Member 0 is played by the test, and holds each round open until the kills are done."""
     with LocalPlatform(tmp_path, harness.programme(protocol="members")) as platform:
-        members, operator, hub = enrol(platform, Retail=22), platform.operator, Hub(tmp_path / "provider")
+        members, operator, provider = (
+            enrol(platform, Retail=22),
+            platform.operator,
+            Provider(tmp_path / "provider"),
+        )
         open_period(platform)
         members[0].submit(harness.answers_of(0))
 
@@ -33,10 +37,10 @@ def test_agents_killed_in_each_round_and_a_killed_provider_leave_exact_figures(t
             start(restarted)
 
         def end_round():
-            members[0].take_turn(turn := members[0].provider.get("/v1/turn", Turn))
-            with hub.database.write() as connection:
+            members[0].do_task(status := members[0].provider.get("/v1/turn", TaskStatus))
+            with provider.database.write() as connection:
                 connection.execute(
-                    update(runs).where(runs.c.round == turn.task.round).values(deadline=hub.clock())
+                    update(runs).where(runs.c.round == status.task.round).values(deadline=provider.clock())
                 )
 
         for number in range(1, 22):
@@ -75,4 +79,4 @@ def test_agents_killed_in_each_round_and_a_killed_provider_leave_exact_figures(t
                 {"mean": mean(values), "stddev": variance(values)},
             )
         eventually((members[4].folder / "inbox" / "report-2025-Q1.xlsx").exists)
-        hub.database.close()
+        provider.database.close()

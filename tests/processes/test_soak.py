@@ -19,11 +19,11 @@ from real_processes import PEERVEIL, enrol, kill, put_answers
 from sqlalchemy import func, select
 
 from peerveil.authority.invitations import reissue
-from peerveil.authority.tables import admissions
 from peerveil.demo.platform import LocalPlatform
 from peerveil.errors import RefusedError, StateError, UnavailableError
 from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
+from peerveil.trustee.schema import admissions
 
 KILLS = int(os.environ.get("PEERVEIL_SOAK_KILLS", 4))
 COMMANDS = {

@@ -6,26 +6,30 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text, update
 
-from peerveil.authority import tables as authority_tables
+from peerveil.authority import schema as authority_schema
 from peerveil.authority.folder import Authority
-from peerveil.authority.trustee import Trustee
+from peerveil.authority.trustee import trustee_of
 from peerveil.errors import InputError, StateError
-from peerveil.provider import tables as provider_tables
+from peerveil.provider import schema as provider_schema
 from peerveil.provider.folder import MIGRATIONS
-from peerveil.provider.hub import Hub
+from peerveil.provider.provider import Provider
 from peerveil.storage.database import Database
+from peerveil.trustee import schema as trustee_schema
+from peerveil.trustee.worker import Worker
+from peerveil.web import schema as web_schema
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(platform_on_either):
     platform = platform_on_either
-    for database, metadata in (
-        (platform.hub.database, provider_tables.metadata),
-        (platform.authority.register, authority_tables.register),
-        (platform.authority.ledger, authority_tables.ledger),
+    for database, *metadata in (
+        (platform.provider.database, provider_schema.metadata, web_schema.metadata),
+        (platform.authority.register, authority_schema.metadata),
+        (platform.authority.ledger, trustee_schema.metadata),
     ):
 
         def is_ours(name, kind, _parents, metadata=metadata, shared=platform.database):
-            return kind != "table" or (name in metadata.tables if shared else not name.endswith("_version"))
+            declared = any(name in part.tables for part in metadata)
+            return kind != "table" or (declared if shared else not name.endswith("_version"))
 
         with database.read() as connection:
             context = MigrationContext.configure(connection, opts={"include_name": is_ours})
@@ -33,46 +37,49 @@ def test_the_migrations_build_the_tables_that_the_code_declares(platform_on_eith
 
 
 def test_writers_take_turns_and_a_failed_one_leaves_nothing(platform_on_either):
-    hubs = [platform_on_either.hub, Hub(platform_on_either.hub.folder, platform_on_either.database)]
-    counter = provider_tables.platform.c.directory_version
+    providers = [
+        platform_on_either.provider,
+        Provider(platform_on_either.provider.folder, platform_on_either.database),
+    ]
+    counter = provider_schema.platform.c.directory_version
 
-    def count_up(hub):
+    def count_up(provider):
         for _ in range(20):
-            with hub.database.write() as connection:
+            with provider.database.write() as connection:
                 connection.execute(
                     update(counter.table).values({counter: connection.scalar(select(counter)) + 1})
                 )
 
-    threads = [threading.Thread(target=count_up, args=(hub,)) for hub in hubs * 2]
+    threads = [threading.Thread(target=count_up, args=(provider,)) for provider in providers * 2]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    with pytest.raises(ZeroDivisionError), hubs[0].database.write() as connection:
+    with pytest.raises(ZeroDivisionError), providers[0].database.write() as connection:
         connection.execute(update(counter.table).values({counter: 0}))
         raise ZeroDivisionError
-    with hubs[1].database.read() as connection:
+    with providers[1].database.read() as connection:
         assert connection.scalar(select(counter)) == 80
-    hubs[1].database.close()
+    providers[1].database.close()
 
 
 def test_a_database_from_a_later_version_is_left_alone(platform):
-    with platform.hub.database.write() as connection:
+    with platform.provider.database.write() as connection:
         connection.execute(text("UPDATE provider_version SET version_num = '9999'"))
     with pytest.raises(StateError, match="later version"):
-        Hub(platform.hub.folder)
+        Provider(platform.provider.folder)
 
 
 def test_a_lost_ledger_is_never_replaced_by_an_empty_one(tmp_path):
     Authority.create(tmp_path, "http://127.0.0.1:1", "http://127.0.0.1:2").close()
     (tmp_path / "ledger.db").unlink()
     with pytest.raises(StateError, match="ledger database is missing"):
-        Trustee(Authority(tmp_path))
+        Worker(trustee_of(Authority(tmp_path)))
 
 
 def test_only_a_postgresql_url_is_taken(platform):
     with pytest.raises(InputError, match="postgresql://"):
-        Hub(platform.hub.folder, "mysql://example.com/peerveil")
+        Provider(platform.provider.folder, "mysql://example.com/peerveil")
 
 
 def test_a_lax_postgresql_server_is_overruled(postgresql):

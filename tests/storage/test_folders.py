@@ -22,7 +22,7 @@ from peerveil.errors import InputError, PeerveilError, StateError, UnavailableEr
 from peerveil.files import create_private
 from peerveil.member.member import Member
 from peerveil.provider.folder import MIGRATIONS, create_folder
-from peerveil.provider.hub import Hub
+from peerveil.provider.provider import Provider
 from peerveil.storage.database import Database
 
 STORED = Path(__file__).parents[1] / "stored" / "0.1.0.zip"
@@ -83,7 +83,7 @@ def use_authority(folder):
     ("role", "use", "init"),
     [
         ("authority", use_authority, lambda folder: Authority.create(folder, *ADDRESSES)),
-        ("provider", lambda folder: Hub(folder).database.close(), create_folder),
+        ("provider", lambda folder: Provider(folder).database.close(), create_folder),
     ],
 )
 def test_whatever_is_missing_from_a_folder_the_rest_is_kept_and_nothing_is_made_anew(
@@ -100,7 +100,7 @@ def test_whatever_is_missing_from_a_folder_the_rest_is_kept_and_nothing_is_made_
             with pytest.raises(StateError, match="already holds"):
                 init(folder)
             with pytest.raises(StateError, match="not empty"):
-                Hub.restore(STORED, folder)
+                Provider.restore(STORED, folder)
             assert contents(folder) == {name: whole[name] for name in kept}
             if missing := set(whole) - {*kept, f"{role}-database.txt"}:
                 with pytest.raises(StateError, match="Put it back") as refusal:
@@ -136,10 +136,10 @@ def test_of_two_writers_of_a_key_a_backup_or_a_restore_one_wins(stored, tmp_path
         return lambda: create_private(tmp_path / "key", content) or content
 
     assert only_winner(at_once(write(b"one"), write(b"two"))) == (tmp_path / "key").read_bytes()
-    hub, archive = Hub(stored / "provider"), tmp_path / "backup.zip"
-    only_winner(at_once(*[lambda: hub.back_up(archive)] * 2))
-    hub.database.close()
-    assert "members 15" in only_winner(at_once(*[lambda: Hub.restore(archive, tmp_path / "new")] * 2))
+    provider, archive = Provider(stored / "provider"), tmp_path / "backup.zip"
+    only_winner(at_once(*[lambda: provider.back_up(archive)] * 2))
+    provider.database.close()
+    assert "members 15" in only_winner(at_once(*[lambda: Provider.restore(archive, tmp_path / "new")] * 2))
 
 
 def test_two_joins_at_once_lose_no_key(platform, tmp_path):
@@ -156,9 +156,9 @@ def test_two_joins_at_once_lose_no_key(platform, tmp_path):
 
 def test_no_out_option_replaces_a_key_or_a_database(platform, tmp_path):
     member, *_ = platform.enrol(Retail=1)
-    provider, key_file = platform.hub.folder, tmp_path / "key.csv"
+    provider, key_file = platform.provider.folder, tmp_path / "key.csv"
     run("member", "export-key", key_file, "--folder", member.folder, PEERVEIL_PASSPHRASE=PASSWORD)
-    platform.hub.back_up(tmp_path / "backup.zip")
+    platform.provider.back_up(tmp_path / "backup.zip")
     records = [*provider.iterdir(), *platform.authority.folder.iterdir(), key_file, tmp_path / "backup.zip"]
     for path in records:
         before = path.stat().st_ino
@@ -219,7 +219,7 @@ def test_a_backup_names_the_key_that_it_lacks(stored, tmp_path):
 
 def test_another_database_than_the_folders_is_refused_and_left_empty(platform, postgresql):
     url, password = with_password(postgresql)
-    for role, open_role in (("provider", Hub), ("authority", Authority)):
+    for role, open_role in (("provider", Provider), ("authority", Authority)):
         with pytest.raises(StateError, match="keeps its data in SQLite") as refusal:
             open_role(platform.folder / role, url)
         assert f":{password}" not in str(refusal.value)
@@ -272,9 +272,9 @@ def test_a_folder_of_0_1_0_on_postgresql_learns_its_url(stored, postgresql, tmp_
 
 def test_a_folder_of_0_1_0_with_data_in_both_places_is_tied_to_neither_by_a_url(stored, postgresql, tmp_path):
     shutil.make_archive(tmp_path / "backup", "zip", stored / "provider")
-    Hub.restore(tmp_path / "backup.zip", tmp_path / "moved", postgresql)
+    Provider.restore(tmp_path / "backup.zip", tmp_path / "moved", postgresql)
     for url in (postgresql, postgresql):
-        with closing(Hub(stored / "provider", url).database) as database:
+        with closing(Provider(stored / "provider", url).database) as database:
             assert database.file is None
     assert not (stored / "provider" / "provider-database.txt").exists()
 
@@ -283,7 +283,7 @@ def test_an_empty_provider_of_0_1_0_serves_and_is_backed_up_once_the_folder_says
     folder = stored / "provider"
     (folder / "provider.db").unlink()
     Database("provider", MIGRATIONS, folder / "provider.db", create=True).close()
-    Hub(folder).database.close()
+    Provider(folder).database.close()
     with pytest.raises(StateError, match="write sqlite in"):
         run("provider", "backup", tmp_path / "backup.zip", "--folder", folder)
     (folder / "provider-database.txt").write_text("sqlite\n")

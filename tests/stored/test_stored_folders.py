@@ -19,14 +19,15 @@ import reference
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import reissue
 from peerveil.authority.server import create_app as authority_app
-from peerveil.authority.trustee import Trustee
+from peerveil.authority.trustee import trustee_of
 from peerveil.identity.key_file import KeyFile
 from peerveil.member.member import Member
 from peerveil.programme.programme import load_programme, programme_toml
-from peerveil.provider.console.account_api import set_password
-from peerveil.provider.hub import Hub
-from peerveil.provider.operator import Operator
+from peerveil.provider.client.accounts import set_password
+from peerveil.provider.client.operator import Operator
+from peerveil.provider.provider import Provider
 from peerveil.provider.server import create_app as provider_app
+from peerveil.trustee.worker import Worker
 
 PASSPHRASE = "not a real passphrase"
 
@@ -43,17 +44,20 @@ def test_stored_folders_open_whole_and_their_period_can_be_finished(archive, tmp
     clock, listeners = harness.MovableClock(), [harness.listener_on(), harness.listener_on()]
     clock.offset = datetime.fromisoformat((tmp_path / "written").read_text()) - clock()
     move_addresses(tmp_path, *(f"http://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners))
-    hub, authority = Hub(tmp_path / "provider", clock=clock), Authority(tmp_path / "authority", clock=clock)
+    provider, authority = (
+        Provider(tmp_path / "provider", clock=clock),
+        Authority(tmp_path / "authority", clock=clock),
+    )
     servers = [
         harness.Server(*pair)
-        for pair in zip([provider_app(hub), authority_app(authority)], listeners, strict=True)
+        for pair in zip([provider_app(provider), authority_app(authority)], listeners, strict=True)
     ]
     try:
         operator, member = Operator(tmp_path / "provider"), Member(tmp_path / "member", clock)
-        assert KeyFile.load(tmp_path / "peerveil-key.json").unlock(PASSPHRASE).key == member.credentials.key
+        assert KeyFile.load(tmp_path / "peerveil-key.json").decrypt(PASSPHRASE).key == member.credentials.key
         assert load_programme(tmp_path / "provider" / "programme.toml").digest == operator.status().programme
         operator.close("2025-Q2")
-        Trustee(authority).drain()
+        Worker(trustee_of(authority)).drain()
         entries = Member.join(reissue(authority, "c0001").link, member.folder, clock).report().entries
         assert [entry.release.period for entry in entries] == ["2025-Q1", "2025-Q2"]
         for round_number, entry in enumerate(entries):
@@ -66,7 +70,7 @@ def test_stored_folders_open_whole_and_their_period_can_be_finished(archive, tmp
     finally:
         for server in servers:
             server.stop()
-        hub.database.close()
+        provider.database.close()
         authority.close()
 
 
@@ -79,7 +83,7 @@ def write_this_versions(folder):
     platform.open("2025-Q2")
     platform.submit(round_number=1)
     platform.stop()
-    (folder / "peerveil-key.json").write_bytes(KeyFile.lock(member.credentials, PASSPHRASE).to_json())
+    (folder / "peerveil-key.json").write_bytes(KeyFile.encrypt(member.credentials, PASSPHRASE).to_json())
     (folder / "written").write_text(platform.clock().isoformat())
     member.folder.rename(folder / "member")
     shutil.rmtree(folder / "members")

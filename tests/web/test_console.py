@@ -12,15 +12,15 @@ import pytest
 from console_visitor import field, signed_in, text
 
 from peerveil.policy.rules import Policy
-from peerveil.provider.console import downloads
-from peerveil.provider.console.outlook import outlook, risk
-from peerveil.provider.console.previews import Previews
-from peerveil.provider.console.steps import next_step
-from peerveil.provider.members import request_criteria
-from peerveil.provider.upkeep import keep_up
+from peerveil.provider.console.next_step import next_step
+from peerveil.provider.console.turnout import estimate_turnout, risk
+from peerveil.provider.scheduler import run_due
+from peerveil.provider.store.members import request_criteria
 from peerveil.spreadsheets.writing import xlsx_chunks
 from peerveil.transport.operator_api import PeriodStatus, Status
-from peerveil.transport.turns_api import Turn
+from peerveil.transport.tasks_api import TaskStatus
+from peerveil.web import downloads
+from peerveil.web.previews import Previews
 
 SIZED = [{"name": "Sector", "boundary": True}, {"name": "Staff", "kind": "amount"}]
 
@@ -45,9 +45,10 @@ def day(platform, days):
 
 
 def expected(platform):
-    with platform.hub.database.read() as connection:
+    with platform.provider.database.read() as connection:
         return {
-            group.label: (group.expected, group.risk) for group in outlook(platform.hub, connection).groups
+            group.label: (group.expected, group.risk)
+            for group in estimate_turnout(platform.provider, connection).groups
         }
 
 
@@ -140,7 +141,7 @@ def test_members_are_searched_paged_moved_and_removed(platform_on_either):
     assert "would change nothing" in text(console.preview("/regrouping"))
 
     for member, approve, group in (("Yards00", "yes", "Mines"), ("Yards01", "no", "Yards")):
-        request_criteria(platform.hub, member, {"Sector": "Mines"})
+        request_criteria(platform.provider, member, {"Sector": "Mines"})
         assert "1 change of criteria" in text(console.get())
         assert "Sector Yards Mines" in text(console.get("/member", id=member))
         console.post(f"/member/criteria?id={member}", approve=approve)
@@ -154,11 +155,11 @@ def test_a_run_of_the_members_protocol_shows_whom_it_awaits(make_platform):
     platform.submit()
     assert "16 submissions will give 1 release" in text(console.preview("/periods/2025-Q1/closing"))
     console.post("/periods/2025-Q1/closing", understood="yes")
-    keep_up(platform.hub)
+    run_due(platform.provider)
     for path in ("", "/periods", "/periods/2025-Q1"):
         assert re.search(r"round \d of 4.*awaits Company 0001", text(console.get(path)))
     for member in members * 4:
-        member.take_turn(member.provider.get("/v1/turn", Turn))
+        member.do_task(member.provider.get("/v1/turn", TaskStatus))
     harness.eventually(lambda: platform.operator.period("2025-Q1").released, seconds=20)
     assert "KPI Answers Mean Standard deviation Margin % 16" in text(console.get("/releases/1"))
     assert "if 12 members offer an answer" in text(console.get("/programme"))
@@ -238,15 +239,15 @@ def test_the_policy_is_worded_with_the_programmes_own_numbers(make_platform):
     page = text(signed_in(make_platform(policy={"min_answers": 23, "min_changed": 7})).get("/programme"))
     assert "From 23 answers to a KPI" in page
     assert "From 23, also the standard deviation" in page
-    assert "at least 7 answers are a member's first" in page
+    assert "at least 7 answers are a newcomer's" in page
     assert "differs from the approved programme" in page
 
 
 def test_the_audit_log_pages_without_a_gap(platform):
     console = signed_in(platform)
-    with platform.hub.database.write() as connection:
+    with platform.provider.database.write() as connection:
         for number in range(70):
-            platform.hub.record(connection, "operator", f"Entry {number}.")
+            platform.provider.record(connection, "operator", f"Entry {number}.")
     first = console.get("/audit")
     second = console.get("/audit", before=re.search(r"before=(\d+)", first.text)[1])
     assert re.findall(r"Entry (\d+)", first.text + second.text) == [str(n) for n in reversed(range(70))]

@@ -9,6 +9,7 @@ from console_visitor import PASSWORD, Visitor, field, signed_in, text
 from sqlalchemy import select
 
 from peerveil.errors import InputError, NotFoundError
+from peerveil.provider.client.accounts import remove_account, set_password
 from peerveil.provider.console import (
     group_pages,
     member_pages,
@@ -17,9 +18,8 @@ from peerveil.provider.console import (
     release_pages,
     upload_pages,
 )
-from peerveil.provider.console.account_api import remove_account, set_password
-from peerveil.provider.console.accounts import MAX_ATTEMPTS
-from peerveil.provider.console.tables import accounts, sessions
+from peerveil.web.accounts import MAX_ATTEMPTS
+from peerveil.web.schema import accounts, sessions
 
 
 def guarded_paths(method):
@@ -79,7 +79,7 @@ def test_neither_password_nor_token_is_stored_and_the_token_is_new(platform):
     cookies = visitor.sign_in().history[0].headers.get_list("set-cookie")
     assert len(cookies) == 2
     assert all("HttpOnly" in cookie and "SameSite=lax" in cookie for cookie in cookies)
-    with platform.hub.database.read() as connection:
+    with platform.provider.database.read() as connection:
         stored = str(connection.execute(select(accounts, sessions).join(sessions)).one()._asdict())
     token = visitor.http.cookies["peerveil-session"]
     assert token != before
@@ -89,7 +89,9 @@ def test_neither_password_nor_token_is_stored_and_the_token_is_new(platform):
 
 
 def test_cookies_are_secure_behind_https(platform):
-    platform.hub.credentials = platform.hub.credentials.model_copy(update={"provider": "https://example.com"})
+    platform.provider.credentials = platform.provider.credentials.model_copy(
+        update={"provider": "https://example.com"}
+    )
     cookie = Visitor(platform.url).get("/sign-in").headers["set-cookie"]
     assert cookie.startswith("__Host-")
     assert "Secure" in cookie

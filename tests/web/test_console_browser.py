@@ -2,8 +2,8 @@ from browser import check_page
 from console_visitor import PASSWORD
 from playwright.sync_api import expect
 
-from peerveil.provider.console.account_api import set_password
-from peerveil.provider.members import request_criteria
+from peerveil.provider.client.accounts import set_password
+from peerveil.provider.store.members import request_criteria
 
 
 def test_an_operator_runs_a_period_in_the_browser(platform, page):
@@ -33,7 +33,7 @@ def test_an_operator_runs_a_period_in_the_browser(platform, page):
 
     members = platform.enrol(Machinery=26, Plastics=18)
     platform.invite(Textiles=16)
-    request_criteria(platform.hub, "c0001", {"Sector": "Plastics"})
+    request_criteria(platform.provider, "c0001", {"Sector": "Plastics"})
     follow("Members")
     check("Members", "members")
     follow("Change requested")

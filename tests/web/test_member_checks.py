@@ -8,7 +8,7 @@ import pytest
 from member_pages import enter, join, seal, see
 
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import Opening, Receipt
+from peerveil.benchmarking.submission import PeriodKeys, Receipt
 from peerveil.identity.signed import Signed
 from peerveil.programme.approval import Approval
 
@@ -43,7 +43,10 @@ def signed_anew(signed, document, signer, **changes):
 def test_a_programme_that_the_authority_did_not_sign(running):
     platform, page = running
     for alter, message in [
-        (lambda reply: signed_anew(reply, Approval, platform.hub.credentials), "not signed by the authority"),
+        (
+            lambda reply: signed_anew(reply, Approval, platform.provider.credentials),
+            "not signed by the authority",
+        ),
         (lambda reply: reply | {"body": reply["body"].replace("365", "366")}, "not signed by the authority"),
         (
             lambda reply: signed_anew(reply, Approval, platform.authority.signer, digest="0"),
@@ -74,13 +77,13 @@ def test_a_period_outside_the_calendar(running, name):
 def test_sealing_keys_that_the_trustee_did_not_give_for_this_period(running):
     platform, page = running
     for signer, changes, message in [
-        (platform.hub.credentials, {}, "not signed by the trustee"),
+        (platform.provider.credentials, {}, "not signed by the trustee"),
         (platform.authority.trustee, {"period": "2025-Q1"}, "for another period or programme"),
     ]:
 
         def alter(reply, signer=signer, changes=changes):
             view = reply["periods"][-1]
-            view["opening"] = signed_anew(view["opening"], Opening, signer, **changes)
+            view["opening"] = signed_anew(view["opening"], PeriodKeys, signer, **changes)
 
         with altered(page, "**/v1/periods", alter):
             enter(page, platform.url, Days="5")
@@ -90,7 +93,7 @@ def test_sealing_keys_that_the_trustee_did_not_give_for_this_period(running):
 
 def test_a_receipt_for_another_submission(running):
     platform, page = running
-    signer = platform.hub.credentials
+    signer = platform.provider.credentials
     with altered(page, "**/submission", lambda reply: signed_anew(reply, Receipt, signer, submission="0")):
         enter(page, platform.url, Days="5")
         seal(page)
@@ -113,7 +116,7 @@ def test_a_release_that_the_trustee_did_not_sign(running):
 
     def alter(reply):
         item = reply["releases"][0]
-        item["release"] = signed_anew(item["release"], Release, platform.hub.credentials)
+        item["release"] = signed_anew(item["release"], Release, platform.provider.credentials)
 
     with altered(page, "**/v1/releases?*", alter):
         page.goto(f"{platform.url}/report")

@@ -14,7 +14,7 @@ from browser import check_page
 from member_pages import as_member, downloaded, field, join, seal, see
 from playwright.sync_api import expect
 
-from peerveil.provider.web.rules import MAX_FILE_BYTES
+from peerveil.member_pages.rules import MAX_FILE_BYTES
 from peerveil.spreadsheets.template import template_bytes
 
 KPIS = [

@@ -28,7 +28,7 @@ def save_key_file(window):
 
 def on_the_command_line(key_file, folder):
     folder.mkdir()
-    (folder / CREDENTIALS).write_bytes(KeyFile.load(key_file).unlock(PASSPHRASE).to_json())
+    (folder / CREDENTIALS).write_bytes(KeyFile.load(key_file).decrypt(PASSPHRASE).to_json())
     return Member(folder)
 
 
@@ -67,7 +67,7 @@ def test_a_key_from_the_command_line_signs_in_and_is_renewed(platform, new_firef
     first = Member.join(letter.link, tmp_path / "first")
     platform.open()
     first.submit({"Margin": 10})
-    (tmp_path / "key.json").write_bytes(KeyFile.lock(first.credentials, PASSPHRASE).to_json())
+    (tmp_path / "key.json").write_bytes(KeyFile.encrypt(first.credentials, PASSPHRASE).to_json())
 
     window = new_firefox()
     window.goto(platform.url)

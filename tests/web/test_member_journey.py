@@ -32,9 +32,9 @@ from peerveil.clock import system_clock
 from peerveil.identity.certificates import Role
 from peerveil.identity.invitation import Invitation
 from peerveil.programme.record import pack
-from peerveil.provider.upkeep import keep_up
+from peerveil.provider.scheduler import run_due
 from peerveil.reports.html import render_html
-from peerveil.transport.turns_api import Turn
+from peerveil.transport.tasks_api import TaskStatus
 
 OWN = {"Margin": Decimal("-17.3"), "Days": Decimal(123)}
 
@@ -46,7 +46,7 @@ def spellings(secret):
 def own_record(member):
     view = member.open_period().view
     bound = purpose(view.programme, view.name, member.credentials.holder.pseudonym, Role.MEMBER)
-    return member.credentials.unlock(view.own.own_copy, bound)
+    return member.credentials.decrypt(view.own.own_copy, bound)
 
 
 def test_from_invitation_to_report_beside_command_line_members(platform, page, new_page, tmp_path):
@@ -157,7 +157,7 @@ def test_mistakes_are_caught_before_sealing(platform, page, joined, tmp_path):
     }
 
 
-def test_unsent_answers_are_kept_locked_until_signing_out(platform, page, joined):
+def test_unsent_answers_are_kept_encrypted_until_signing_out(platform, page, joined):
     enter(page, platform.url, Margin="47.125678")
     unsent = next(filter(None, (stored(page, "unsent answers") for _ in range(1000))))
     assert b"47.125678" not in bytes(unsent)
@@ -296,10 +296,10 @@ def test_the_members_protocol_needs_the_agent_and_still_shows_reports(make_platf
     platform.members.append(as_member(page, tmp_path / "member"))
     platform.submit()
     platform.operator.close("2025-Q1")
-    keep_up(platform.hub)
+    run_due(platform.provider)
     for _round in range(4):
         for member in platform.members:
-            member.take_turn(member.provider.get("/v1/turn", Turn))
+            member.do_task(member.provider.get("/v1/turn", TaskStatus))
     page.goto(f"{platform.url}/report")
     expect(page.locator("[data-column=You]")).to_have_text(["1.7", "34"])
 

@@ -34,7 +34,7 @@ def test_a_key_moves_between_folders_and_nothing_is_overwritten(platform, tmp_pa
 def test_an_exported_key_signs_in_at_its_own_platform_only(platform, page, tmp_path):
     [member] = platform.enrol(Retail=1)
     foreign = member.credentials.model_copy(update={"provider": "https://other.example.com"})
-    (tmp_path / "foreign.json").write_bytes(KeyFile.lock(foreign, PASSPHRASE).to_json())
+    (tmp_path / "foreign.json").write_bytes(KeyFile.encrypt(foreign, PASSPHRASE).to_json())
     sign_in(page, platform.url, tmp_path / "foreign.json")
     see(page, "This key file is for https://other.example.com")
     run("export-key", tmp_path / "key.json", member.folder)
@@ -45,7 +45,7 @@ def test_an_exported_key_signs_in_at_its_own_platform_only(platform, page, tmp_p
 def test_a_certificate_for_another_key_is_refused(platform, page, tmp_path):
     member, other = platform.enrol(Retail=2)
     mixed = member.credentials.model_copy(update={"key": other.credentials.key})
-    (tmp_path / "key.json").write_bytes(KeyFile.lock(mixed, PASSPHRASE).to_json())
+    (tmp_path / "key.json").write_bytes(KeyFile.encrypt(mixed, PASSPHRASE).to_json())
     sign_in(page, platform.url, tmp_path / "key.json")
     see(page, "is for another key")
 

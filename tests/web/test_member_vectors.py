@@ -18,7 +18,7 @@ from peerveil.identity.credentials import Credentials
 from peerveil.identity.key_file import KeyFile
 from peerveil.identity.seals import SealingKey
 from peerveil.member import draft
-from peerveil.member.history import Past
+from peerveil.member.history import PastSubmission
 from peerveil.programme.kpi import Kpi, fold
 from peerveil.programme.record import pack, unpack
 
@@ -142,7 +142,9 @@ def test_changed_bits_and_remarks(run, case):
     history = []
     for number, past in enumerate(case["history"]):
         answers = past["answers"] and decimals(past["answers"])
-        history.append(Past(str(number), 1, None, programme(past), answers, past.get("left_out", False)))
+        history.append(
+            PastSubmission(str(number), 1, None, programme(past), answers, past.get("left_out", False))
+        )
     same_as = str(case["same_as"]) if "same_as" in case else None
     assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
         [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
@@ -195,25 +197,25 @@ def test_shares_and_own_copies(run):
     )
     bound = {role: purpose(vector["programme"], vector["period"], "example", role) for role in Role}
     assert _add_keystream(seed, record) == share
-    assert CREDENTIALS.unlock(copy, bound[Role.MEMBER]) == record
+    assert CREDENTIALS.decrypt(copy, bound[Role.MEMBER]) == record
 
-    pinned, fresh, unlocked = run(
+    pinned, fresh, decrypted = run(
         """async ([stored, { programme, period, record, seed, own_copy }, keys]) => {
           const member = await Credentials.from(stored);
           const [provider_key, trustee_key] = keys.map((key) => base64url(fromHex(key)));
-          const opening = { programme, period, provider_key, trustee_key };
+          const periodKeys = { programme, period, provider_key, trustee_key };
           const make = (random) =>
-            makeSubmission(member, opening, fromHex(record), 1, random).then(JSON.stringify);
+            makeSubmission(member, periodKeys, fromHex(record), 1, random).then(JSON.stringify);
           const bound = purpose(programme, period, member, "member");
-          const unlocked = await member.unlock(fromHex(own_copy), bound);
-          return [await make(() => fromHex(seed)), [await make(), await make()], hex(unlocked)];
+          const decrypted = await member.decrypt(fromHex(own_copy), bound);
+          return [await make(() => fromHex(seed)), [await make(), await make()], hex(decrypted)];
         }""",
         [VECTORS["key_file"]["credentials"], vector, [key.public.hex() for key in keys]],
     )
     made = Submission.from_json(pinned)
     assert keys[0].unseal(made.provider_share, bound[Role.PROVIDER]) == share
     assert keys[1].unseal(made.trustee_share, bound[Role.TRUSTEE]) == seed
-    assert CREDENTIALS.unlock(made.own_copy, bound[Role.MEMBER]) == record == bytes.fromhex(unlocked)
+    assert CREDENTIALS.decrypt(made.own_copy, bound[Role.MEMBER]) == record == bytes.fromhex(decrypted)
     seeds = {keys[1].unseal(Submission.from_json(each).trustee_share, bound[Role.TRUSTEE]) for each in fresh}
     assert len(seeds) == 2
 
@@ -222,11 +224,11 @@ def test_key_files(run):
     vector = VECTORS["key_file"]
     text = json.dumps(vector["file"])
     for passphrase in vector["passphrases"]:
-        assert KeyFile.from_json(text).unlock(passphrase).to_json() == CREDENTIALS.to_json()
+        assert KeyFile.from_json(text).decrypt(passphrase).to_json() == CREDENTIALS.to_json()
         read = run("([text, passphrase]) => readKeyFile(new Blob([text]), passphrase)", [text, passphrase])
         assert read == vector["credentials"]
     written = run("([stored, passphrase]) => writeKeyFile(stored, passphrase)", [read, passphrase])
-    assert KeyFile.from_json(written).unlock(passphrase).to_json() == CREDENTIALS.to_json()
+    assert KeyFile.from_json(written).decrypt(passphrase).to_json() == CREDENTIALS.to_json()
     for change in ({"iterations": 10**9}, {"iterations": 1000}, {"format": 2}, {"locked": "?"}):
         refusal = run(
             "(text) => readKeyFile(new Blob([text]), 'any').catch((error) => error.message)",

@@ -1,1 +1,1 @@
-"""The independent second organisation: certificates, approval and the trustee."""
+"""The independent organisation that vets members, issues certificates and approves the programme."""

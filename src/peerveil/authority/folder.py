@@ -18,12 +18,13 @@ from peerveil.storage.database import Database
 from peerveil.storage.layout import PUT_BACK, Layout
 from peerveil.storage.location import Location, create_databases
 from peerveil.transport.addresses import origin
+from peerveil.trustee.trustee import MIGRATIONS as LEDGER_MIGRATIONS
 
 ROOT_KEY, SIGNER, TRUSTEE = _KEYS = ("root.json", "authority.json", "trustee.json")
 LAYOUT = Layout(
     "authority",
     keys=_KEYS,
-    migrations={name: Path(__file__).with_name("migrations") / name for name in ("register", "ledger")},
+    migrations={"register": Path(__file__).with_name("migrations"), "ledger": LEDGER_MIGRATIONS},
     counted={
         "invitations": "invitations",
         "approvals": "programmes",

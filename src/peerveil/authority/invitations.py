@@ -9,7 +9,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.tables import companies, invitations, revocations
+from peerveil.authority.schema import companies, invitations, revocations
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.certificates import Role, fingerprint, issue
 from peerveil.identity.invitation import SECRET_SIZE, Enrolled, Enrolment, Introduction, Invitation
@@ -22,7 +22,7 @@ _PROVIDER = "provider"  # its pseudonym
 
 
 @dataclass(frozen=True)
-class Letter:
+class IssuedInvitation:
     id: str
     name: str
     contact: str
@@ -33,8 +33,8 @@ def invite(
     authority: Authority,
     listed: Sequence[Company],
     again: bool = False,
-    deliver: Callable[[Sequence[Letter]], None] = lambda letters: None,
-) -> list[Letter]:
+    deliver: Callable[[Sequence[IssuedInvitation]], None] = lambda letters: None,
+) -> list[IssuedInvitation]:
     """Invites the companies that are new, or with `again` all that have not joined. It updates the others.
 
     Only hashes of the secrets are kept, so nothing is recorded unless `deliver` has succeeded.
@@ -61,7 +61,7 @@ def invite(
         if edited:
             connection.execute(update(companies).where(companies.c.id == bindparam("company")), edited)
         links = _write_invitations(authority, connection, list(invited))
-        letters = [Letter(*to, link) for to, link in zip(invited.values(), links, strict=True)]
+        letters = [IssuedInvitation(*to, link) for to, link in zip(invited.values(), links, strict=True)]
         deliver(letters)
     return letters
 
@@ -73,7 +73,7 @@ def invite_provider(authority: Authority) -> str:
         return _write_invitations(authority, connection, [_PROVIDER])[0]
 
 
-def reissue(authority: Authority, company_id: str, stolen: bool = False) -> Letter:
+def reissue(authority: Authority, company_id: str, stolen: bool = False) -> IssuedInvitation:
     """A new invitation under the same pseudonym. The old key works until it is used, unless it was stolen."""
     with authority.register.write() as connection:
         company = _find(connection, company_id)
@@ -82,7 +82,7 @@ def reissue(authority: Authority, company_id: str, stolen: bool = False) -> Lett
             _revoke_certificates(authority, connection, company.pseudonym, voids_submissions=True)
         connection.execute(update(companies).where(companies.c.id == company.id).values(revoked=False))
         [link] = _write_invitations(authority, connection, [company.pseudonym])
-    return Letter(company.id, company.name, company.contact, link)
+    return IssuedInvitation(company.id, company.name, company.contact, link)
 
 
 def revoke(authority: Authority, company_id: str) -> str:

@@ -1,9 +1,9 @@
 """What the authority decides for everyone, programmes and revocations, and passing it to the provider."""
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, insert, select
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.tables import approvals, revocations
+from peerveil.authority.schema import approvals, revocations
 from peerveil.errors import RefusedError
 from peerveil.identity.revocation import Revocation, Revocations
 from peerveil.programme.approval import Approval, approved_programme
@@ -38,17 +38,6 @@ def programme_of(authority: Authority, digest: str) -> Programme:
     if signed is None:
         raise RefusedError("The authority has not signed this programme. Send it the file for approval.")
     return approved_programme(authority.trustee.trust, signed, digest)
-
-
-def last_revocation(authority: Authority) -> int:
-    with authority.register.read() as connection:
-        return connection.scalar(select(func.max(revocations.c.number))) or 0
-
-
-def voided_serials(authority: Authority, up_to: int) -> frozenset[str]:
-    query = select(revocations.c.serial).where(revocations.c.voids_submissions, revocations.c.number <= up_to)
-    with authority.register.read() as connection:
-        return frozenset(connection.scalars(query))
 
 
 def publish(authority: Authority, as_worker: bool = False) -> Work:

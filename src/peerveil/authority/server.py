@@ -1,11 +1,11 @@
-"""The authority's server. It turns invitations into certificates, and vouches for parties to a job."""
+"""The authority's server. It turns invitations into certificates, and attests parties to a job."""
 
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
+from peerveil.authority.attestation import attest
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import redeem
-from peerveil.authority.vouching import vouch
 from peerveil.identity.invitation import Enrolled, Enrolment
 from peerveil.identity.signed import Signed
 from peerveil.transport.server import create_server
@@ -23,8 +23,8 @@ def create_app(authority: Authority) -> FastAPI:
         return redeem(authority, request)
 
     @app.post("/v1/vouchers")
-    def vouch_for_statement(statement: Signed) -> Signed:
+    def attest_statement(statement: Signed) -> Signed:
         """Say which company signed a statement, without showing its certificate."""
-        return vouch(authority, statement)
+        return attest(authority, statement)
 
     return app

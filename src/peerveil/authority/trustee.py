@@ -1,105 +1,37 @@
-"""The trustee's worker. It only ever calls the provider, and keeps nothing outside the ledger."""
+"""The trustee that the authority runs. It reads programmes and revocations straight from the register."""
 
-import logging
-import threading
-from collections import defaultdict
+from sqlalchemy import func, select
 
-from peerveil.authority import ledger
 from peerveil.authority.folder import Authority
-from peerveil.authority.period_keys import erase_keys, inspector_for, opening_for
-from peerveil.authority.publications import publish
-from peerveil.authority.sitting import NO_KEY, sit
-from peerveil.benchmarking.computation import BATCH_ANSWERS
-from peerveil.errors import PeerveilError, ProtocolError, RefusedError, VerificationError
-from peerveil.programme.calendar import Period
-from peerveil.transport.client import Client
-from peerveil.transport.dialling import dial
-from peerveil.transport.member_api import Done
-from peerveil.transport.trustee_api import PeriodWork, SubmissionPage, Verdict
-
-_log = logging.getLogger("peerveil.trustee")
+from peerveil.authority.publications import approved_digests, programme_of, publish
+from peerveil.authority.schema import revocations
+from peerveil.programme.programme import Programme
+from peerveil.transport.trustee_api import Work
+from peerveil.trustee.trustee import Trustee
 
 
-class Trustee:
-    def __init__(self, authority: Authority, batch_answers: int = BATCH_ANSWERS) -> None:
-        self._authority, self._batch_answers = authority, batch_answers
-        self._provider = Client(authority.trustee.provider, authority.trustee, clock=authority.clock)
-        authority.ledger.check()
+def trustee_of(authority: Authority) -> Trustee:
+    return Trustee(authority.trustee, authority.ledger, _FromRegister(authority), authority.clock)
 
-    def run(self, stop: threading.Event, interval: float) -> None:
-        complaint = ""
-        while not stop.is_set():
-            try:
-                if self.step():
-                    continue
-                complaint = ""
-            except PeerveilError as error:
-                if str(error) != complaint:
-                    _log.warning("%s", complaint := str(error))
-            stop.wait(interval)
 
-    def drain(self) -> None:
-        """Does all that can be done now."""
-        while self.step():
-            pass
+class _FromRegister:
+    def __init__(self, authority: Authority) -> None:
+        self._authority = authority
 
-    def step(self) -> bool:
-        """Does the next piece of work, if there is one. A period in trouble holds up no other."""
-        work = publish(self._authority, as_worker=True)
-        erase_keys(self._authority, [period.name for period in work.periods if period.state == "released"])
-        trouble = None
-        for period in work.periods:
-            try:
-                if period.state != "released" and self._advance(period):
-                    return True
-            except PeerveilError as error:
-                trouble = trouble or error
-        if trouble:
-            raise trouble
-        return False
+    def programme(self, digest: str) -> Programme:
+        return programme_of(self._authority, digest)
 
-    def _advance(self, period: PeriodWork) -> bool:
-        path = f"/v1/trustee/periods/{Period.parse(period.name).name}"
-        if not period.checked and (self._hand_back_releases(period.name, path) or period.state == "closed"):
-            self._provider.send("PUT", f"{path}/verdict", self._check(period.name, path), Done)
-        elif (
-            period.state == "open"
-            and (opening := opening_for(self._authority, period)).digest != period.opening
-        ):
-            self._provider.send("PUT", f"{path}/opening", opening, Done)
-            _log.info("Gave %s its key.", period.name)
-        elif period.rosters_ready:
-            with dial(self._provider, f"{path}/computation?answers={self._batch_answers}") as channel:
-                return sit(self._authority, period.name, channel) > 0
-        else:
-            return False
-        return True
+    def latest_digest(self) -> str:
+        return approved_digests(self._authority)[-1]
 
-    def _hand_back_releases(self, period: str, path: str) -> bool:
-        """A provider that has no rosters for a period with releases was restored from an older backup."""
-        with self._authority.ledger.read() as connection:
-            rosters = ledger.released_rosters(connection, period)
-            for roster in rosters:
-                self._provider.send("POST", f"{path}/releases", ledger.recovered(connection, roster), Done)
-        return bool(rosters)
+    def last_revocation(self) -> int:
+        with self._authority.register.read() as connection:
+            return connection.scalar(select(func.max(revocations.c.number))) or 0
 
-    def _check(self, period: str, path: str) -> Verdict:
-        inspector = inspector_for(self._authority, period)
-        left_out: dict[str, list[str]] = defaultdict(list)
-        after: str | None = ""
-        while after is not None:
-            page = self._provider.get(f"{path}/submissions", SubmissionPage, {"after": after})
-            after, valid = page.after, {}
-            for signed in page.submissions:
-                try:
-                    if inspector is None:
-                        raise RefusedError(NO_KEY)
-                    inspector.check(signed)
-                    valid[inspector.trust.holder(signed.certificate).pseudonym] = signed.digest
-                except (RefusedError, VerificationError, ProtocolError) as error:
-                    left_out[str(error)[:500]].append(signed.digest)
-            with self._authority.ledger.read() as connection:
-                for pseudonym in ledger.already_entered(connection, Period.parse(period), list(valid)):
-                    left_out[ledger.ALREADY_ENTERED].append(valid[pseudonym])
-        _log.info("Checked %s, and left out %d submissions.", period, sum(map(len, left_out.values())))
-        return Verdict(left_out={reason: tuple(digests) for reason, digests in left_out.items()})
+    def voided_serials(self, up_to: int) -> frozenset[str]:
+        voided = revocations.c.voids_submissions & (revocations.c.number <= up_to)
+        with self._authority.register.read() as connection:
+            return frozenset(connection.scalars(select(revocations.c.serial).where(voided)))
+
+    def publish(self) -> Work:
+        return publish(self._authority, as_worker=True)

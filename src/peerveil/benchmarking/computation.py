@@ -1,4 +1,4 @@
-"""One sitting of the provider and the trustee, in which a batch of rosters becomes releases.
+"""What the provider and the trustee send each other while a batch of rosters becomes releases.
 
 provider -> trustee   Batch, then each roster's submissions in Pages
 trustee -> provider   Decisions, once the admissions are in its ledger
@@ -22,7 +22,7 @@ from peerveil.mpc.channel import Channel
 from peerveil.policy.rules import MAX_ROSTER
 
 BATCH_ANSWERS = 4_000_000
-"""Members times KPIs in one sitting. More saves round trips and costs memory."""
+"""Members times KPIs in one batch. More saves round trips and costs memory."""
 PAGE_SIZE = 250
 """Submissions in one message: at the most KPIs of the greatest width, 6 MB."""
 

@@ -16,7 +16,7 @@ from pydantic import AwareDatetime, Field
 
 from peerveil.errors import RefusedError, VerificationError
 from peerveil.identity.certificates import Role
-from peerveil.identity.credentials import LOCK_OVERHEAD, Credentials
+from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
 from peerveil.identity.seals import SEAL_OVERHEAD, SealingKey, seal
 from peerveil.identity.signed import Document, Signed, Trust
 from peerveil.labels import context
@@ -28,7 +28,7 @@ PublicKey = Annotated[bytes, Field(min_length=32, max_length=32)]
 ComputingParty = Literal[Role.PROVIDER, Role.TRUSTEE]
 
 
-class Opening(Document, kind="period opening"):
+class PeriodKeys(Document, kind="period opening"):
     """The trustee's word that a period runs under a programme, with the keys to seal to."""
 
     programme: str
@@ -52,7 +52,7 @@ class Upload(Document, kind="upload"):
             raise RefusedError(
                 f"The submission was made for another period or programme. Submit anew for {period}."
             )
-        _check_size(self.own_copy, record_size(programme.kpis) + LOCK_OVERHEAD)
+        _check_size(self.own_copy, record_size(programme.kpis) + ENCRYPTION_OVERHEAD)
 
 
 class Submission(Upload, kind="submission"):
@@ -72,42 +72,42 @@ def purpose(programme: str, period: str, pseudonym: str, recipient: Role) -> byt
     return context("submission seal", programme, period, pseudonym, recipient)
 
 
-def lock_own_copy(member: Credentials, programme: Programme, period: str, record: bytes) -> bytes:
-    return member.lock(record, purpose(programme.digest, period, member.holder.pseudonym, Role.MEMBER))
+def encrypt_own_copy(member: Credentials, programme: Programme, period: str, record: bytes) -> bytes:
+    return member.encrypt(record, purpose(programme.digest, period, member.holder.pseudonym, Role.MEMBER))
 
 
 def make_submission(
     member: Credentials,
     programme: Programme,
-    opening: Opening,
+    keys: PeriodKeys,
     answers: Answers,
     changed: Collection[str],
     sequence: int,
     random_bytes: Callable[[int], bytes] = secrets.token_bytes,
 ) -> Submission:
     def bound_to(recipient: Role) -> bytes:
-        return purpose(programme.digest, opening.period, member.holder.pseudonym, recipient)
+        return purpose(programme.digest, keys.period, member.holder.pseudonym, recipient)
 
     record = pack(programme.kpis, answers, changed)
     seed = random_bytes(_SEED_SIZE)
     return Submission(
         programme=programme.digest,
-        period=opening.period,
+        period=keys.period,
         sequence=sequence,
-        provider_share=seal(_add_keystream(seed, record), opening.provider_key, bound_to(Role.PROVIDER)),
-        trustee_share=seal(seed, opening.trustee_key, bound_to(Role.TRUSTEE)),
-        own_copy=lock_own_copy(member, programme, opening.period, record),
+        provider_share=seal(_add_keystream(seed, record), keys.provider_key, bound_to(Role.PROVIDER)),
+        trustee_share=seal(seed, keys.trustee_key, bound_to(Role.TRUSTEE)),
+        own_copy=encrypt_own_copy(member, programme, keys.period, record),
     )
 
 
 @dataclass(frozen=True)
-class Inspector:
+class SubmissionValidator:
     """One computing party's view of one period's submissions."""
 
     role: ComputingParty
     trust: Trust
     programme: Programme
-    opening: Opening
+    keys: PeriodKeys
     key: SealingKey
     voided_serials: Collection[str] = ()
 
@@ -122,18 +122,18 @@ class Inspector:
         """
         submission = self.trust.verify(signed, Submission, Role.MEMBER)  # 1
         holder = self.trust.holder(signed.certificate)
-        holder.check_unexpired(self.opening.opened_at)  # 2
+        holder.check_unexpired(self.keys.opened_at)  # 2
         if holder.serial in self.voided_serials:
             raise RefusedError(
                 "The key that signed the submission was revoked. Ask the authority to reissue."
             )
-        submission.check_belongs_to(self.programme, self.opening.period)  # 3
+        submission.check_belongs_to(self.programme, self.keys.period)  # 3
         _check_size(submission.provider_share, record_size(self.programme.kpis) + SEAL_OVERHEAD)  # 4
         _check_size(submission.trustee_share, _SEED_SIZE + SEAL_OVERHEAD)
         return submission, self.share(submission, holder.pseudonym)  # 5
 
     def share(self, submission: Submission, pseudonym: str) -> bytes:
-        bound = purpose(self.programme.digest, self.opening.period, pseudonym, self.role)
+        bound = purpose(self.programme.digest, self.keys.period, pseudonym, self.role)
         if self.role is Role.PROVIDER:
             return self.key.unseal(submission.provider_share, bound)
         seed = self.key.unseal(submission.trustee_share, bound)

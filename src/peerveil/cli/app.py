@@ -15,5 +15,3 @@ def command_group(help_text: str) -> typer.Typer:
 
 
 app = command_group("Compare key figures with a peer group's, while nobody sees a company's own.")
-study = command_group("Rerun the experiments of the papers that Peerveil builds on.")
-app.add_typer(study, name="study")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from peerveil.cli.app import app
-from peerveil.cli.member_agent import Orchestration
+from peerveil.cli.member.agent import Orchestration
 from peerveil.cli.options import names, reads_table
 from peerveil.cli.output import say, say_report, say_table
 from peerveil.clock import system_clock
@@ -90,7 +90,7 @@ def _keep_serving(play: "Play") -> None:
     import secrets
     import time
 
-    from peerveil.provider.console.account_api import set_password
+    from peerveil.provider.client.accounts import set_password
 
     period, invitation = play.open_next_period()
     password, folder = secrets.token_urlsafe(15), play.platform.folder

@@ -3,28 +3,21 @@
 import io
 import sys
 
-from peerveil.cli import (  # noqa: F401  each adds its commands to the tree
-    audit,
-    authority,
-    backups,
-    cluster,
-    cluster_jobs,
-    demo,
-    groups,
-    member,
-    member_agent,
-    member_keys,
-    provider,
-    provider_console,
-    provider_members,
-    provider_periods,
-    study_clustering,
-    study_groups,
-    study_polling,
-)
+from peerveil.cli import audit, demo, groups  # noqa: F401  each adds its command to the tree
 from peerveil.cli.app import app
+from peerveil.cli.authority.commands import commands as authority
+from peerveil.cli.cluster.commands import commands as cluster
+from peerveil.cli.member.commands import commands as member
 from peerveil.cli.output import printable
+from peerveil.cli.provider.commands import commands as provider
+from peerveil.cli.study.commands import commands as study
 from peerveil.errors import PeerveilError
+
+app.add_typer(study, name="study")
+app.add_typer(authority, name="authority")
+app.add_typer(provider, name="provider")
+app.add_typer(cluster, name="cluster")
+app.add_typer(member, name="member")
 
 
 def main() -> None:

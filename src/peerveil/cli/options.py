@@ -4,9 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a zip file.")]
 
 
 @dataclass

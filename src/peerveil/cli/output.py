@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+BACKUP_WRITTEN = "Wrote {}. It holds private keys, so keep it as safe as the folder."
 
 
 def printable(text: object) -> str:

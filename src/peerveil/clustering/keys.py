@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from peerveil.clustering import paillier
 from peerveil.clustering.lloyd import Exchange
-from peerveil.clustering.messages import Advert, Adverts, Kind, key_statement
+from peerveil.clustering.messages import Advertisement, Advertisements, Kind, key_statement
 from peerveil.clustering.spec import JobSpec
 from peerveil.clustering.sums import MaskedSum, PaillierSum, Sum
 from peerveil.errors import ProtocolError, VerificationError
@@ -35,8 +35,8 @@ class JobKeys:
         own_key = paillier.PrivateKey() if self._name in spec.key_holders else None
         paillier_key = own_key.public.encoded if own_key else b""
         signature = self._sign(key_statement(self._digest, self._name, self._key.public, paillier_key))
-        own = Advert(mask_key=self._key.public, paillier_key=paillier_key, signature=signature)
-        adverts = Adverts.from_json((yield Kind.KEYS.message(own.to_json()))).adverts
+        own = Advertisement(mask_key=self._key.public, paillier_key=paillier_key, signature=signature)
+        adverts = Advertisements.from_json((yield Kind.KEYS.message(own.to_json()))).adverts
         if len(adverts) != len(spec.parties) or adverts[self._place] != own:
             raise ProtocolError("The mediator's list of keys does not match the job's parties.")
         for party, advert in zip(spec.parties, adverts, strict=True):

@@ -10,8 +10,8 @@ from peerveil.clustering import paillier
 from peerveil.clustering.messages import (
     MAX_ROW_BYTES,
     SEALED_SECRET_BYTES,
-    Advert,
-    Adverts,
+    Advertisement,
+    Advertisements,
     Kind,
     centres_ring,
     decode_table,
@@ -61,7 +61,7 @@ def step(spec: JobSpec, state: MediatorState, messages: Messages) -> tuple[Media
         case Kind.KEYS:
             adverts = _read_each(bodies, lambda party, body: _read_advert(spec, party, body))
             kept["paillier_keys"] = tuple(advert.paillier_key for advert in adverts if advert.paillier_key)
-            replies = [Adverts(adverts=tuple(adverts)).to_json()] * len(bodies)
+            replies = [Advertisements(adverts=tuple(adverts)).to_json()] * len(bodies)
         case Kind.SECRET:
             sealed = _bodies_of(spec.parties[:1], bodies, [SEALED_SECRET_BYTES * (len(bodies) - 1)])[0]
             replies = [b"", *_cut(sealed, len(bodies) - 1)]
@@ -141,8 +141,8 @@ def _read_each(bodies: Messages, read: Callable[[str, bytes], T]) -> list[T]:
     return results
 
 
-def _read_advert(spec: JobSpec, party: str, body: bytes) -> Advert:
-    advert = Advert.from_json(body)
+def _read_advert(spec: JobSpec, party: str, body: bytes) -> Advertisement:
+    advert = Advertisement.from_json(body)
     if party in spec.key_holders:
         paillier.PublicKey(advert.paillier_key)
     elif advert.paillier_key:

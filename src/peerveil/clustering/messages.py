@@ -35,14 +35,14 @@ class Kind(IntEnum):
         return bytes([self]) + body
 
 
-class Advert(Model):
+class Advertisement(Model):
     mask_key: bytes = Field(min_length=KEY_BYTES, max_length=KEY_BYTES)
     paillier_key: bytes = Field(max_length=2048)
     signature: bytes = Field(max_length=8192)
 
 
-class Adverts(Model):
-    adverts: tuple[Advert, ...]
+class Advertisements(Model):
+    adverts: tuple[Advertisement, ...]
 
 
 def key_statement(job_digest: bytes, party: str, mask_key: bytes, paillier_key: bytes) -> bytes:

@@ -17,7 +17,7 @@ from peerveil.errors import UnavailableError
 from peerveil.files import write_private
 from peerveil.programme.programme import Programme, programme_toml
 from peerveil.provider import folder as provider_folder
-from peerveil.provider.operator import Operator
+from peerveil.provider.client.operator import Operator
 from peerveil.transport.client import Client
 from peerveil.transport.operator_api import PeriodStatus
 

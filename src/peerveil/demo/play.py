@@ -17,6 +17,7 @@ from peerveil.errors import StateError
 from peerveil.files import spare_inputs, write_private
 from peerveil.member.agent import Agent
 from peerveil.member.member import Member
+from peerveil.member.pacing import Orchestration, Pacer, SleepRule, make_pacer
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import programme_toml
 from peerveil.provider.exports import figure_rows
@@ -24,7 +25,6 @@ from peerveil.provider.folder import LAYOUT
 from peerveil.reports.report import Report
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.reports.statistics import HEADER
-from peerveil.rounds.pacing import Orchestration, Pacer, SleepRule, make_pacer
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.writing import write_table
 
@@ -106,7 +106,7 @@ class Play:
         def take_part(member: str) -> None:
             pacers.append(pacer := make_pacer(self._orchestration, _SLEEP_RULE, "127.0.0.1", 0))
             Agent(self.members[member], self.platform.folder, None, pacer).run(
-                until=lambda turn: turn.settled == period
+                until=lambda status: status.settled == period
             )
             pacer.stop()
 

@@ -1,14 +1,14 @@
-"""Forming groups from members' criteria: cuts along the criteria first, then k,l-means from that start."""
+"""Forming groups from members' criteria: splits along the criteria first, then k,l-means from that start."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from peerveil.groups.cuts import adopt_strays, divide, set_apart
 from peerveil.groups.kernels import Ints
 from peerveil.groups.search import Search, by_part
 from peerveil.groups.space import Points, Row, Space
+from peerveil.groups.splits import adopt_strays, divide, set_apart
 
 ROSTER_LIMIT = 1000
 """No group is larger, even if all its members have the same criteria."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from peerveil.groups.criterion import Criterion
-from peerveil.groups.cuts import purity
 from peerveil.groups.kernels import Ints
 from peerveil.groups.space import Points, Space, Values, check_row
+from peerveil.groups.splits import purity
 
 
 def explained(criteria: Sequence[Criterion], members: Sequence[Values], groups: Sequence[int]) -> list[float]:

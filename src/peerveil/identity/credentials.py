@@ -20,7 +20,7 @@ from peerveil.labels import context
 from peerveil.model import Model
 
 _NONCE = 12
-LOCK_OVERHEAD = _NONCE + 16
+ENCRYPTION_OVERHEAD = _NONCE + 16
 
 
 def new_key() -> bytes:
@@ -39,7 +39,7 @@ class Credentials(Model):
     certificate: bytes
     key: bytes = Field(repr=False, min_length=32, max_length=32)
     former_keys: tuple[bytes, ...] = Field(default=(), repr=False)
-    """Kept after a reissue, only to unlock what they locked."""
+    """Kept after a reissue, only to decrypt what they encrypted."""
     introduction: Signed | None = None
     invitation: str = ""
     """A hash of the invitation used, so that joining twice with it changes nothing."""
@@ -78,18 +78,18 @@ class Credentials(Model):
         signature = self.signing_key.sign(signed_bytes(document.kind, body))
         return Signed(body=body, signature=signature, certificate=self.certificate)
 
-    def lock(self, secret: bytes, purpose: bytes) -> bytes:
+    def encrypt(self, secret: bytes, purpose: bytes) -> bytes:
         """Seal something to oneself."""
         nonce = secrets.token_bytes(_NONCE)
         return nonce + _cipher(self.key).encrypt(nonce, secret, purpose)
 
-    def unlock(self, locked: bytes, purpose: bytes) -> bytes:
+    def decrypt(self, encrypted: bytes, purpose: bytes) -> bytes:
         for key in (self.key, *self.former_keys):
             try:
-                return _cipher(key).decrypt(locked[:_NONCE], locked[_NONCE:], purpose)
+                return _cipher(key).decrypt(encrypted[:_NONCE], encrypted[_NONCE:], purpose)
             except (InvalidTag, ValueError):
                 continue
-        raise VerificationError("This was locked with another key. Use the folder that holds that key.")
+        raise VerificationError("This was encrypted with another key. Use the folder that holds that key.")
 
 
 def _cipher(key: bytes) -> AESGCM:

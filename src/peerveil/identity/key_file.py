@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 from pydantic import Field, ValidationError
 
 from peerveil.errors import InputError, VerificationError
-from peerveil.identity.credentials import LOCK_OVERHEAD, Credentials
+from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
 from peerveil.labels import context
 from peerveil.model import Model
 
@@ -32,18 +32,18 @@ class KeyFile(Model):
     format: Literal[1]
     iterations: int = Field(ge=ITERATIONS, le=MAX_ITERATIONS)
     salt: bytes = Field(min_length=_SALT, max_length=_SALT)
-    locked: bytes = Field(min_length=LOCK_OVERHEAD)
+    locked: bytes = Field(min_length=ENCRYPTION_OVERHEAD)
     """The nonce, then the encrypted JSON of the credentials."""
 
     @classmethod
-    def lock(cls, credentials: Credentials, passphrase: str) -> Self:
+    def encrypt(cls, credentials: Credentials, passphrase: str) -> Self:
         if len(passphrase) < MIN_PASSPHRASE:
             raise InputError(
                 f"The passphrase needs {MIN_PASSPHRASE} characters or more. Four unrelated words do well."
             )
         salt, nonce = secrets.token_bytes(_SALT), secrets.token_bytes(_NONCE)
-        locked = _cipher(passphrase, salt, ITERATIONS).encrypt(nonce, credentials.to_json(), _PURPOSE)
-        return cls(format=1, iterations=ITERATIONS, salt=salt, locked=nonce + locked)
+        encrypted = _cipher(passphrase, salt, ITERATIONS).encrypt(nonce, credentials.to_json(), _PURPOSE)
+        return cls(format=1, iterations=ITERATIONS, salt=salt, locked=nonce + encrypted)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -57,7 +57,7 @@ class KeyFile(Model):
                 "Name the file that was saved on joining."
             ) from None
 
-    def unlock(self, passphrase: str) -> Credentials:
+    def decrypt(self, passphrase: str) -> Credentials:
         cipher = _cipher(passphrase, self.salt, self.iterations)
         try:
             return Credentials.from_json(cipher.decrypt(self.locked[:_NONCE], self.locked[_NONCE:], _PURPOSE))

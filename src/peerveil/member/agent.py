@@ -19,12 +19,12 @@ from peerveil.errors import (
 )
 from peerveil.files import write_private
 from peerveil.member.member import Member
+from peerveil.member.pacing import Pacer, Position
 from peerveil.programme.calendar import Period
 from peerveil.reports.saving import report_paths, save_report
-from peerveil.rounds.pacing import Pacer, Position
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.transport.member_api import Done
-from peerveil.transport.turns_api import Address, Turn
+from peerveil.transport.tasks_api import Address, TaskStatus
 
 _SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".tsv", ".txt", ".gz", ".zip")
 _LEFTOVER = re.compile(r"^[~.]|^backup of |[ ._-](bak|backup|old|orig|part|tmp|crdownload)\.", re.IGNORECASE)
@@ -55,7 +55,7 @@ class Agent:
         self._settled: str | None = None
         self._complaints: dict[str, str] = {}
 
-    def run(self, until: Callable[[Turn], bool] = lambda turn: False) -> None:
+    def run(self, until: Callable[[TaskStatus], bool] = lambda status: False) -> None:
         try:
             with FileLock(
                 self._member.folder / "agent.lock", timeout=0, mode=0o600
@@ -64,7 +64,7 @@ class Agent:
         except Timeout:
             raise StateError(f"Another agent is using {self._member.folder}. Stop it first.") from None
 
-    def _loop(self, until: Callable[[Turn], bool]) -> None:
+    def _loop(self, until: Callable[[TaskStatus], bool]) -> None:
         pacer, provider = self._pacer, self._member.provider
         seen, failures, announced = "", 0, pacer.address is None
         while not pacer.stopped:
@@ -72,32 +72,35 @@ class Agent:
                 if not announced:
                     provider.send("PUT", "/v1/profile/address", Address(url=pacer.address), Done)
                     announced = True
-                turn = provider.get("/v1/turn", Turn, {"hold": pacer.hold, "seen": seen})
-                self.act(turn)
-                seen, failures = turn.state, 0
-                self._complaints.pop("turn", None)
+                status = provider.get("/v1/turn", TaskStatus, {"hold": pacer.hold, "seen": seen})
+                self.act(status)
+                seen, failures = status.state, 0
+                self._complaints.pop("status", None)
             except (PeerveilError, OSError) as error:
                 if not announced and not isinstance(error, UnavailableError):
                     raise
-                self._complain("turn", error)
+                self._complain("status", error)
                 pacer.back_off(failures := failures + 1)
                 continue
-            if until(turn):
+            if until(status):
                 return
-            pacer.pause(Position(turn.round, turn.finished, turn.size), turn.round_seconds)
+            pacer.pause(Position(status.round, status.finished, status.size), status.round_seconds)
 
-    def act(self, turn: Turn) -> None:
-        if turn.task:
-            self._member.take_turn(turn)
+    def act(self, status: TaskStatus) -> None:
+        if status.task:
+            self._member.do_task(status)
             _log.info(
-                "Answered round %d of %s, attempt %d.", turn.task.round, turn.task.period, turn.task.attempt
+                "Answered round %d of %s, attempt %d.",
+                status.task.round,
+                status.task.period,
+                status.task.attempt,
             )
-        if turn.open and (file := self._find_file(Period.parse(turn.open).name, turn.submitted)):
-            self._submit(file, turn.open, turn.submitted)
-        if turn.settled and turn.settled != self._settled:
-            self._member.runs.forget(turn.settled)
-            self._report(Period.parse(turn.settled).name)
-            self._settled = turn.settled
+        if status.open and (file := self._find_file(Period.parse(status.open).name, status.submitted)):
+            self._submit(file, status.open, status.submitted)
+        if status.settled and status.settled != self._settled:
+            self._member.runs.forget(status.settled)
+            self._report(Period.parse(status.settled).name)
+            self._settled = status.settled
 
     def _find_file(self, period: str, on_record: bool) -> Path | None:
         named = re.compile(rf"(?<![0-9]){period}(?![0-9]|-[0-9Q])", re.IGNORECASE)

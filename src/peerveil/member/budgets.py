@@ -21,7 +21,7 @@ class Consent(Model):
     """A new cap, which is kept for later jobs."""
 
 
-class Ledger(Model):
+class BudgetLedger(Model):
     format: Literal[1] = 1
     cap: Spent = Spent(epsilon=3, delta=1e-5)
     joined: tuple[str, ...] = ()
@@ -47,9 +47,9 @@ class Ledger(Model):
                 f"If that was cut short, end it with `peerveil cluster cancel {job}` and ask for a new one."
             )
 
-    def after_joining(self, job: str, consent: Consent) -> "Ledger":
+    def after_joining(self, job: str, consent: Consent) -> "BudgetLedger":
         self.check_new(job)
-        ledger = Ledger(
+        ledger = BudgetLedger(
             cap=Spent(consent.cap_epsilon or self.cap.epsilon, consent.cap_delta or self.cap.delta),
             joined=(*self.joined, job),
             charged=self.charged | ({} if consent.method is Method.LOCAL else {job: consent.budget}),
@@ -64,7 +64,7 @@ class Ledger(Model):
             )
         return ledger
 
-    def after_refund(self, job: str) -> "Ledger":
+    def after_refund(self, job: str) -> "BudgetLedger":
         charged = {other: budget for other, budget in self.charged.items() if other != job}
         return self.model_copy(update={"charged": charged})
 

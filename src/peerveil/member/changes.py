@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from peerveil.member.history import Past
+from peerveil.member.history import PastSubmission
 from peerveil.programme.kpi import MAX_DECIMALS, Kpi, fold
 from peerveil.programme.lineage import edited_terms, is_renamed, predecessors
 from peerveil.programme.record import Answers
 
 
 def changed_answers(
-    kpis: Sequence[Kpi], answers: Answers, earlier: Sequence[Past], assume_changed: bool
+    kpis: Sequence[Kpi], answers: Answers, earlier: Sequence[PastSubmission], assume_changed: bool
 ) -> set[str]:
     """By name. Each answer is held against submissions, newest first, until one that counted has its like."""
     changed: set[str] = set()

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from peerveil.errors import InputError
 from peerveil.member.changes import changed_answers
-from peerveil.member.history import Past
+from peerveil.member.history import PastSubmission
 from peerveil.member.values import Values, exact_answers
 from peerveil.programme.kpi import FAR_FROM_LAST, Kpi
 from peerveil.programme.programme import Programme
@@ -32,7 +32,7 @@ def make_draft(
     programme: Programme,
     period: str,
     given: Values,
-    history: Sequence[Past],
+    history: Sequence[PastSubmission],
     ignored: Sequence[str] = (),
     assume_changed: bool = False,
 ) -> Draft:

@@ -29,13 +29,13 @@ class KeptReceipt(Model):
 
 
 @dataclass(frozen=True)
-class Past:
+class PastSubmission:
     period: str
     sequence: int
     received_at: datetime
     programme: Programme
     answers: dict[str, Decimal] | None = field(repr=False)
-    """`None` where the copy was locked with a key that is lost."""
+    """`None` where the copy was encrypted with a key that is lost."""
     left_out: bool
 
     def carried_over(self, kpis: Sequence[Kpi]) -> dict[str, Decimal]:
@@ -58,7 +58,7 @@ def keep_receipt(folder: Path, period: str, kept: KeptReceipt) -> None:
 
 def load_history(
     folder: Path, member: Credentials, periods: Sequence[PeriodView], programme_of: Callable[[str], Programme]
-) -> list[Past]:
+) -> list[PastSubmission]:
     """The last submission to each period, oldest first. The receipts cover a provider that has lost some."""
     copies = {view.name: (view.programme, view.own) for view in periods if view.own}
     for path in receipt_path(folder, "*").parent.glob("*.json"):
@@ -77,13 +77,15 @@ def load_history(
     for period, (digest, own) in copies.items():
         programme = programme_of(digest)
         try:
-            record = member.unlock(
+            record = member.decrypt(
                 own.own_copy, purpose(digest, period, member.holder.pseudonym, Role.MEMBER)
             )
             answers = unpack(programme.kpis, record)
         except VerificationError:
             answers = None
         history.append(
-            Past(period, own.sequence, own.received_at, programme, answers, own.left_out is not None)
+            PastSubmission(
+                period, own.sequence, own.received_at, programme, answers, own.left_out is not None
+            )
         )
     return sorted(history, key=lambda past: past.received_at)

@@ -23,23 +23,23 @@ from peerveil.errors import (
     UnavailableError,
 )
 from peerveil.files import write_private
+from peerveil.identity.attestation import Statement, check_attestation
 from peerveil.identity.invitation import Introduction
 from peerveil.identity.signed import Signed
-from peerveil.identity.vouching import Statement, check_voucher
-from peerveil.member.budgets import Consent, Ledger, budget_in_words
+from peerveil.member.budgets import BudgetLedger, Consent, budget_in_words
 from peerveil.member.member import Member
-from peerveil.rounds.pacing import Pacer, Position
+from peerveil.member.pacing import Pacer, Position
 from peerveil.transport.client import Client
 from peerveil.transport.jobs_api import (
     UNDER_WAY,
     JobList,
-    JobTurn,
+    JobStatus,
     JobView,
-    Leaving,
+    Withdrawal,
     checked_id,
 )
 from peerveil.transport.member_api import Done
-from peerveil.transport.turns_api import Address
+from peerveil.transport.tasks_api import Address
 
 if TYPE_CHECKING:
     from peerveil.clustering.party import Outcome, Party
@@ -69,13 +69,13 @@ class Jobs:
 
     def cancel(self, job: str, reason: str = "") -> JobView:
         """Declines a job or leaves it, which ends it for all."""
-        leaving = Leaving(reason=reason[:500])
+        leaving = Withdrawal(reason=reason[:500])
         return self._member.provider.send("POST", f"{_path(job)}/cancellation", leaving, JobView)
 
-    def ledger(self) -> Ledger:
+    def ledger(self) -> BudgetLedger:
         path = self._member.folder / LEDGER
         try:
-            return Ledger.model_validate_json(path.read_bytes()) if path.exists() else Ledger()
+            return BudgetLedger.model_validate_json(path.read_bytes()) if path.exists() else BudgetLedger()
         except ValidationError:
             raise InputError(f"{path}, which holds your spent budget, is damaged. Put back a copy.") from None
 
@@ -146,7 +146,7 @@ class Jobs:
                 self.cancel(job, reason)
             raise
 
-    def _change_ledger(self, change: Callable[[Ledger], Ledger]) -> None:
+    def _change_ledger(self, change: Callable[[BudgetLedger], BudgetLedger]) -> None:
         with FileLock(self._member.folder / "jobs.lock", mode=0o600):
             write_private(self._member.folder / LEDGER, change(self.ledger()).to_json())
 
@@ -177,8 +177,8 @@ class Jobs:
             .to_json()
         )
 
-    def _verify(self, party: str, statement: bytes, voucher: bytes) -> None:
-        check_voucher(self._member.credentials.trust, party, statement, voucher)
+    def _verify(self, party: str, statement: bytes, attestation: bytes) -> None:
+        check_attestation(self._member.credentials.trust, party, statement, attestation)
 
 
 class _Rounds:
@@ -190,21 +190,23 @@ class _Rounds:
     def exchange(self, message: bytes) -> bytes:
         """Sends this round's message, and waits for the mediator's reply."""
         self._persist(lambda: self._provider.request("PUT", f"{self._path}/rounds/{self._round}", message))
-        while (turn := self._persist(lambda: self._look(self._pacer.hold))).round <= self._round:
+        while (status := self._persist(lambda: self._look(self._pacer.hold))).round <= self._round:
             # The sleep rule halves with each round, and long before the 30th it has reached one tick.
-            self._pacer.pause(Position(min(turn.round, 30), turn.finished, turn.size), turn.round_seconds)
-        if turn.reply is None:
+            self._pacer.pause(
+                Position(min(status.round, 30), status.finished, status.size), status.round_seconds
+            )
+        if status.reply is None:
             raise ProtocolError("The provider went on to the next round without a reply. Tell the operator.")
         self._round += 1
-        return turn.reply
+        return status.reply
 
-    def _look(self, hold: float) -> JobTurn:
-        turn = self._provider.get(f"{self._path}/turn", JobTurn, {"hold": hold, "after": self._round})
-        if turn.state not in UNDER_WAY and (turn.reply is None or turn.round <= self._round):
-            raise _over(turn.note)
-        self._give_up = max(turn.deadline or self._clock(), self._clock())
-        self._give_up += timedelta(seconds=turn.round_seconds)
-        return turn
+    def _look(self, hold: float) -> JobStatus:
+        status = self._provider.get(f"{self._path}/turn", JobStatus, {"hold": hold, "after": self._round})
+        if status.state not in UNDER_WAY and (status.reply is None or status.round <= self._round):
+            raise _over(status.note)
+        self._give_up = max(status.deadline or self._clock(), self._clock())
+        self._give_up += timedelta(seconds=status.round_seconds)
+        return status
 
     def _persist(self, call: Callable[[], T]) -> T:
         """Outlasts a restart of the provider, until a round's time after the deadline."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import Opening, Receipt, Upload, make_submission
+from peerveil.benchmarking.submission import PeriodKeys, Receipt, Upload, make_submission
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed
 from peerveil.member.draft import Draft, make_draft
-from peerveil.member.history import KeptReceipt, Past, keep_receipt, load_history
+from peerveil.member.history import KeptReceipt, PastSubmission, keep_receipt, load_history
 from peerveil.member.runs import Runs
 from peerveil.member.values import Values
 from peerveil.programme.approval import approved_programme
@@ -31,9 +31,9 @@ from peerveil.transport.member_api import (
     Periods,
     PeriodView,
     Profile,
-    Published,
+    PublishedReleases,
 )
-from peerveil.transport.turns_api import Turn
+from peerveil.transport.tasks_api import TaskStatus
 
 CREDENTIALS = "member.json"
 Source = Values | str | os.PathLike[str]
@@ -44,11 +44,11 @@ Source = Values | str | os.PathLike[str]
 class OpenPeriod:
     view: PeriodView
     programme: Programme
-    history: list[Past]
+    history: list[PastSubmission]
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedSubmission:
     """A draft, with what it takes to send it."""
 
     draft: Draft
@@ -134,7 +134,7 @@ class Member:
         period: str | None = None,
         options: ReadOptions = NO_OPTIONS,
         assume_changed: bool = False,
-    ) -> Prepared:
+    ) -> PreparedSubmission:
         """Reads, rounds and checks answers. Nothing of them leaves this machine."""
         current, ignored = self.open_period(period), []
         if isinstance(source, str | os.PathLike):
@@ -145,13 +145,13 @@ class Member:
         draft = make_draft(
             current.programme, current.view.name, source, current.history, ignored, assume_changed
         )
-        return Prepared(draft, current)
+        return PreparedSubmission(draft, current)
 
     def submit(
-        self, source: Source | Prepared, period: str | None = None, same_answers: bool = False
+        self, source: Source | PreparedSubmission, period: str | None = None, same_answers: bool = False
     ) -> Receipt:
         """Seals and sends answers, and keeps the receipt. Until the period closes, it replaces any before."""
-        prepared = source if isinstance(source, Prepared) else self.prepare(source, period)
+        prepared = source if isinstance(source, PreparedSubmission) else self.prepare(source, period)
         draft, view = prepared.draft, prepared.period.view
         if draft.same_as and not same_answers:
             raise RefusedError(
@@ -165,9 +165,9 @@ class Member:
         if draft.programme.protocol == "members":
             submission = self.runs.offer(draft, sequence)
         else:
-            opening = self._opening(view)
+            keys = self._period_keys(view)
             submission = make_submission(
-                self.credentials, draft.programme, opening, draft.answers, draft.changed, sequence
+                self.credentials, draft.programme, keys, draft.answers, draft.changed, sequence
             )
         signed = self.credentials.sign(submission)
         reply = self.provider.send("PUT", f"/v1/periods/{view.name}/submission", signed, Signed)
@@ -183,16 +183,16 @@ class Member:
         )
         return receipt
 
-    def take_turn(self, turn: Turn) -> None:
+    def do_task(self, status: TaskStatus) -> None:
         """Answers the round of the `members` protocol that awaits this member, if one does."""
-        if turn.task:
-            reply = self.runs.answer(turn.task, turn.offer)
-            self.provider.send("PUT", f"/v1/periods/{turn.task.period}/reply", reply, Done)
+        if status.task:
+            reply = self.runs.answer(status.task, status.offer)
+            self.provider.send("PUT", f"/v1/periods/{status.task.period}/reply", reply, Done)
 
     def report(self, period: str | None = None, group: int | None = None) -> Report:
         """A group's release, by default the latest of one's own, with one's own answers merged in here."""
         query = {"group": group, "until": period and Period.parse(period).name, "limit": REPORTED_PERIODS}
-        published = self.provider.get("/v1/releases", Published, query)
+        published = self.provider.get("/v1/releases", PublishedReleases, query)
         if not published.releases:
             raise NotFoundError(
                 f"{published.group.label} has no release yet. The first follows the close of a period."
@@ -211,15 +211,15 @@ class Member:
             entries=tuple(entries),
         )
 
-    def _opening(self, view: PeriodView) -> Opening:
+    def _period_keys(self, view: PeriodView) -> PeriodKeys:
         if view.opening is None:
             raise StateError(f"{view.name} is waiting for the trustee's key. Try again in a few minutes.")
-        opening = self.credentials.trust.verify(view.opening, Opening, Role.TRUSTEE)
-        if (opening.period, opening.programme) != (view.name, view.programme):
+        keys = self.credentials.trust.verify(view.opening, PeriodKeys, Role.TRUSTEE)
+        if (keys.period, keys.programme) != (view.name, view.programme):
             raise VerificationError(
                 "The trustee's key is for another period or programme. Tell the authority."
             )
-        return opening
+        return keys
 
     def _checked_release(self, signed: Signed) -> tuple[Programme, Release]:
         programme = self.programme(Release.from_json(signed.body).programme)

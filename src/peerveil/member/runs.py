@@ -7,7 +7,7 @@ from typing import Literal
 
 from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
 from peerveil.benchmarking.members.participant import Participant, Progress, Unmasked
-from peerveil.benchmarking.submission import lock_own_copy
+from peerveil.benchmarking.submission import encrypt_own_copy
 from peerveil.clock import Clock
 from peerveil.errors import RefusedError, StateError
 from peerveil.files import write_private
@@ -38,7 +38,7 @@ class Runs:
         self._refuse_second_run(draft.period)
         programme = draft.programme
         participant = Participant.begin(self._member, programme, draft.period, draft.answers, draft.changed)
-        own_copy = lock_own_copy(
+        own_copy = encrypt_own_copy(
             self._member, programme, draft.period, pack(programme.kpis, draft.answers, draft.changed)
         )
         offer = Offer(
@@ -109,7 +109,9 @@ class Runs:
         """The run under way, or with `offer` one that begins with that."""
         if not (path := self._path(period, offer)).exists():
             return None
-        progress = Progress.from_json(self._member.unlock(path.read_bytes(), context("run progress", period)))
+        progress = Progress.from_json(
+            self._member.decrypt(path.read_bytes(), context("run progress", period))
+        )
         progress = progress.model_copy(update={"offer": offer or progress.offer})
         return Participant(self._member, self._programme_of(progress.programme), progress)
 
@@ -117,4 +119,6 @@ class Runs:
         return self._folder / (f"{period}.run" if offer is None else f"{period}.{offer}.offer")
 
     def _store(self, path: Path, progress: Progress) -> None:
-        write_private(path, self._member.lock(progress.to_json(), context("run progress", progress.period)))
+        write_private(
+            path, self._member.encrypt(progress.to_json(), context("run progress", progress.period))
+        )

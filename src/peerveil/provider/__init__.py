@@ -1,1 +1,1 @@
-"""The hub that the operator runs: members, groups, periods and releases."""
+"""The service that the operator runs: members, groups, periods and releases."""

@@ -8,21 +8,23 @@ from contextlib import asynccontextmanager, suppress
 from sqlalchemy import Connection, func, select
 
 from peerveil.errors import PeerveilError
-from peerveil.provider.hub import Hub
-from peerveil.provider.notifying import Notifier, addresses_of
-from peerveil.provider.tables import signals
-from peerveil.provider.upkeep import keep_up
-from peerveil.rounds.waiting import WaitingRoom
+from peerveil.provider.notifications import Notifier, addresses_of
+from peerveil.provider.provider import Provider
+from peerveil.provider.scheduler import run_due
+from peerveil.provider.schema import signals
+from peerveil.transport.long_polling import LongPolls
 
-_UPKEEP_SECONDS = 1.0
+_SCHEDULER_SECONDS = 1.0
 _SIGNAL_SECONDS = 0.25  # for another process's signals; this one's are passed on at once
 _log = logging.getLogger("peerveil.provider")
 
 
 @asynccontextmanager
-async def running_in_background(hub: Hub, room: WaitingRoom) -> AsyncIterator[None]:
+async def running_in_background(provider: Provider, long_polls: LongPolls) -> AsyncIterator[None]:
     loop, notifier = asyncio.get_running_loop(), Notifier()
-    last = await hub.database.run(lambda connection: connection.scalar(select(func.max(signals.c.id))) or 0)
+    last = await provider.database.run(
+        lambda connection: connection.scalar(select(func.max(signals.c.id))) or 0
+    )
 
     def read_signals(connection: Connection) -> tuple[set[str] | None, list[str]]:
         nonlocal last
@@ -30,23 +32,25 @@ async def running_in_background(hub: Hub, room: WaitingRoom) -> AsyncIterator[No
         last = max((signal.id for signal in new), default=last)
         everyone = any(signal.members is None for signal in new)
         members = None if everyone else {member for signal in new for member in signal.members}
-        return members, addresses_of(connection, hub, members)
+        return members, addresses_of(connection, provider, members)
 
     async def wake_agents() -> None:
-        members, urls = await hub.database.run(read_signals)
-        room.wake(members)
+        members, urls = await provider.database.run(read_signals)
+        long_polls.wake(members)
         notifier.call(urls)
 
     nudges = asyncio.Event(), asyncio.Event()
-    hub.on_signal = lambda: [loop.call_soon_threadsafe(nudge.set) for nudge in nudges]
+    provider.on_signal = lambda: [loop.call_soon_threadsafe(nudge.set) for nudge in nudges]
     tasks = [
-        asyncio.create_task(_repeat(lambda: asyncio.to_thread(keep_up, hub), _UPKEEP_SECONDS, nudges[0])),
+        asyncio.create_task(
+            _repeat(lambda: asyncio.to_thread(run_due, provider), _SCHEDULER_SECONDS, nudges[0])
+        ),
         asyncio.create_task(_repeat(wake_agents, _SIGNAL_SECONDS, nudges[1])),
     ]
     try:
         yield
     finally:
-        hub.on_signal = lambda: None
+        provider.on_signal = lambda: None
         for task in tasks:
             task.cancel()
         notifier.close()

@@ -2,26 +2,27 @@
 
 from fastapi import FastAPI
 
+from peerveil.member_pages.routes import page_router
+from peerveil.provider.api import accounts, agent, browser, member, operator, trustee
+from peerveil.provider.api.guards import SECURITY_SCHEMES, RateLimit
+from peerveil.provider.api.jobs import routers as job_routers
 from peerveil.provider.background import running_in_background
 from peerveil.provider.console.pages import mount as mount_console
-from peerveil.provider.hub import Hub
-from peerveil.provider.jobs.routes import routers as job_routers
-from peerveil.provider.routes import agent, member, operator, trustee
-from peerveil.provider.routes.guards import SECURITY_SCHEMES, RateLimit
-from peerveil.provider.web.pages import mount as mount_pages
-from peerveil.rounds.waiting import WaitingRoom
+from peerveil.provider.provider import Provider
+from peerveil.transport.long_polling import LongPolls
 from peerveil.transport.server import create_server
+from peerveil.web.rendering import mount_static
 
 
-def create_app(hub: Hub) -> FastAPI:
-    room = WaitingRoom()
+def create_app(provider: Provider) -> FastAPI:
+    long_polls = LongPolls()
     app = create_server(
         "Peerveil provider",
-        hub.database.check,
-        lambda _app: running_in_background(hub, room),
+        provider.database.check,
+        lambda _app: running_in_background(provider, long_polls),
         SECURITY_SCHEMES,
     )
-    app.state.hub, app.state.room, app.state.rate_limit = hub, room, RateLimit()
+    app.state.service, app.state.long_polls, app.state.rate_limit = provider, long_polls, RateLimit()
     for router in (
         member.router,
         agent.router,
@@ -30,8 +31,11 @@ def create_app(hub: Hub) -> FastAPI:
         trustee.sockets,
         operator.router,
         *job_routers,
+        browser.router,
+        accounts.router,
+        page_router(provider.latest_programme),
     ):
         app.include_router(router)
-    mount_pages(app)
+    mount_static(app)
     mount_console(app)
     return app

@@ -5,21 +5,13 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from peerveil.clock import show_moment
-from peerveil.provider import counting
-from peerveil.provider.closing import releases_nothing
-from peerveil.provider.hub import Hub
-from peerveil.provider.publications import last_revocation
-from peerveil.provider.rosters import ready
-from peerveil.provider.tables import (
-    audit,
-    groups,
-    members,
-    periods,
-    platform,
-    programmes,
-    rosters,
-)
-from peerveil.provider.turns import list_runs
+from peerveil.provider.aggregation.tasks import list_runs
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import audit, groups, members, periods, platform, programmes, rosters
+from peerveil.provider.store import counting
+from peerveil.provider.store.closing import releases_nothing
+from peerveil.provider.store.publications import last_revocation
+from peerveil.provider.store.rosters import ready
 from peerveil.storage.database import Record
 from peerveil.transport.operator_api import Audit, AuditEntry, PeriodStatus, Status
 from peerveil.transport.trustee_api import PeriodWork, Work
@@ -28,8 +20,8 @@ _RUNS_NOTED = 10
 _SEEN_PRECISION = timedelta(minutes=1)
 
 
-def status(hub: Hub, connection: Connection) -> Status:
-    programme, listed = hub.latest_programme(connection), members.c.group_id.is_not(None)
+def status(provider: Provider, connection: Connection) -> Status:
+    programme, listed = provider.latest_programme(connection), members.c.group_id.is_not(None)
     return Status(
         programme=programme.digest if programme else None,
         programme_name=programme.name if programme else None,
@@ -39,13 +31,13 @@ def status(hub: Hub, connection: Connection) -> Status:
         changes_requested=_count(connection, members.c.requested_criteria.is_not(None)),
         trustee_seen=connection.scalar(select(platform.c.trustee_seen)),
         periods=tuple(
-            period_status(hub, connection, period)
+            period_status(provider, connection, period)
             for period in connection.execute(select(periods).order_by(periods.c.opened_at)).all()
         ),
     )
 
 
-def period_status(hub: Hub, connection: Connection, period: Record) -> PeriodStatus:
+def period_status(provider: Provider, connection: Connection, period: Record) -> PeriodStatus:
     its_rosters, left_out = rosters.c.period == period.name, counting.count_left_out(connection, period.name)
     return PeriodStatus(
         name=period.name,
@@ -57,21 +49,21 @@ def period_status(hub: Hub, connection: Connection, period: Record) -> PeriodSta
         rosters=_count(connection, its_rosters),
         released=_count(connection, its_rosters & (rosters.c.state == "released")),
         notes=(
-            *_waiting_for(hub, connection, period),
+            *_waiting_for(provider, connection, period),
             *(f"{count} left out: {reason}" for reason, count in left_out.items()),
         ),
     )
 
 
-def _waiting_for(hub: Hub, connection: Connection, period: Record) -> list[str]:
-    if period.state == "open" and hub.clock() >= period.deadline:
-        if releases_nothing(hub, connection, period):
+def _waiting_for(provider: Provider, connection: Connection, period: Record) -> list[str]:
+    if period.state == "open" and provider.clock() >= period.deadline:
+        if releases_nothing(provider, connection, period):
             return [
                 "The deadline has passed, and too few submissions count for any release. Extend it, or close "
                 "the period without a release. Until then it stays open, and no other period opens."
             ]
         return ["The deadline has passed. Extend it, or close the period."]
-    with_trustee = hub.programme(connection, period.programme).protocol == "trustee"
+    with_trustee = provider.programme(connection, period.programme).protocol == "trustee"
     if period.state == "open" and with_trustee and not period.opening:
         return ["Members can submit once the trustee has given its key. Is it running?"]
     if period.state != "closed":
@@ -88,17 +80,17 @@ def _waiting_for(hub: Hub, connection: Connection, period: Record) -> list[str]:
         for note, until in connection.execute(
             deferred.where(rosters.c.lease.is_(None)).group_by(rosters.c.note)
         )
-        if until and until > hub.clock()
+        if until and until > provider.clock()
     ]
     if with_trustee:
         return notes or ["Waiting for the computation with the trustee."]
     return notes + [run.in_words() for run in list_runs(connection, period.name, _RUNS_NOTED).runs]
 
 
-def trustee_work(hub: Hub, for_worker: bool) -> Work:
-    with hub.database.read() as connection:
+def trustee_work(provider: Provider, for_worker: bool) -> Work:
+    with provider.database.read() as connection:
         seen = connection.scalar(select(platform.c.trustee_seen))
-        with_rosters = set(connection.scalars(select(rosters.c.period).where(ready(hub)).distinct()))
+        with_rosters = set(connection.scalars(select(rosters.c.period).where(ready(provider)).distinct()))
         work = Work(
             programmes=tuple(
                 connection.scalars(select(programmes.c.digest).order_by(programmes.c.approved_at))
@@ -115,12 +107,12 @@ def trustee_work(hub: Hub, for_worker: bool) -> Work:
                     rosters_ready=period.name in with_rosters,
                 )
                 for period in connection.execute(select(periods).order_by(periods.c.opened_at)).all()
-                if hub.programme(connection, period.programme).protocol == "trustee"
+                if provider.programme(connection, period.programme).protocol == "trustee"
             ),
         )
-    if for_worker and (seen is None or abs(hub.clock() - seen) > _SEEN_PRECISION):
-        with hub.database.write() as connection:
-            connection.execute(update(platform).values(trustee_seen=hub.clock()))
+    if for_worker and (seen is None or abs(provider.clock() - seen) > _SEEN_PRECISION):
+        with provider.database.write() as connection:
+            connection.execute(update(platform).values(trustee_seen=provider.clock()))
     return work
 
 

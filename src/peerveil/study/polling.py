@@ -9,9 +9,10 @@ from statistics import fmean
 from matplotlib.axes import Axes
 
 from peerveil.benchmarking.members.messages import Round
+from peerveil.member.pacing import Orchestration, Position, SleepRule
 from peerveil.reports.plots import plot
-from peerveil.rounds.pacing import HOLD_SECONDS, Orchestration, Position, SleepRule
 from peerveil.spreadsheets.writing import write_table
+from peerveil.transport.tasks_api import HOLD_SECONDS
 
 ARRIVAL_INTERVAL = 1440
 """In ticks. The paper's: one new member a day, which makes a tick a minute."""

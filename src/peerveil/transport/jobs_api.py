@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 from peerveil.clustering.spec import JobSpec
 from peerveil.errors import InputError
 from peerveil.model import Model, Text
-from peerveil.transport.turns_api import Standing
+from peerveil.transport.tasks_api import RoundProgress
 
 JOB_ID = r"^[0-9a-f]{1,32}$"
 JobState = Literal["joining", "running", "mediating", "finished", "failed", "cancelled"]
@@ -36,7 +36,7 @@ class JobList(Model):
     jobs: tuple[JobView, ...]
 
 
-class JobTurn(Standing):
+class JobStatus(RoundProgress):
     state: JobState
     round: int = Field(ge=0)
     deadline: AwareDatetime | None
@@ -45,7 +45,7 @@ class JobTurn(Standing):
     """The mediator's answer to the caller's message in the round before."""
 
 
-class Leaving(Model):
+class Withdrawal(Model):
     reason: Text = ""
 
 

@@ -67,7 +67,7 @@ class PublishedRelease(Model):
     """Whether the caller's answers are in it."""
 
 
-class Published(Model):
+class PublishedReleases(Model):
     group: GroupName
     own_group: bool
     releases: tuple[PublishedRelease, ...]

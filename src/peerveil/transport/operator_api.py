@@ -14,7 +14,7 @@ MAX_MEMBERS = 250_000
 MemberFilter = Literal["all", "not-joined", "not-submitted", "left-out", "change-requested"]
 
 
-class Listed(Model):
+class ListedMember(Model):
     id: Text = Field(min_length=1)
     name: Text = Field(min_length=1)
     contact: Text | None = None
@@ -25,10 +25,10 @@ class Listed(Model):
 
 
 class MemberList(Model):
-    members: tuple[Listed, ...] = Field(max_length=MAX_MEMBERS)
+    members: tuple[ListedMember, ...] = Field(max_length=MAX_MEMBERS)
 
 
-class Imported(Model):
+class ImportResult(Model):
     added: int
     updated: int
     groups: int
@@ -182,3 +182,7 @@ class RunView(Model):
 
 class Runs(Model):
     runs: tuple[RunView, ...]
+
+
+class Password(Model):
+    password: str = Field(repr=False)

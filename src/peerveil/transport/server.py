@@ -20,7 +20,7 @@ from peerveil.model import Model, describe
 from peerveil.mpc.channel import MAX_MESSAGE
 from peerveil.transport.addresses import is_loopback
 from peerveil.transport.failures import Failure
-from peerveil.transport.observation import Observer
+from peerveil.transport.request_metrics import RequestMetrics
 
 MAX_BODY = 256 * 1024
 """For any route that does not set its own. The largest submission is a tenth of it."""
@@ -51,7 +51,7 @@ def create_server(
         responses={"4XX": failure, 503: failure},
         lifespan=lifespan,
     )
-    app.add_middleware(Observer)
+    app.add_middleware(RequestMetrics)
     for expected in (PeerveilError, RequestValidationError, HTTPException):
         app.add_exception_handler(expected, _explain)
 
@@ -125,8 +125,8 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # The application hears of a shutdown only after every request has ended, which a held one would not.
         app = self.config.app
-        if isinstance(app, FastAPI) and hasattr(app.state, "room"):
-            app.state.room.close()
+        if isinstance(app, FastAPI) and hasattr(app.state, "long_polls"):
+            app.state.long_polls.close()
         await super().shutdown(sockets)
 
 

@@ -14,7 +14,7 @@ class PeriodWork(Model):
     programme: str
     provider_key: PublicKey
     opening: str | None
-    """The digest of the opening that members are given."""
+    """The digest of the period keys that members are given."""
     checked: bool
     rosters_ready: bool
 
@@ -39,7 +39,7 @@ class Verdict(Model):
     """For each reason, the digests of the submissions that fail for it."""
 
 
-class Recovered(Model):
+class RecoveredRelease(Model):
     """A release from the trustee's ledger, for a provider that was restored from an older backup."""
 
     release: Signed

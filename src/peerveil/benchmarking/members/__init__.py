@@ -1,1 +1,1 @@
-"""The `members` protocol: four rounds of secure aggregation, with the provider as a hub without input."""
+"""The `members` protocol: four rounds of secure aggregation, with the provider as the aggregator."""

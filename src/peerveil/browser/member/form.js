@@ -1,4 +1,4 @@
-/** The fields of one period. What is written in them outlives the page, locked with the member's key. */
+/** The fields of one period. What is written in them outlives the page, encrypted with the member's key. */
 
 import { bytesOf, context, textOf } from "../protocol/bytes.js";
 import { plain } from "../protocol/record.js";
@@ -55,8 +55,8 @@ export class Form {
 
   /** Whether there was anything unsent to bring back. */
   async restore() {
-    const locked = await store.get(UNSENT);
-    const unsent = locked && (await this.credentials.unlock(locked, this.purpose));
+    const encrypted = await store.get(UNSENT);
+    const unsent = encrypted && (await this.credentials.decrypt(encrypted, this.purpose));
     if (unsent) this.#fill(new Map(JSON.parse(textOf(unsent))), true);
     return Boolean(unsent);
   }
@@ -135,7 +135,7 @@ export class Form {
     show("review-notice", "");
     const unsent = bytesOf(JSON.stringify(this.fields.map(({ kpi, written }) => [kpi.name, written])));
     this.#saving = this.#saving.then(() =>
-      attempt("failure", async () => store.put(UNSENT, await this.credentials.lock(unsent, this.purpose))),
+      attempt("failure", async () => store.put(UNSENT, await this.credentials.encrypt(unsent, this.purpose))),
     );
   }
 }

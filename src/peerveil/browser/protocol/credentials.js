@@ -2,7 +2,7 @@
 
 import { base64url, context, fromBase64url, fromHex, hex, join, sha256 } from "./bytes.js";
 import { readHolder } from "./certificates.js";
-import { deriveCipher, lock, unlock } from "./locks.js";
+import { decrypt, deriveCipher, encrypt } from "./encryption.js";
 import { Problem } from "./problem.js";
 
 /** @import { Bytes, Signed } from "./types.js" */
@@ -95,13 +95,13 @@ export class Credentials {
   }
 
   /** @param {Bytes} secret @param {Bytes} purpose */
-  lock(secret, purpose) {
-    return lock(this.ciphers[0], secret, purpose);
+  encrypt(secret, purpose) {
+    return encrypt(this.ciphers[0], secret, purpose);
   }
 
-  /** `null` if the key that locked it is lost. @param {Bytes} locked @param {Bytes} purpose */
-  async unlock(locked, purpose) {
-    const attempts = await Promise.all(this.ciphers.map((cipher) => unlock(cipher, locked, purpose)));
+  /** `null` if the key that encrypted it is lost. @param {Bytes} encrypted @param {Bytes} purpose */
+  async decrypt(encrypted, purpose) {
+    const attempts = await Promise.all(this.ciphers.map((cipher) => decrypt(cipher, encrypted, purpose)));
     return attempts.find(Boolean) ?? null;
   }
 }

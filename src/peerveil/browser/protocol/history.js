@@ -1,4 +1,4 @@
-/** A member's earlier answers: its own locked copies, kept by the provider and with each receipt. */
+/** A member's earlier answers: its own encrypted copies, kept by the provider and with each receipt. */
 
 import { predecessorIn } from "../report/lineage.js";
 import { fromBase64url } from "./bytes.js";
@@ -13,7 +13,7 @@ import { purpose } from "./submission.js";
  * @property {string} period
  * @property {number} sequence
  * @property {Kpi[]} kpis
- * @property {Answers | null} answers `null` where the copy was locked with a key that is lost.
+ * @property {Answers | null} answers `null` where the copy was encrypted with a key that is lost.
  * @property {boolean} leftOut
  *
  * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
@@ -72,7 +72,7 @@ export async function loadHistory(member, periods, programmeOf) {
   return Promise.all(
     inOrder.map(async ([period, { programme, sequence, own_copy, left_out }]) => {
       const { kpis } = await programmeOf(programme);
-      const record = await member.unlock(
+      const record = await member.decrypt(
         fromBase64url(own_copy),
         purpose(programme, period, member, "member"),
       );

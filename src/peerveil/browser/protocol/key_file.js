@@ -1,7 +1,7 @@
 /** The key file, as `peerveil.identity.key_file` reads and writes it. */
 
 import { base64url, bytesOf, context, fromBase64url, randomBytes, textOf } from "./bytes.js";
-import { deriveCipher, lock, unlock } from "./locks.js";
+import { decrypt, deriveCipher, encrypt } from "./encryption.js";
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
 
@@ -23,7 +23,7 @@ export async function writeKeyFile(credentials, passphrase) {
     );
   }
   const salt = randomBytes(16);
-  const locked = await lock(
+  const encrypted = await encrypt(
     await cipherOf(passphrase, salt, ITERATIONS),
     bytesOf(JSON.stringify(credentials)),
     PURPOSE,
@@ -32,7 +32,7 @@ export async function writeKeyFile(credentials, passphrase) {
     format: 1,
     iterations: ITERATIONS,
     salt: base64url(salt),
-    locked: base64url(locked),
+    locked: base64url(encrypted),
   });
 }
 
@@ -46,7 +46,7 @@ async function parse(file) {
       ITERATIONS <= iterations &&
       iterations <= max_iterations
     ) {
-      return { iterations, salt: fromBase64url(salt), locked: fromBase64url(locked) };
+      return { iterations, salt: fromBase64url(salt), encrypted: fromBase64url(locked) };
     }
   } catch {
     // Whatever else the file is, it is not a key file.
@@ -58,8 +58,8 @@ async function parse(file) {
 
 /** @param {Blob} file @param {string} passphrase @returns {Promise<StoredCredentials>} */
 export async function readKeyFile(file, passphrase) {
-  const { iterations, salt, locked } = await parse(file);
-  const secret = await unlock(await cipherOf(passphrase, salt, iterations), locked, PURPOSE);
+  const { iterations, salt, encrypted } = await parse(file);
+  const secret = await decrypt(await cipherOf(passphrase, salt, iterations), encrypted, PURPOSE);
   if (!secret) {
     throw new Problem(
       "The passphrase does not open this key file. Try again, or ask the authority for a new invitation.",

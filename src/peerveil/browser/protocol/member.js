@@ -12,7 +12,7 @@ import { makeSubmission } from "./submission.js";
 /** @import { Report } from "../report/types.js" */
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Earlier, Past } from "./history.js" */
-/** @import { Answers, Calendar, Opening, PeriodView, Profile, Programme, Receipt } from "./types.js" */
+/** @import { Answers, Calendar, PeriodKeys, PeriodView, Profile, Programme, Receipt } from "./types.js" */
 /** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
@@ -88,7 +88,7 @@ export class Member {
     }
     const record = pack(programme.kpis, answers, changed);
     const sequence = (sent && !sent.leftOut ? sent.sequence : 0) + 1;
-    const submission = await makeSubmission(this.credentials, await this.#opening(view), record, sequence);
+    const submission = await makeSubmission(this.credentials, await this.#periodKeys(view), record, sequence);
     const signed = await this.credentials.sign("submission", submission);
     const reply = await this.provider.send("PUT", `/v1/periods/${view.name}/submission`, signed);
     /** @type {Receipt} */
@@ -153,21 +153,21 @@ export class Member {
     return approval.programme;
   }
 
-  /** @param {PeriodView} view @returns {Promise<Opening>} */
-  async #opening(view) {
+  /** @param {PeriodView} view @returns {Promise<PeriodKeys>} */
+  async #periodKeys(view) {
     if (!view.opening) {
       throw new Problem(
         `${view.name} is waiting for the trustee's key. Try again in a few minutes.`,
         "state",
       );
     }
-    const opening = await this.credentials.verify(view.opening, "period opening", "trustee");
-    if (opening.period !== view.name || opening.programme !== view.programme) {
+    const keys = await this.credentials.verify(view.opening, "period opening", "trustee");
+    if (keys.period !== view.name || keys.programme !== view.programme) {
       throw new Problem(
         "The trustee's key is for another period or programme. Tell the authority.",
         "verification",
       );
     }
-    return opening;
+    return keys;
   }
 }

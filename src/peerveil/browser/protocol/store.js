@@ -1,4 +1,4 @@
-/** What this browser keeps: the credentials, receipts, and answers only ever locked. */
+/** What this browser keeps: the credentials, receipts, and answers only ever encrypted. */
 
 import { Problem } from "./problem.js";
 

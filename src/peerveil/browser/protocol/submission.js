@@ -9,7 +9,7 @@ import { base64url, context, fromBase64url, randomBytes } from "./bytes.js";
 import { seal } from "./hpke.js";
 
 /** @import { Credentials } from "./credentials.js" */
-/** @import { Bytes, Opening } from "./types.js" */
+/** @import { Bytes, PeriodKeys } from "./types.js" */
 
 /** @type {(programme: string, period: string, member: Credentials, recipient: string) => Bytes} */
 export const purpose = (programme, period, member, recipient) =>
@@ -22,9 +22,9 @@ async function addKeystream(seed, data) {
   return new Uint8Array(await crypto.subtle.encrypt(mode, key, data));
 }
 
-/** @param {Credentials} member @param {Opening} opening @param {Bytes} record @param {number} sequence */
-export async function makeSubmission(member, opening, record, sequence, random = randomBytes) {
-  const { programme, period, provider_key, trustee_key } = opening;
+/** @param {Credentials} member @param {PeriodKeys} keys @param {Bytes} record @param {number} sequence */
+export async function makeSubmission(member, keys, record, sequence, random = randomBytes) {
+  const { programme, period, provider_key, trustee_key } = keys;
   /** @param {string} recipient */
   const boundTo = (recipient) => purpose(programme, period, member, recipient);
   const seed = random(32);
@@ -35,6 +35,6 @@ export async function makeSubmission(member, opening, record, sequence, random =
     sequence,
     provider_share: base64url(await seal(share, fromBase64url(provider_key), boundTo("provider"))),
     trustee_share: base64url(await seal(seed, fromBase64url(trustee_key), boundTo("trustee"))),
-    own_copy: base64url(await member.lock(record, boundTo("member"))),
+    own_copy: base64url(await member.encrypt(record, boundTo("member"))),
   };
 }

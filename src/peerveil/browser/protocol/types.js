@@ -29,7 +29,7 @@
  * @property {Signed | null} opening
  * @property {OwnSubmission | null} own
  *
- * @typedef {Record<"programme" | "period" | "provider_key" | "trustee_key", string>} Opening
+ * @typedef {Record<"programme" | "period" | "provider_key" | "trustee_key", string>} PeriodKeys
  * @typedef {{ period: string, sequence: number, submission: string, received_at: string }} Receipt
  * @typedef {{ format: 1, receipt: Signed, programme: string, own_copy: string }} KeptReceipt
  */

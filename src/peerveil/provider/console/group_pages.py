@@ -8,13 +8,13 @@ from sqlalchemy import select
 
 from peerveil.errors import NotFoundError
 from peerveil.model import Text
-from peerveil.provider import grouping
-from peerveil.provider.console.frame import PageNumber, Paging, console_router, done, link, session_of, show
-from peerveil.provider.console.outlook import outlook, plot
-from peerveil.provider.console.previews import preview, working
-from peerveil.provider.counting import COUNTS
-from peerveil.provider.routes.guards import hub_of
-from peerveil.provider.tables import members, roster_groups, rosters, submissions
+from peerveil.provider.api.guards import provider_of
+from peerveil.provider.console.turnout import estimate_turnout, plot
+from peerveil.provider.schema import members, roster_groups, rosters, submissions
+from peerveil.provider.store import grouping
+from peerveil.provider.store.counting import COUNTS
+from peerveil.web.previews import preview, working
+from peerveil.web.routing import PageNumber, Paging, console_router, done, link, session_of, show
 
 router = console_router()
 
@@ -23,17 +23,17 @@ router = console_router()
 def group_list(
     request: Request, which: Literal["all", "thin"] = "all", search: Text = "", page: PageNumber = 1
 ) -> Response:
-    with hub_of(request).database.read() as connection:
-        ahead = outlook(hub_of(request), connection)
+    with provider_of(request).database.read() as connection:
+        turnout = estimate_turnout(provider_of(request), connection)
     wanted = search.strip().casefold()
-    chosen = sorted(ahead.thin, key=lambda group: group.expected) if which == "thin" else ahead.groups
+    chosen = sorted(turnout.thin, key=lambda group: group.expected) if which == "thin" else turnout.groups
     chosen = [group for group in chosen if wanted in group.label.casefold()]
     paging = Paging(page, len(chosen))
     return show(
         request,
         "groups",
-        outlook=ahead,
-        plot=plot(ahead.groups, ahead.policy) if ahead.groups else None,
+        turnout=turnout,
+        plot=plot(turnout.groups, turnout.policy) if turnout.groups else None,
         groups=chosen[paging.rows],
         paging=paging,
         which=which,
@@ -43,12 +43,12 @@ def group_list(
 
 @router.get("/groups/{group}")
 def group_page(request: Request, group: Annotated[int, Path(ge=0, lt=2**31)]) -> Response:
-    with hub_of(request).database.read() as connection:
-        ahead = outlook(hub_of(request), connection)
-        this = next((each for each in ahead.groups if each.id == group), None)
+    with provider_of(request).database.read() as connection:
+        turnout = estimate_turnout(provider_of(request), connection)
+        this = next((each for each in turnout.groups if each.id == group), None)
         if this is None:
             raise NotFoundError(f"There is no group {group} now. It may have been split or merged.")
-        own = (submissions.c.member == members.c.id) & (submissions.c.period == ahead.period)
+        own = (submissions.c.member == members.c.id) & (submissions.c.period == turnout.period)
         its_members = select(
             *members.c["id", "name", "contact", "criteria"],
             members.c.pseudonym.is_not(None).label("joined"),
@@ -64,23 +64,23 @@ def group_page(request: Request, group: Annotated[int, Path(ge=0, lt=2**31)]) ->
         past = connection.execute(
             its_rosters.where(roster_groups.c.group_id == group).order_by(rosters.c.id.desc())
         ).all()
-    return show(request, "group", outlook=ahead, group=this, members=listed, rosters=past)
+    return show(request, "group", turnout=turnout, group=this, members=listed, rosters=past)
 
 
 @router.get("/regrouping")
 def regrouping_page(request: Request) -> Response:
-    hub = hub_of(request)
-    with hub.database.read() as connection:
+    provider = provider_of(request)
+    with provider.database.read() as connection:
         grouping.check_between_periods(connection)
-    planned = preview(request, partial(grouping.preview_regrouping, hub))
+    planned = preview(request, partial(grouping.preview_regrouping, provider))
     if planned is None:
         return working(request, "Forming all groups afresh")
-    with hub.database.read() as connection:
+    with provider.database.read() as connection:
         present = {group.id for group in grouping.list_groups(connection)}
     return show(request, "regrouping", planned=planned, present=present)
 
 
 @router.post("/groups/regrouping")
 def regroup(request: Request, version: Annotated[int, Form()]) -> Response:
-    grouping.regroup(hub_of(request), version, session_of(request).actor)
+    grouping.regroup(provider_of(request), version, session_of(request).actor)
     return done(request, "The new groups are in place.", link("/groups"))

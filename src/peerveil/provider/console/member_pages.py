@@ -6,21 +6,13 @@ from fastapi import Form, Query, Request, Response
 from sqlalchemy import select
 
 from peerveil.model import Text
-from peerveil.provider import grouping, members, tables
-from peerveil.provider.console.downloads import download
-from peerveil.provider.console.frame import (
-    PAGE_SIZE,
-    PageNumber,
-    Paging,
-    console_router,
-    done,
-    link,
-    session_of,
-    show,
-)
+from peerveil.provider import schema
+from peerveil.provider.api.guards import provider_of
 from peerveil.provider.exports import MEMBER_HEADER, member_rows
-from peerveil.provider.routes.guards import hub_of
+from peerveil.provider.store import grouping, members
 from peerveil.transport.operator_api import MemberFilter
+from peerveil.web.downloads import download
+from peerveil.web.routing import PAGE_SIZE, PageNumber, Paging, console_router, done, link, session_of, show
 
 router = console_router()
 MemberId = Annotated[Text, Query(alias="id")]
@@ -32,7 +24,7 @@ def member_list(
     request: Request, which: MemberFilter = "all", search: Text = "", page: PageNumber = 1
 ) -> Response:
     search = search.strip()
-    with hub_of(request).database.read() as connection:
+    with provider_of(request).database.read() as connection:
         found = members.list_members(connection, which, search, 0, PAGE_SIZE)
         paging = Paging(page, found.total)
         if paging.current > 1:
@@ -43,19 +35,19 @@ def member_list(
 @router.get("/members/export")
 def export_members(request: Request, which: MemberFilter = "all", search: Text = "") -> Response:
     # In one query: between two pages a member could submit, and the next would slip off the list.
-    with hub_of(request).database.read() as connection:
+    with provider_of(request).database.read() as connection:
         found = members.list_members(connection, which, search.strip())
     return download(request, f"members-{which}", "csv", MEMBER_HEADER, member_rows(found.members))
 
 
 @router.get("/member")
 def member_page(request: Request, member: MemberId) -> Response:
-    sent, periods = tables.submissions.c, tables.periods.c
-    with hub_of(request).database.read() as connection:
+    sent, periods = schema.submissions.c, schema.periods.c
+    with provider_of(request).database.read() as connection:
         grouping.listed_name(connection, member)
-        entry = select(*tables.members.c["id", "contact", "pseudonym"]).filter_by(id=member)
+        entry = select(*schema.members.c["id", "contact", "pseudonym"]).filter_by(id=member)
         history = select(periods.name, periods.state, sent.received_at, sent.left_out).outerjoin(
-            tables.submissions, (sent.period == periods.name) & (sent.member == member)
+            schema.submissions, (sent.period == periods.name) & (sent.member == member)
         )
         context = {
             "member": connection.execute(entry).one(),
@@ -69,17 +61,17 @@ def member_page(request: Request, member: MemberId) -> Response:
 
 @router.post("/member/criteria")
 def decide_criteria(request: Request, member: MemberId, approve: Annotated[bool, Form()]) -> Response:
-    members.decide_criteria(hub_of(request), member, approve, session_of(request).actor)
+    members.decide_criteria(provider_of(request), member, approve, session_of(request).actor)
     return done(request, f"{'Approved' if approve else 'Declined'} the change.", link("/member", id=member))
 
 
 @router.post("/member/move")
 def move_member(request: Request, member: MemberId, group: Annotated[int, Form(ge=0, lt=2**31)]) -> Response:
-    grouping.move(hub_of(request), member, group, session_of(request).actor)
+    grouping.move(provider_of(request), member, group, session_of(request).actor)
     return done(request, "Moved the member.", link("/member", id=member))
 
 
 @router.post("/member/removal")
 def remove_member(request: Request, member: MemberId) -> Response:
-    members.remove_member(hub_of(request), member, session_of(request).actor)
+    members.remove_member(provider_of(request), member, session_of(request).actor)
     return done(request, f"Removed {member}. Uploading it again brings it back.", link("/members"))

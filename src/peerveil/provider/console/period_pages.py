@@ -9,35 +9,27 @@ from peerveil.clock import parse_deadline, show_moment
 from peerveil.errors import InputError
 from peerveil.model import Text
 from peerveil.programme.programme import Programme, load_programme
-from peerveil.provider import closing, periods, tables
-from peerveil.provider.console.frame import (
-    PAGE_SIZE,
-    PageNumber,
-    Paging,
-    console_router,
-    done,
-    link,
-    session_of,
-    show,
-)
-from peerveil.provider.console.outlook import risk
-from peerveil.provider.console.previews import preview, working
-from peerveil.provider.console.steps import unopened
+from peerveil.provider import schema
+from peerveil.provider.api.guards import provider_of
+from peerveil.provider.api.member import PeriodName
+from peerveil.provider.console.next_step import unopened
+from peerveil.provider.console.turnout import risk
 from peerveil.provider.folder import PROGRAMME
-from peerveil.provider.hub import Hub
-from peerveil.provider.members import list_members
-from peerveil.provider.routes.guards import hub_of
-from peerveil.provider.routes.member import PeriodName
+from peerveil.provider.provider import Provider
 from peerveil.provider.status import period_status, status
+from peerveil.provider.store import closing, periods
+from peerveil.provider.store.members import list_members
 from peerveil.transport.operator_api import ClosingPreview, OpenPeriod
+from peerveil.web.previews import preview, working
+from peerveil.web.routing import PAGE_SIZE, PageNumber, Paging, console_router, done, link, session_of, show
 
 router = console_router()
 Field = Annotated[Text, Form()]
 
 
-def is_edited(hub: Hub, approved: Programme) -> bool:
+def is_edited(provider: Provider, approved: Programme) -> bool:
     """Whether the operator's file holds changes that the authority has not signed."""
-    path = hub.folder / PROGRAMME
+    path = provider.folder / PROGRAMME
     try:
         return path.exists() and load_programme(path).digest != approved.digest
     except InputError:
@@ -46,16 +38,16 @@ def is_edited(hub: Hub, approved: Programme) -> bool:
 
 @router.get("/periods")
 def period_list(request: Request) -> Response:
-    hub = hub_of(request)
-    with hub.database.read() as connection:
-        now, programme = status(hub, connection), hub.current_programme(connection)
-    today = hub.clock().date()
+    provider = provider_of(request)
+    with provider.database.read() as connection:
+        now, programme = status(provider, connection), provider.current_programme(connection)
+    today = provider.clock().date()
     return show(
         request,
         "periods",
         status=now,
         programme=programme,
-        edited=is_edited(hub, programme),
+        edited=is_edited(provider, programme),
         choices=unopened(now, programme.calendar, today),
         today=today,
         deadline=programme.calendar.deadline(today).date(),
@@ -64,25 +56,25 @@ def period_list(request: Request) -> Response:
 
 @router.post("/periods/opening")
 def open_period(request: Request, period: Field, deadline: Field, programme: Field) -> Response:
-    hub = hub_of(request)
+    provider = provider_of(request)
     wanted = OpenPeriod(period=period, deadline=parse_deadline(deadline), programme=programme)
-    with hub.database.write() as connection:
-        name = periods.open_period(hub, connection, wanted, session_of(request).actor)
+    with provider.database.write() as connection:
+        name = periods.open_period(provider, connection, wanted, session_of(request).actor)
     return done(request, f"Opened {name}.", link(f"/periods/{name}"))
 
 
 @router.get("/periods/{period}")
 def period_page(request: Request, period: PeriodName, search: Text = "", page: PageNumber = 1) -> Response:
-    hub, rosters, search = hub_of(request), tables.rosters.c, search.strip()
+    provider, rosters, search = provider_of(request), schema.rosters.c, search.strip()
     wanted = rosters.period == period
     if search:
-        served = tables.roster_groups.c
-        named = select(served.roster).join(tables.groups, tables.groups.c.id == served.group_id)
+        served = schema.roster_groups.c
+        named = select(served.roster).join(schema.groups, schema.groups.c.id == served.group_id)
         wanted &= rosters.id.in_(
-            named.where(served.period == period, tables.groups.c.label.icontains(search, autoescape=True))
+            named.where(served.period == period, schema.groups.c.label.icontains(search, autoescape=True))
         )
-    with hub.database.read() as connection:
-        now = period_status(hub, connection, periods.find_period(connection, period))
+    with provider.database.read() as connection:
+        now = period_status(provider, connection, periods.find_period(connection, period))
         paging = Paging(page, connection.scalars(select(func.count()).where(wanted)).one())
         query = select(*rosters["id", "groups", "size", "state", "note"]).where(wanted).order_by(rosters.id)
         found = connection.execute(query.offset(paging.rows.start).limit(PAGE_SIZE)).all()
@@ -95,37 +87,37 @@ def period_page(request: Request, period: PeriodName, search: Text = "", page: P
         rosters=found,
         paging=paging,
         search=search,
-        earliest=max(hub.clock(), now.deadline).date(),
+        earliest=max(provider.clock(), now.deadline).date(),
     )
 
 
 @router.post("/periods/{period}/deadline")
 def extend_deadline(request: Request, period: PeriodName, deadline: Field) -> Response:
     until = parse_deadline(deadline)
-    periods.extend(hub_of(request), period, until, session_of(request).actor)
+    periods.extend(provider_of(request), period, until, session_of(request).actor)
     return done(request, f"Members can submit until {show_moment(until)}.", link(f"/periods/{period}"))
 
 
 @router.get("/periods/{period}/closing")
 def closing_page(request: Request, period: PeriodName) -> Response:
-    hub = hub_of(request)
+    provider = provider_of(request)
 
     def plan() -> ClosingPreview:
-        with hub.database.read() as connection:
-            return closing.preview_closing(hub, connection, period)
+        with provider.database.read() as connection:
+            return closing.preview_closing(provider, connection, period)
 
     planned = preview(request, plan)
     if planned is None:
         return working(request, "Finding the groups that would be merged")
-    with hub.database.read() as connection:
+    with provider.database.read() as connection:
         record = periods.find_period(connection, period, "open")
-        policy = hub.programme(connection, record.programme).policy
+        policy = provider.programme(connection, record.programme).policy
     return show(
         request,
         "closing",
         period=record,
         policy=policy,
-        early=hub.clock() < record.deadline,
+        early=provider.clock() < record.deadline,
         planned=planned,
         merged=[roster for roster in planned.rosters if len(roster.groups) > 1],
         thin=sum(risk(roster.submitted, policy) is not None for roster in planned.rosters),
@@ -141,6 +133,6 @@ def close_period(
 ) -> Response:
     if not understood:
         raise InputError(f"{period} is still open. To close it, confirm that this cannot be undone.")
-    with hub_of(request).database.write() as connection:
-        closing.close(hub_of(request), connection, period, session_of(request).actor, release_nothing)
+    with provider_of(request).database.write() as connection:
+        closing.close(provider_of(request), connection, period, session_of(request).actor, release_nothing)
     return done(request, f"Closed {period}.", link(f"/periods/{period}"))

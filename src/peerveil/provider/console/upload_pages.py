@@ -13,21 +13,13 @@ from fastapi import Form, Request, Response, UploadFile
 
 from peerveil.errors import InputError, PeerveilError
 from peerveil.model import Text
-from peerveil.provider import members
-from peerveil.provider.console.frame import (
-    console_router,
-    counted,
-    done,
-    link,
-    session_of,
-    show,
-    show_error,
-)
-from peerveil.provider.operator import as_listed
-from peerveil.provider.routes.guards import hub_of
+from peerveil.provider.api.guards import provider_of
+from peerveil.provider.client.operator import as_listed
+from peerveil.provider.store import members
 from peerveil.spreadsheets.limits import MAX_BYTES
 from peerveil.spreadsheets.member_list import read_member_list
 from peerveil.spreadsheets.reader import ReadOptions
+from peerveil.web.routing import console_router, counted, done, link, session_of, show, show_error
 
 router = console_router()
 RowNumber = Annotated[int | None, Form(ge=1)]
@@ -36,8 +28,8 @@ _READING_OPTION = re.compile(r"--(sheet|header-row|last-row|decimal|percent|blan
 
 @router.get("/members/upload")
 def upload_page(request: Request) -> Response:
-    with hub_of(request).database.read() as connection:
-        criteria = hub_of(request).current_programme(connection).criteria
+    with provider_of(request).database.read() as connection:
+        criteria = provider_of(request).current_programme(connection).criteria
     return show(request, "upload", criteria=criteria, options=ReadOptions())
 
 
@@ -54,10 +46,10 @@ def upload(
     blank: Annotated[Text | None, Form()] = None,
     encoding: Annotated[Text | None, Form()] = None,
 ) -> Response:
-    hub = hub_of(request)
+    provider = provider_of(request)
     options = ReadOptions(sheet, decimal, header_row, encoding, [blank] if blank else [], percent, last_row)
-    with hub.database.read() as connection:
-        criteria = hub.current_programme(connection).criteria
+    with provider.database.read() as connection:
+        criteria = provider.current_programme(connection).criteria
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "list")
         with path.open("wb") as copy:
@@ -66,7 +58,7 @@ def upload(
             with _remarks_on(path) as remarks:
                 companies = read_member_list(path, criteria, options)
             imported = members.import_members(
-                hub, [as_listed(company) for company in companies], session_of(request).actor
+                provider, [as_listed(company) for company in companies], session_of(request).actor
             )
         except PeerveilError as error:
             reworded = _in_the_forms_words(error, path, file.filename or "The file")

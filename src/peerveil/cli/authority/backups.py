@@ -1,0 +1,22 @@
+"""`peerveil authority backup` and `restore`."""
+
+from peerveil.cli.authority.commands import FOLDER, Database, Folder, commands, open_authority
+from peerveil.cli.options import Archive
+from peerveil.cli.output import BACKUP_WRITTEN, say
+
+
+@commands.command("backup")
+def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Write the keys, the register and the ledger to one file, without the periods' sealing keys."""
+    say(open_authority(folder, database).back_up(archive), BACKUP_WRITTEN.format(archive))
+
+
+@commands.command("restore")
+def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Restore a backup into a new folder. If the ledger survives, use that one instead."""
+    from peerveil.authority.folder import Authority
+
+    say(
+        f"Restored {folder}: {Authority.restore(archive, folder, database)}",
+        "Repeat the approvals and revocations made since the backup.",
+    )

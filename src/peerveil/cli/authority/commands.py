@@ -1,0 +1,252 @@
+"""`peerveil authority`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerveil.cli import serving
+from peerveil.cli.app import command_group
+from peerveil.cli.options import reads_table
+from peerveil.cli.output import confirm, printable, say, say_table
+from peerveil.errors import InputError, PeerveilError, StateError
+
+if TYPE_CHECKING:
+    from peerveil.authority.folder import Authority
+    from peerveil.authority.invitations import IssuedInvitation
+    from peerveil.programme.programme import Programme
+    from peerveil.spreadsheets.reader import ReadOptions
+
+commands = command_group("Vet members, approve the programme and run the trustee.")
+
+FOLDER, PORT = Path("authority"), 8401
+Folder = Annotated[Path, typer.Option(envvar="PEERVEIL_AUTHORITY_FOLDER", help="The authority's folder.")]
+Database = Annotated[
+    str | None,
+    typer.Option(
+        envvar="PEERVEIL_AUTHORITY_DATABASE",
+        metavar="URL",
+        help="A PostgreSQL URL. The folder remembers it, without its password.",
+    ),
+]
+CompanyId = Annotated[str, typer.Argument(metavar="ID", help="The company's id in the member list.")]
+
+
+@commands.command()
+def init(
+    url: Annotated[str, typer.Option(help="Where members reach the authority.")] = f"http://127.0.0.1:{PORT}",
+    provider_url: Annotated[
+        str, typer.Option(help="Where they reach the provider.")
+    ] = "http://127.0.0.1:8400",
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Make the root key, and the provider's invitation."""
+    from peerveil.authority.folder import Authority
+    from peerveil.authority.invitations import invite_provider
+    from peerveil.files import write_private
+    from peerveil.identity.certificates import fingerprint
+
+    authority = Authority.create(folder, url, provider_url, database)
+    path = folder / "provider-invitation.txt"
+    write_private(path, f"{invite_provider(authority)}\n".encode())
+    say(
+        f"Made an authority in {folder}. Its root's fingerprint is {fingerprint(authority.trustee.root)}.",
+        f"Next: run `peerveil authority serve`, and give the operator the invitation in {path}.",
+    )
+
+
+@commands.command()
+def serve(
+    folder: Folder = FOLDER,
+    database: Database = None,
+    host: serving.Host = "127.0.0.1",
+    port: serving.Port = None,
+    tls_certificate: serving.TlsCertificate = None,
+    tls_key: serving.TlsKey = None,
+    log_level: serving.LogLevel = "info",
+) -> None:
+    """Turn invitations into certificates."""
+    from peerveil.authority.server import create_app
+    from peerveil.transport.logs import start_logging
+
+    start_logging(log_level)
+    authority = open_authority(folder, database)
+    serving.serve(
+        create_app(authority), authority.trustee.authority, PORT, host, port, tls_certificate, tls_key
+    )
+
+
+@commands.command()
+def trustee(
+    folder: Folder = FOLDER,
+    database: Database = None,
+    once: Annotated[bool, typer.Option("--once", help="Do what there is to do, then stop.")] = False,
+    interval: Annotated[float, typer.Option(min=0.05, help="Seconds between two looks for work.")] = 2,
+    batch: Annotated[
+        int | None, typer.Option(min=1, help="Answers in one computation; fewer need less memory.")
+    ] = None,
+    log_level: serving.LogLevel = "info",
+) -> None:
+    """Run the trustee, which gives each period a key and computes with the provider."""
+    from peerveil.authority.trustee import trustee_of
+    from peerveil.benchmarking.computation import BATCH_ANSWERS
+    from peerveil.transport.logs import start_logging
+    from peerveil.trustee.worker import Worker
+
+    start_logging(log_level)
+    worker = Worker(trustee_of(open_authority(folder, database)), batch or BATCH_ANSWERS)
+    if once:
+        worker.drain()
+    else:
+        worker.run(serving.stop_on_signal(), interval)
+
+
+@commands.command()
+def approve(
+    programme: Annotated[Path, typer.Argument(help="The operator's programme.toml.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about renamed KPIs.")] = False,
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Sign a programme. Periods open with the one approved last."""
+    from peerveil.authority import publications
+    from peerveil.programme.programme import load_programme
+
+    loaded, authority = load_programme(programme), open_authority(folder, database)
+    digests = publications.approved_digests(authority)
+    _review_kpis(loaded, [publications.programme_of(authority, digest) for digest in digests], yes)
+    publications.approve(authority, loaded)
+    say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
+    ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]
+    say_table(["KPI", "Unit", "From", "To", "Better"], ranges, right=["From", "To"])
+    say_table(["Release policy", "Value"], loaded.policy, right=["Value"])
+    _pass_on(authority)
+
+
+def _review_kpis(programme: "Programme", approved: Sequence["Programme"], agreed: bool) -> None:
+    """Members take a renamed KPI for the same figure, which only a reader of both names can judge."""
+    from peerveil.programme.lineage import describe_edits
+
+    edits = describe_edits(programme.kpis, [each.kpis for each in approved])
+    if edits:
+        rows = [[edit.name, edit.former_name, ", ".join(edit.unlike)] for edit in edits]
+        say_table(["Edited KPI", "Former name", "Changes"], rows)
+    if any(edit.unlike for edit in edits):
+        say("A KPI with changes cannot be compared with earlier answers, so its figures may wait a period.")
+    if any(edit.former_name for edit in edits):
+        say("A renamed KPI must be the same figure on the same scale. If it is not, it needs a new id.")
+        confirm("Is each renamed KPI the same figure as before?", agreed)
+
+
+@commands.command()
+@reads_table
+def invite(
+    options: "ReadOptions",
+    member_list: Annotated[
+        Path | None, typer.Argument(help="The list that the operator imports too.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The mail-merge file to write.")] = Path("invitations.csv"),
+    again: Annotated[
+        bool, typer.Option("--again", help="Also those invited before who have not joined.")
+    ] = False,
+    name: Annotated[
+        str | None, typer.Option(help="Invite this one company instead, and print the link.")
+    ] = None,
+    company_id: Annotated[
+        str | None, typer.Option("--id", help="Its id in the list, if not its name.")
+    ] = None,
+    contact: Annotated[str | None, typer.Option(help="Its contact.")] = None,
+    provider: Annotated[
+        bool, typer.Option("--provider", help="Invite a provider that has lost its key.")
+    ] = False,
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Write one-time invitations. Send them to the companies yourself, never through the operator."""
+    from peerveil.authority import invitations
+    from peerveil.files import create_private
+    from peerveil.spreadsheets.member_list import Company, read_member_list
+    from peerveil.spreadsheets.writing import write_table
+
+    def deliver(letters: "Sequence[IssuedInvitation]") -> None:
+        if letters and out.exists():
+            raise StateError(
+                f"{out} exists, and its invitations cannot be written again. Give another --out."
+            )
+        if letters:
+            write_table(
+                out,
+                ["id", "name", "contact", "invitation"],
+                [[to.id, to.name, to.contact, to.link] for to in letters],
+                create_private,
+            )
+
+    def insist(letters: "Sequence[IssuedInvitation]") -> None:
+        if not letters:
+            raise StateError(f"{name} has joined before, or is revoked. Use `peerveil authority reissue`.")
+
+    if [member_list is not None, bool(name), provider].count(True) != 1:
+        raise InputError("Say whom to invite: a member list, or --name for one company, or --provider.")
+    authority = open_authority(folder, database)
+    if member_list:
+        listed = read_member_list(member_list, options=options)
+        letters = invitations.invite(authority, listed, again, deliver)
+        say(f"Wrote {len(letters):,} invitations to {out}." if letters else "Nobody new to invite.")
+        if skipped := len(listed) - len(letters):
+            say(
+                f"Left out {skipped:,} that "
+                + ("have joined or are revoked." if again else "were invited before; see --again.")
+            )
+    elif name:
+        company = Company(company_id or name, name, contact, {})
+        letters = invitations.invite(authority, [company], again=True, deliver=insist)
+        say(letters[0].link)
+    else:
+        say(invitations.invite_provider(authority))
+
+
+@commands.command()
+def reissue(
+    company: CompanyId,
+    stolen: Annotated[
+        bool, typer.Option("--stolen", help="Stop the old key now, and void its submissions.")
+    ] = False,
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Print a new invitation for a company whose key is lost, stolen or expiring."""
+    from peerveil.authority import invitations
+
+    authority = open_authority(folder, database)
+    say(invitations.reissue(authority, company, stolen).link)
+    if stolen:
+        _pass_on(authority)
+
+
+@commands.command()
+def revoke(company: CompanyId, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Shut a company out, and void its submissions to periods not yet closed."""
+    from peerveil.authority import invitations
+
+    authority = open_authority(folder, database)
+    say(f"Revoked {invitations.revoke(authority, company)}.")
+    _pass_on(authority)
+
+
+def open_authority(folder: Path, database: str | None) -> "Authority":
+    from peerveil.authority.folder import Authority
+
+    return Authority(folder, database)
+
+
+def _pass_on(authority: "Authority") -> None:
+    from peerveil.authority.publications import publish
+
+    try:
+        publish(authority)
+    except PeerveilError as error:
+        typer.echo(
+            printable(f"The provider has not been told yet; the trustee will tell it. ({error})"), err=True
+        )

@@ -1,0 +1,3 @@
+"""`peerveil cluster`. Importing a module adds its commands."""
+
+from peerveil.cli.cluster import commands, jobs  # noqa: F401

@@ -1,0 +1,3 @@
+"""`peerveil member`. Importing a module adds its commands."""
+
+from peerveil.cli.member import agent, commands, keys  # noqa: F401

@@ -1,0 +1,193 @@
+"""`peerveil member`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerveil.cli.app import command_group
+from peerveil.cli.options import reads_table
+from peerveil.cli.output import AsJson, confirm, say, say_groups, say_json, say_report, say_table
+from peerveil.clock import show_moment
+from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
+
+if TYPE_CHECKING:
+    from peerveil.member.draft import Draft
+    from peerveil.member.member import Member
+    from peerveil.spreadsheets.reader import ReadOptions
+    from peerveil.transport.member_api import Profile
+
+commands = command_group("Take part as a company: join, submit and read your report.")
+
+FOLDER = Path("member")
+Folder = Annotated[Path, typer.Option(envvar="PEERVEIL_MEMBER_FOLDER", help="The folder with your key.")]
+
+
+@commands.command()
+def join(
+    invitation: Annotated[str, typer.Argument(help="The link from the authority.")], folder: Folder = FOLDER
+) -> None:
+    """Make your key and register."""
+    from peerveil.member.member import Member
+
+    member = Member.join(invitation, folder)
+    _say_profile(member.profile())
+    say(f"Your key is in {folder}. Keep a copy of that folder.")
+    with suppress(NotFoundError, RefusedError):
+        say_report(member.report())
+    say("Next: `peerveil member template` while a period is open.")
+
+
+@commands.command()
+def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
+    """Show your criteria, your group, and what you have submitted."""
+    from peerveil.transport.member_api import Periods
+
+    member = open_member(folder)
+    if as_json:
+        return say_json(Periods(periods=member.periods()))
+    _say_profile(member.profile())
+    say(f"Your certificate is valid until {member.credentials.holder.expires:%Y-%m-%d}.")
+    rows = [
+        [
+            view.name,
+            view.state,
+            show_moment(view.deadline),
+            view.own and (view.own.left_out or show_moment(view.own.received_at)),
+        ]
+        for view in member.periods()
+    ]
+    return say_table(["Period", "State", "Deadline", "Your submission"], rows)
+
+
+@commands.command()
+def criteria(
+    changes: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help="Such as Sector=Retail.")],
+    folder: Folder = FOLDER,
+) -> None:
+    """Ask the operator to change your criteria."""
+    if any("=" not in change for change in changes):
+        raise InputError('Write each change as NAME=VALUE, such as "Sector=Retail".')
+    pairs = (change.split("=", 1) for change in changes)
+    _say_profile(open_member(folder).request_criteria({name.strip(): value.strip() for name, value in pairs}))
+
+
+@commands.command()
+def template(
+    out: Annotated[Path | None, typer.Option(help="By default answers-PERIOD.xlsx.")] = None,
+    folder: Folder = FOLDER,
+) -> None:
+    """Write the open period's workbook, to fill in."""
+    from peerveil.files import create_private
+
+    member = open_member(folder)
+    period = member.open_period().view
+    out = out or Path(f"answers-{period.name}.xlsx")
+    if out.exists():
+        raise StateError(f"{out} exists and may hold your answers. Use it, or give another --out.")
+    create_private(out, member.template(period.name))
+    say(f"Wrote {out}. Fill it in, and run `peerveil member submit` on it by {show_moment(period.deadline)}.")
+
+
+@commands.command()
+@reads_table
+def submit(
+    options: "ReadOptions",
+    file: Annotated[Path, typer.Argument(help="The filled template, or a CSV or xlsx file with your KPIs.")],
+    period: Annotated[str | None, typer.Option(help="Send only if this is the open period.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Show what was read, and send nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    same_answers: Annotated[
+        bool, typer.Option("--same-answers", help="They really equal an earlier period's.")
+    ] = False,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="After a lost key: they differ from your last.")
+    ] = False,
+    folder: Folder = FOLDER,
+) -> None:
+    """Read your answers, show them, seal them and send them. Run it again to correct."""
+    from peerveil.member.history import receipt_path
+
+    member = open_member(folder)
+    prepared = member.prepare(file, period, options, changed)
+    _say_draft(prepared.draft)
+    if prepared.draft.history_lost and not changed:
+        say(
+            "Your last answers were encrypted with a lost key, so these count as unchanged. "
+            "If they differ, add --changed."
+        )
+    if not check:
+        confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
+        receipt = member.submit(prepared, same_answers=same_answers)
+        say(
+            f"Sent for {receipt.period}. Your receipt is {receipt_path(folder, receipt.period)}.",
+            f"You can correct it until {show_moment(prepared.period.view.deadline)}.",
+        )
+        if prepared.draft.programme.protocol == "members":
+            say(
+                "Your answers count only if `peerveil member agent` runs from this folder when the period "
+                "closes."
+            )
+
+
+@commands.command()
+def groups(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
+    """List the groups whose figures you can read."""
+    say_groups(open_member(folder).groups(), as_json)
+
+
+@commands.command()
+def report(
+    period: Annotated[str | None, typer.Option(help="By default the latest.")] = None,
+    group: Annotated[int | None, typer.Option(help="Another group's number.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="An .html or .xlsx file. By default both, as report-PERIOD.")
+    ] = None,
+    folder: Folder = FOLDER,
+    as_json: AsJson = False,
+) -> None:
+    """Write your report. Your own answers are merged in on this machine."""
+    from peerveil.reports.saving import report_paths, save_report
+
+    made = open_member(folder).report(period, group)
+    if as_json:
+        return say_json(made)
+    paths = [out] if out else report_paths(Path(), f"report-{made.entries[-1].release.period}")
+    for path in paths:
+        save_report(made, path)
+    say_report(made)
+    return say(f"Wrote {' and '.join(map(str, paths))}.")
+
+
+def open_member(folder: Path) -> "Member":
+    from peerveil.member.member import Member
+
+    return Member(folder)
+
+
+def _say_profile(profile: "Profile") -> None:
+    def listed(criteria: dict[str, str]) -> str:
+        return ", ".join(f"{name} = {value}" for name, value in criteria.items()) or "none"
+
+    say(
+        f"{profile.company} is in the group {profile.group.label}, of {profile.group_size:,} members.",
+        f"Criteria: {listed(profile.criteria)}.",
+    )
+    if profile.requested_criteria is not None:
+        say(f"Awaiting the operator's approval: {listed(profile.requested_criteria)}.")
+
+
+def _say_draft(draft: "Draft") -> None:
+    rows = [
+        [
+            kpi.name,
+            f"{draft.answers[kpi.name]:f}" if kpi.name in draft.answers else "blank",
+            kpi.unit,
+            "; ".join(draft.remarks.get(kpi.name, ())),
+        ]
+        for kpi in draft.programme.kpis
+    ]
+    say_table(["KPI", "Answer", "Unit", "Check"], rows, right=["Answer"])
+    if draft.ignored:
+        say(f"Not KPIs, and ignored: {', '.join(draft.ignored[:20])}.")

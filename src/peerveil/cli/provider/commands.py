@@ -1,0 +1,160 @@
+"""`peerveil provider`: setting up, serving and the state of things."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerveil.cli import serving
+from peerveil.cli.app import command_group
+from peerveil.cli.output import AsJson, say, say_json, say_table
+from peerveil.clock import show_moment
+
+if TYPE_CHECKING:
+    from peerveil.provider.client.operator import Operator
+
+commands = command_group("Run the platform: members, groups, periods and releases.")
+
+FOLDER, PORT = Path("provider"), 8400
+Folder = Annotated[Path, typer.Option(envvar="PEERVEIL_PROVIDER_FOLDER", help="The provider's folder.")]
+Database = Annotated[
+    str | None,
+    typer.Option(
+        envvar="PEERVEIL_PROVIDER_DATABASE",
+        metavar="URL",
+        help="A PostgreSQL URL. The folder remembers it, without its password.",
+    ),
+]
+
+
+@commands.command()
+def init(folder: Folder = FOLDER, database: Database = None) -> None:
+    """Make the database, a starter programme and the operator's credential."""
+    from peerveil.provider.folder import PROGRAMME, create_folder
+
+    create_folder(folder, database)
+    say(
+        f"Made a provider in {folder}.",
+        f"Next: edit {folder / PROGRAMME}, and run `peerveil provider join` with the authority's invitation.",
+    )
+
+
+@commands.command()
+def join(
+    invitation: Annotated[str, typer.Argument(help="The link from the authority.")], folder: Folder = FOLDER
+) -> None:
+    """Get the provider's certificate from the authority."""
+    from peerveil.provider import folder as provider_folder
+
+    credentials = provider_folder.join(folder, invitation)
+    say(f"Certified as the provider at {credentials.provider}.", "Next: run `peerveil provider serve`.")
+
+
+@commands.command()
+def serve(
+    folder: Folder = FOLDER,
+    database: Database = None,
+    host: serving.Host = "127.0.0.1",
+    port: serving.Port = None,
+    tls_certificate: serving.TlsCertificate = None,
+    tls_key: serving.TlsKey = None,
+    log_level: serving.LogLevel = "info",
+    round_seconds: Annotated[
+        float,
+        typer.Option(
+            envvar="PEERVEIL_ROUND_SECONDS", min=0.1, max=604_800, help="How long a round waits for agents."
+        ),
+    ] = 900,
+    notify_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="PEERVEIL_NOTIFY_HOSTS",
+            metavar="HOST[:PORT]",
+            help="A host that agents may ask to be called at.",
+        ),
+    ] = None,
+) -> None:
+    """Serve the API and the web pages."""
+    from peerveil.provider.provider import Provider, Settings
+    from peerveil.provider.server import create_app
+    from peerveil.transport.logs import start_logging
+
+    start_logging(log_level)
+    provider = Provider(
+        folder, database, settings=Settings(round_seconds, frozenset(map(str.lower, notify_host or ())))
+    )
+    serving.serve(
+        create_app(provider), provider.credentials.provider, PORT, host, port, tls_certificate, tls_key
+    )
+
+
+@commands.command()
+def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
+    """Show the members, the periods, and what each is waiting for."""
+    now = open_operator(folder).status()
+    if as_json:
+        return say_json(now)
+    say(
+        f"Programme: {now.programme_name or 'none approved yet'}",
+        f"Members:   {now.members:,}, of whom {now.joined:,} joined",
+        f"Groups:    {now.groups:,}",
+        f"Trustee:   {'last seen ' + show_moment(now.trustee_seen) if now.trustee_seen else 'never seen'}",
+    )
+    if now.changes_requested:
+        say(
+            f"{now.changes_requested:,} changes of criteria await you: "
+            "`peerveil provider members --which change-requested`."
+        )
+    if now.periods:
+        say_table(
+            ["Period", "State", "Deadline", "Submitted", "Releases", "Notes"],
+            [
+                [
+                    period.name,
+                    period.state,
+                    show_moment(period.deadline),
+                    period.submitted,
+                    period.released,
+                    "\n".join(period.notes),
+                ]
+                for period in now.periods
+            ],
+            right=["Submitted", "Releases"],
+        )
+    return None
+
+
+@commands.command()
+def runs(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
+    """Under the members protocol, show the round that each run is in and whom it awaits."""
+    found = open_operator(folder).runs()
+    if as_json:
+        say_json(found)
+    else:
+        say(
+            *[f"{run.period}, {run.in_words(len(run.awaited))}" for run in found.runs]
+            or ["No run is under way."]
+        )
+
+
+@commands.command()
+def audit(
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many entries.")] = 50,
+    folder: Folder = FOLDER,
+    as_json: AsJson = False,
+) -> None:
+    """Show who did what, latest first."""
+    log = open_operator(folder).audit(limit)
+    if as_json:
+        say_json(log)
+    else:
+        say_table(
+            ["When", "Who", "What"],
+            [[show_moment(entry.at), entry.actor, entry.action] for entry in log.entries],
+        )
+
+
+def open_operator(folder: Path) -> "Operator":
+    from peerveil.provider.client.operator import Operator
+
+    return Operator(folder)

@@ -1,0 +1,115 @@
+"""`peerveil provider`: periods and their releases."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerveil.cli.output import confirm, say
+from peerveil.cli.provider.commands import FOLDER, Folder, commands, open_operator
+from peerveil.clock import parse_deadline, show_moment, system_clock
+from peerveil.errors import InputError, StateError
+
+if TYPE_CHECKING:
+    from peerveil.transport.operator_api import PeriodStatus
+
+_DEADLINE_HELP = "A day, which lasts to its end in UTC, or a moment such as 2027-01-31T17:00+01:00."
+_KEY_WAIT = 10
+
+
+@commands.command("open")
+def open_period(
+    period: Annotated[
+        str | None, typer.Argument(help="Such as 2026-Q4. By default the last that has ended.")
+    ] = None,
+    deadline: Annotated[str | None, typer.Option(help=_DEADLINE_HELP)] = None,
+    folder: Folder = FOLDER,
+) -> None:
+    """Open a period for submissions."""
+    from peerveil.programme.calendar import Period
+    from peerveil.programme.programme import load_programme
+    from peerveil.provider.folder import PROGRAMME
+
+    operator, path = open_operator(folder), folder / PROGRAMME
+    expected = load_programme(path).digest if path.exists() else None
+    opened = operator.open(period, parse_deadline(deadline) if deadline else None, expected)
+    _say_state(operator.wait(opened.name, lambda status: not status.notes, _KEY_WAIT))
+    if (end := Period.parse(opened.name).end) > system_clock().date():
+        say(f"{opened.name} is not over until {end}, and is released only once. Extend it if need be.")
+
+
+@commands.command()
+def extend(deadline: Annotated[str, typer.Argument(help=_DEADLINE_HELP)], folder: Folder = FOLDER) -> None:
+    """Give the open period a later deadline."""
+    operator = open_operator(folder)
+    _say_state(operator.extend(operator.latest_period("open"), parse_deadline(deadline)))
+
+
+@commands.command()
+def close(
+    period: Annotated[str | None, typer.Argument(help="By default the one that is open.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    release_nothing: Annotated[
+        bool, typer.Option("--release-nothing", help="Close even if too few submissions count for a release.")
+    ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for the releases.")
+    ] = 0,
+    folder: Folder = FOLDER,
+) -> None:
+    """Close a period, which starts the computation and cannot be undone."""
+    operator = open_operator(folder)
+    period = period or operator.latest_period("open")
+    preview = operator.preview_closing(period)
+    for reason, number in preview.left_out.items():
+        say(f"{number:,} left out: {reason}")
+    if preview.releases_nothing:
+        say(f"Nothing will be released. {preview.shortfall}")
+    else:
+        say(f"{preview.submitted:,} submissions will give {len(preview.rosters):,} releases.")
+        for roster in preview.rosters:
+            if len(roster.groups) > 1:
+                say(
+                    f"Merged for {period}, with {roster.submitted} submissions: "
+                    + " + ".join(g.label for g in roster.groups)
+                )
+    if preview.releases_nothing and not release_nothing:
+        raise StateError(
+            f"{period} is still open. Give more time with `peerveil provider extend`, "
+            "or give up its submissions with --release-nothing."
+        )
+    if not (yes or sys.stdin.isatty()):
+        raise InputError("Closing cannot be undone, and there is no terminal to ask at. Give --yes.")
+    confirm(f"Close {period}? This cannot be undone.", yes)
+    operator.close(period, release_nothing)
+    _say_state(operator.wait(period, lambda status: status.state == "released", wait))
+
+
+@commands.command()
+def export(
+    period: Annotated[str | None, typer.Argument(help="By default the latest that is released.")] = None,
+    out: Annotated[Path, typer.Option(help="The CSV or xlsx file to write.")] = Path("statistics.csv"),
+    folder: Folder = FOLDER,
+) -> None:
+    """Write a period's figures, a row for each group and KPI."""
+    from peerveil.provider.exports import figure_rows
+    from peerveil.reports.statistics import HEADER
+    from peerveil.spreadsheets.writing import write_table
+
+    operator = open_operator(folder)
+    status = operator.period(period or operator.latest_period("released"))
+    if status.released:
+        write_table(out, HEADER, figure_rows(operator.releases(status.name)))
+        say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
+    else:
+        raise StateError(
+            " ".join([f"{status.name} is {status.state}, and has no release to export.", *status.notes])
+        )
+
+
+def _say_state(status: "PeriodStatus") -> None:
+    detail = f"until {show_moment(status.deadline)}"
+    if status.state != "open":
+        detail = f"with {status.submitted:,} submissions and {status.released:,} releases"
+    say(f"{status.name} is {status.state}, {detail}.", *status.notes)

@@ -1,0 +1,1 @@
+"""The member's pages: templates and routes. Their scripts are in `browser/`."""

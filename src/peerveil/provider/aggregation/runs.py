@@ -1,0 +1,273 @@
+"""Runs of the `members` protocol. Every round and deadline is stored, so a restart loses nothing."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from functools import lru_cache
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
+
+from peerveil.benchmarking.members import aggregator as protocol
+from peerveil.benchmarking.members.messages import Advertisement, Offer, Reply, Round, Task
+from peerveil.benchmarking.members.roster import Roster
+from peerveil.benchmarking.release import Release
+from peerveil.errors import ProtocolError
+from peerveil.identity.certificates import Holder
+from peerveil.identity.signed import Signed
+from peerveil.mpc.secure_sum import deliver, threshold
+from peerveil.programme.programme import Programme
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import periods, rosters, runs, sealed_shares, submissions, tasks
+from peerveil.provider.store.periods import finish_if_done
+from peerveil.provider.store.rosters import WITH_SHARES, settle
+from peerveil.storage.database import Record
+
+UNMASKING_ROUNDS = 96
+"""Unmasking cannot start again, so it waits this many rounds' time: a day, by default."""
+_RECHECK = timedelta(minutes=1)
+_BEHIND = "An earlier period's run, with some of the same members, comes first."
+_RUNS = select(runs, rosters.c.period, rosters.c.groups, periods.c.programme).select_from(
+    runs.join(rosters).join(periods)
+)
+
+
+def start_run(provider: Provider, connection: Connection, roster: int, programme: Programme) -> None:
+    """The offers made while the period was open are the first round."""
+    ours = submissions.c.roster == roster
+    theirs = (
+        select(rosters)
+        .join(submissions)
+        .where(submissions.c.member.in_(select(submissions.c.member).where(ours).correlate(None)))
+    )
+    # Agents would refuse a run too soon after another, even one that failed once they had helped to unmask
+    # it.
+    if connection.scalar(
+        theirs.with_only_columns(rosters.c.id)
+        .where(rosters.c.state == "waiting", rosters.c.id < roster)
+        .limit(1)
+    ):
+        connection.execute(
+            update(rosters)
+            .where(rosters.c.id == roster)
+            .values(not_before=provider.clock() + _RECHECK, note=_BEHIND)
+        )
+        return
+    latest = connection.scalar(theirs.with_only_columns(func.max(rosters.c.settled_at)))
+    if latest and provider.clock() < (until := latest + timedelta(days=programme.policy.min_interval)):
+        connection.execute(
+            update(rosters)
+            .where(rosters.c.id == roster)
+            .values(not_before=until, note=programme.policy.interval_rule)
+        )
+        return
+    offers = connection.execute(
+        select(submissions.c.member, sealed_shares.c.submission).select_from(WITH_SHARES).where(ours)
+    )
+    advertised = {member: Offer.from_json(signed.body).advertisement for member, signed in offers}
+    connection.execute(
+        insert(runs).values(roster=roster, attempt=1, round=Round.ADVERTISE, deadline=provider.clock())
+    )
+    _seat(provider, connection, connection.execute(_RUNS.where(runs.c.roster == roster)).one(), advertised)
+
+
+def accept_reply(provider: Provider, member: str, sender: Holder, period: str, reply: Reply) -> None:
+    with provider.database.write() as connection:
+        query = (
+            _RUNS.join(tasks)
+            .add_columns(tasks.c.finished)
+            .where(rosters.c.period == period, tasks.c.member == member)
+        )
+        run = connection.execute(query.where(tasks.c.round == runs.c.round)).first()
+        if run is None or run.finished or (run.attempt, run.round) != (reply.attempt, reply.round):
+            return  # sent twice, or the run has gone on without it; the agent's next status says which
+        programme, current = provider.programme(connection, run.programme), _of_round(run, reply.round)
+        if reply.round is Round.ADVERTISE:
+            signed = Signed.from_json(reply.body)
+            protocol.check_own_advertisement(provider.trust, programme, period, run.attempt, signed, sender)
+        else:
+            senders = connection.scalars(select(func.count()).where(_of_round(run, Round.MASK))).one()
+            if len(reply.body) != protocol.reply_size(
+                reply.round, _roster(programme, run.advertisements), senders
+            ):
+                raise ProtocolError(
+                    f"The reply to round {reply.round} has the wrong size. Check the agent's version."
+                )
+        connection.execute(
+            update(tasks)
+            .where(current, tasks.c.member == member)
+            .values(finished=True, task=None, reply=reply.body)
+        )
+
+        finished = list(connection.scalars(select(tasks.c.finished).where(current)))
+        enough_shares = reply.round is Round.UNMASK and sum(finished) >= threshold(
+            _roster(programme, run.advertisements).size
+        )
+        if all(finished) or enough_shares:
+            _end_round(provider, connection, run)
+
+
+def overdue_runs(provider: Provider, connection: Connection) -> Sequence[int]:
+    return connection.scalars(select(runs.c.roster).where(runs.c.deadline <= provider.clock())).all()
+
+
+def end_overdue_round(provider: Provider, connection: Connection, roster: int) -> None:
+    if run := connection.execute(
+        _RUNS.where(runs.c.roster == roster, runs.c.deadline <= provider.clock())
+    ).first():
+        _end_round(provider, connection, run)
+
+
+def _end_round(provider: Provider, connection: Connection, run: Record) -> None:
+    programme, round = provider.programme(connection, run.programme), Round(run.round)
+    heard = _heard(connection, run, round)
+    places = {row.member: row.place for row in heard}
+    if round is Round.ADVERTISE:
+        enough = len(heard) >= programme.policy.min_roster
+    else:
+        enough = protocol.enough_finished(
+            round, _roster(programme, run.advertisements), list(places.values())
+        )
+
+    step = protocol.next_step(round, run.attempt, enough)
+    if step is protocol.Step.FAIL:
+        _finish(
+            provider,
+            connection,
+            run,
+            failure=f"Too few agents finished round {round} of attempt {run.attempt}.",
+        )
+    elif step is protocol.Step.RESTART:
+        connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
+        task = Task(period=run.period, attempt=run.attempt + 1, round=Round.ADVERTISE)
+        everyone = connection.scalars(select(submissions.c.member).where(submissions.c.roster == run.roster))
+        _begin_round(provider, connection, run, task, dict.fromkeys(everyone))
+    elif round is Round.ADVERTISE:
+        _seat(provider, connection, run, {row.member: Signed.from_json(row.reply) for row in heard})
+    elif round is Round.SHARE:
+        task = Task(period=run.period, attempt=run.attempt, round=Round.MASK, senders=tuple(places.values()))
+        _begin_round(provider, connection, run, task, places, {row.place: row.reply for row in heard})
+    elif round is Round.MASK:
+        dropped = tuple(sorted(set(_senders(connection, run)) - set(places.values())))
+        task = Task(
+            period=run.period,
+            attempt=run.attempt,
+            round=Round.UNMASK,
+            survivors=tuple(places.values()),
+            dropped=dropped,
+        )
+        _begin_round(provider, connection, run, task, places)
+    else:
+        _release(provider, connection, run, {row.place: row.reply for row in heard})
+
+
+def _seat(provider: Provider, connection: Connection, run: Record, advertised: Mapping[str, Signed]) -> None:
+    # By digest, so that a place says nothing about the company.
+    order = sorted(advertised, key=lambda member: advertised[member].digest)
+    task = Task(
+        period=run.period,
+        attempt=run.attempt,
+        round=Round.SHARE,
+        roster=tuple(advertised[member] for member in order),
+    )
+    connection.execute(update(runs).where(runs.c.roster == run.roster).values(advertisements=task.to_json()))
+    _begin_round(provider, connection, run, task, {member: place for place, member in enumerate(order)})
+
+
+def _begin_round(
+    provider: Provider,
+    connection: Connection,
+    run: Record,
+    task: Task,
+    places: Mapping[str, int | None],
+    envelopes: Mapping[int, bytes] | None = None,
+) -> None:
+    def stored_task(place: int | None) -> bytes | None:
+        if envelopes and place is not None:
+            return task.model_copy(update={"envelopes": deliver(envelopes, place)}).to_json()
+        return None if task.round is Round.SHARE else task.to_json()
+
+    seconds = provider.settings.round_seconds * (UNMASKING_ROUNDS if task.round is Round.UNMASK else 1)
+    state = {
+        "attempt": task.attempt,
+        "round": task.round,
+        "deadline": provider.clock() + timedelta(seconds=seconds),
+    }
+    connection.execute(update(runs).where(runs.c.roster == run.roster).values(state))
+    common = {"roster": run.roster, "round": task.round, "finished": False}
+    rows = [
+        {"member": member, "place": place, "task": stored_task(place), **common}
+        for member, place in places.items()
+    ]
+    connection.execute(insert(tasks), rows)
+    provider.signal(connection, places)
+
+
+def _release(provider: Provider, connection: Connection, run: Record, revealed: Mapping[int, bytes]) -> None:
+    roster, counted = (
+        _roster(provider.programme(connection, run.programme), run.advertisements),
+        _heard(connection, run, Round.MASK),
+    )
+    try:
+        figures = protocol.tally(
+            roster, _senders(connection, run), {row.place: row.reply for row in counted}, revealed
+        )
+    except ProtocolError as error:
+        _finish(provider, connection, run, failure=str(error))
+        return
+    release = Release(
+        programme=run.programme,
+        period=run.period,
+        groups=run.groups,
+        members=len(counted),
+        roster=roster.digest,
+        released_at=provider.clock(),
+        figures=figures,
+    )
+    missed = (submissions.c.roster == run.roster) & submissions.c.member.not_in(
+        [row.member for row in counted]
+    )
+    connection.execute(
+        update(submissions).where(missed).values(left_out="The agent missed a round of the run.")
+    )
+    _finish(provider, connection, run, provider.credentials.sign(release))
+
+
+def _finish(
+    provider: Provider,
+    connection: Connection,
+    run: Record,
+    release: Signed | None = None,
+    failure: str | None = None,
+) -> None:
+    connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
+    connection.execute(delete(runs).where(runs.c.roster == run.roster))
+    settle(provider, connection, run.roster, release, failure)
+    provider.signal(
+        connection, connection.scalars(select(submissions.c.member).where(submissions.c.roster == run.roster))
+    )
+    finish_if_done(provider, connection, run.period)
+
+
+def _of_round(run: Record, round: Round) -> ColumnElement[bool]:
+    return and_(tasks.c.roster == run.roster, tasks.c.round == round)
+
+
+def _heard(connection: Connection, run: Record, round: Round) -> Sequence[Record]:
+    query = select(tasks.c.member, tasks.c.place, tasks.c.reply).where(
+        _of_round(run, round), tasks.c.finished
+    )
+    return connection.execute(query.order_by(tasks.c.place)).all()
+
+
+def _senders(connection: Connection, run: Record) -> Sequence[int]:
+    return connection.scalars(
+        select(tasks.c.place).where(_of_round(run, Round.MASK)).order_by(tasks.c.place)
+    ).all()
+
+
+@lru_cache(maxsize=64)
+def _roster(programme: Programme, advertisements: bytes) -> Roster:
+    """Each advertisement was checked when it arrived."""
+    task = Task.from_json(advertisements)
+    return Roster(
+        programme, task.period, task.roster, [Advertisement.from_json(signed.body) for signed in task.roster]
+    )

@@ -1,0 +1,99 @@
+"""An agent's next task, and for the operator, whom each run awaits."""
+
+from collections import defaultdict
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from peerveil.benchmarking.members.messages import Round, Task
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import members, periods, rosters, runs, submissions, tasks
+from peerveil.provider.store.counting import COUNTS
+from peerveil.transport.operator_api import Runs, RunView
+from peerveil.transport.tasks_api import TaskStatus
+
+_OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
+_PERIODS = (
+    select(
+        periods.c.name,
+        periods.c.state,
+        periods.c.deadline,
+        periods.c.programme,
+        periods.c.opening.is_not(None).label("has_keys"),
+        COUNTS.label("submitted"),
+        submissions.c.digest,
+        rosters.c.id.label("roster"),
+        rosters.c.state.label("roster_state"),
+    )
+    .select_from(
+        periods.outerjoin(submissions, _OWN).outerjoin(rosters, rosters.c.id == submissions.c.roster)
+    )
+    .order_by(periods.c.opened_at)
+)
+_CURRENT = runs.join(tasks, (tasks.c.roster == runs.c.roster) & (tasks.c.round == runs.c.round))
+_OF_RUN = runs.c.roster == bindparam("roster")
+_PROGRESS = select(runs.c.round, tasks.c.member, tasks.c.finished).select_from(_CURRENT).where(_OF_RUN)
+_TASK = (
+    select(func.coalesce(tasks.c.task, runs.c.advertisements))
+    .select_from(_CURRENT)
+    .where(_OF_RUN, tasks.c.member == bindparam("member"), ~tasks.c.finished)
+)
+
+
+def task_status(connection: Connection, provider: Provider, member: str) -> TaskStatus:
+    open_period = settled = task = None
+    submitted, offer, round_progress = False, "", {}
+    for period in connection.execute(_PERIODS, {"member": member}).all():
+        under_members = provider.programme(connection, period.programme).protocol == "members"
+        if period.state == "open":
+            ready = (period.has_keys or under_members) and provider.clock() < period.deadline
+            open_period, submitted = period.name if ready else None, period.submitted
+        elif period.state == "released" or period.roster_state in ("released", "failed"):
+            settled = period.name
+        elif under_members and period.roster and task is None:
+            key = {"roster": period.roster, "member": member}
+            progress = connection.execute(_PROGRESS, key).all()
+            if (
+                progress and progress[0].round != Round.UNMASK
+            ):  # after that round there is nothing to hurry for
+                finished = sum(row.finished or row.member == member for row in progress)
+                round_progress = {"round": progress[0].round, "finished": finished, "size": len(progress)}
+            if stored := connection.scalar(_TASK, key):
+                task, offer = Task.from_json(stored), period.digest
+    return TaskStatus(
+        open=open_period,
+        submitted=submitted,
+        settled=settled,
+        task=task,
+        offer=offer,
+        round_seconds=provider.settings.round_seconds,
+        **round_progress,
+    )
+
+
+def list_runs(connection: Connection, period: str | None = None, limit: int | None = None) -> Runs:
+    query = select(
+        runs.c.roster, runs.c.attempt, runs.c.round, runs.c.deadline, rosters.c.period, rosters.c.groups
+    ).join(rosters)
+    found = connection.execute(
+        (query.where(rosters.c.period == period) if period else query).order_by(runs.c.roster).limit(limit)
+    ).all()
+    heard: dict[int, list[tuple[str, bool]]] = defaultdict(list)
+    progress = select(tasks.c.roster, members.c.name, tasks.c.finished).select_from(_CURRENT.join(members))
+    for roster, name, finished in connection.execute(
+        progress.where(tasks.c.roster.in_([run.roster for run in found]))
+    ):
+        heard[roster].append((name, finished))
+    return Runs(
+        runs=tuple(
+            RunView(
+                period=run.period,
+                groups=run.groups,
+                attempt=run.attempt,
+                round=run.round,
+                deadline=run.deadline,
+                expected=len(heard[run.roster]),
+                awaited=tuple(sorted(name for name, finished in heard[run.roster] if not finished)),
+            )
+            for run in found
+        )
+    )

@@ -1,0 +1,76 @@
+"""What a member may call."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Request, Response
+
+from peerveil.identity.signed import Signed
+from peerveil.provider.api.guards import caller_of, check_member, check_newcomer, guarded, provider_of
+from peerveil.provider.store import grouping, members, releases, submissions
+from peerveil.transport.member_api import CriteriaChange, Groups, Periods, Profile, PublishedReleases
+from peerveil.transport.server import compressed_response, json_response
+
+newcomers = guarded("/v1", "member", check_newcomer)
+router = guarded("/v1", "member", check_member)
+PeriodName = Annotated[str, Path(pattern=r"^[0-9Q-]{4,7}$", examples=["2026-Q4"])]
+Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
+
+
+@newcomers.put("/registration")
+def register(request: Request, introduction: Signed) -> Profile:
+    """Tell the provider which listed company this certificate belongs to."""
+    return members.register(provider_of(request), request.state.holder, introduction)
+
+
+@router.get("/profile")
+async def read_profile(request: Request) -> Profile:
+    return await provider_of(request).database.run(members.profile, caller_of(request).member)
+
+
+@router.put("/profile/criteria")
+def request_criteria(request: Request, change: CriteriaChange) -> Profile:
+    """Ask the operator to change the criteria named. An empty value makes one blank."""
+    return members.request_criteria(provider_of(request), caller_of(request).member, change.criteria)
+
+
+@router.get("/programmes/{digest}", response_model=Signed)
+async def read_programme(request: Request, digest: Digest) -> Response:
+    provider = provider_of(request)
+    return compressed_response(request, (await provider.database.run(provider.approval, digest)).to_json())
+
+
+@router.get("/periods")
+async def list_periods(request: Request) -> Periods:
+    """Every period, with the caller's own submission to it."""
+    return await provider_of(request).database.run(submissions.periods_for, caller_of(request).member)
+
+
+@router.put("/periods/{period}/submission")
+async def submit(request: Request, period: PeriodName, submission: Signed) -> Signed:
+    """Submit, or correct. The reply is a signed receipt."""
+    provider, caller = provider_of(request), caller_of(request)
+    return await provider.database.queue(
+        submissions.accept_submission, provider, caller.holder, caller.member, period, submission
+    )
+
+
+@router.get("/groups")
+def list_groups(request: Request) -> Groups:
+    with provider_of(request).database.read() as connection:
+        return Groups(groups=tuple(grouping.list_groups(connection)))
+
+
+@router.get("/releases", response_model=PublishedReleases)
+async def read_releases(
+    request: Request,
+    group: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
+    until: Annotated[str | None, Query(pattern=r"^[0-9Q-]{4,7}$")] = None,
+    limit: Annotated[int, Query(ge=1, le=24)] = 1,
+) -> Response:
+    """A group's latest releases, by default the caller's own group's."""
+    provider, caller = provider_of(request), caller_of(request)
+    return json_response(
+        await provider.database.run(
+            releases.published_json, provider, caller.member, caller.group, group, until, limit
+        )
+    )

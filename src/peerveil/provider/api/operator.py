@@ -1,0 +1,140 @@
+"""What the operator may call."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from peerveil.identity.signed import Signed
+from peerveil.model import Text
+from peerveil.provider import status
+from peerveil.provider.aggregation import tasks
+from peerveil.provider.api.guards import check_operator, guarded, provider_of
+from peerveil.provider.api.member import PeriodName, list_groups, read_programme
+from peerveil.provider.store import closing, grouping, members, periods, releases
+from peerveil.transport import operator_api as api
+from peerveil.transport.member_api import Done
+from peerveil.transport.server import LARGE_BODY
+
+router = guarded("/v1/operator", "operator", check_operator)
+Position = Annotated[int, Query(ge=0, lt=2**31)]
+PageSize = Annotated[int, Query(ge=1, le=10_000)]
+
+router.get("/programmes/{digest}", response_model=Signed)(read_programme)
+router.get("/groups")(list_groups)
+
+
+@router.get("/status")
+def read_status(request: Request) -> api.Status:
+    with provider_of(request).database.read() as connection:
+        return status.status(provider_of(request), connection)
+
+
+@router.post("/members", max_body_size=LARGE_BODY)
+def import_members(request: Request, listed: api.MemberList) -> api.ImportResult:
+    return members.import_members(provider_of(request), listed.members)
+
+
+@router.get("/members")
+def list_members(
+    request: Request,
+    which: api.MemberFilter = "all",
+    search: Text = "",
+    offset: Position = 0,
+    limit: PageSize = 100,
+) -> api.Members:
+    with provider_of(request).database.read() as connection:
+        return members.list_members(connection, which, search, offset, limit)
+
+
+@router.post("/members/removal")
+def remove_member(request: Request, removal: api.MemberId) -> Done:
+    provider = provider_of(request)
+    members.remove_member(provider, members.stored_id(provider, removal.member))
+    return Done()
+
+
+@router.post("/members/move")
+def move_member(request: Request, move: api.Move) -> Done:
+    provider = provider_of(request)
+    grouping.move(provider, members.stored_id(provider, move.member), move.group)
+    return Done()
+
+
+@router.post("/members/criteria")
+def decide_criteria(request: Request, decision: api.ChangeDecision) -> Done:
+    provider = provider_of(request)
+    members.decide_criteria(provider, members.stored_id(provider, decision.member), decision.approve)
+    return Done()
+
+
+@router.get("/regrouping")
+def preview_regrouping(request: Request) -> api.Regrouping:
+    return grouping.preview_regrouping(provider_of(request))
+
+
+@router.post("/regrouping")
+def regroup(request: Request, previewed: api.Version) -> Done:
+    grouping.regroup(provider_of(request), previewed.version)
+    return Done()
+
+
+@router.post("/periods")
+def open_period(request: Request, wanted: api.OpenPeriod) -> api.PeriodStatus:
+    with provider_of(request).database.write() as connection:
+        name = periods.open_period(provider_of(request), connection, wanted, "operator")
+    return read_period(request, name)
+
+
+@router.get("/periods/{period}")
+def read_period(request: Request, period: PeriodName) -> api.PeriodStatus:
+    with provider_of(request).database.read() as connection:
+        return status.period_status(provider_of(request), connection, periods.find_period(connection, period))
+
+
+@router.put("/periods/{period}/deadline")
+def extend_deadline(request: Request, period: PeriodName, extension: api.Deadline) -> api.PeriodStatus:
+    periods.extend(provider_of(request), period, extension.deadline)
+    return read_period(request, period)
+
+
+@router.get("/periods/{period}/closing")
+def preview_closing(request: Request, period: PeriodName) -> api.ClosingPreview:
+    """The rosters that closing now would give."""
+    with provider_of(request).database.read() as connection:
+        return closing.preview_closing(provider_of(request), connection, period)
+
+
+@router.post("/periods/{period}/closing")
+def close_period(request: Request, period: PeriodName, release_nothing: bool = False) -> api.PeriodStatus:
+    """If nothing would be released, it is refused unless `release_nothing` confirms that."""
+    with provider_of(request).database.write() as connection:
+        closing.close(provider_of(request), connection, period, "operator", release_nothing)
+    return read_period(request, period)
+
+
+@router.get("/periods/{period}/releases")
+def export_releases(request: Request, period: PeriodName, after: Position = 0) -> api.ReleasePage:
+    with provider_of(request).database.read() as connection:
+        return releases.release_page(connection, period, after)
+
+
+@router.get("/runs")
+def list_runs(request: Request) -> api.Runs:
+    """Under the `members` protocol: the round that each run is in, and whom it awaits."""
+    with provider_of(request).database.read() as connection:
+        return tasks.list_runs(connection)
+
+
+@router.get("/audit")
+def read_audit(
+    request: Request, before: Annotated[int | None, Query(ge=0, lt=2**31)] = None, limit: PageSize = 100
+) -> api.Audit:
+    with provider_of(request).database.read() as connection:
+        return status.audit_log(connection, before, limit)
+
+
+@router.get("/metrics", response_class=Response)
+def read_metrics() -> Response:
+    """This process's figures, for Prometheus."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

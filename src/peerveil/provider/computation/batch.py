@@ -1,0 +1,148 @@
+"""The provider's side of a computation. Rosters are leased, so several processes can share a period."""
+
+import logging
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import select, update
+
+from peerveil.benchmarking.circuit import compute
+from peerveil.benchmarking.computation import (
+    Batch,
+    Decision,
+    Decisions,
+    Proposal,
+    roster_digest,
+    send_submissions,
+)
+from peerveil.benchmarking.release import Release
+from peerveil.benchmarking.submission import Submission
+from peerveil.errors import ProtocolError
+from peerveil.identity.certificates import Role
+from peerveil.identity.signed import Signed
+from peerveil.mpc.channel import Channel
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import rosters
+from peerveil.provider.store.periods import find_period, finish_if_done, validator_for
+from peerveil.provider.store.rosters import ready, settle, submissions_in
+from peerveil.storage.database import Record
+
+LEASE = timedelta(seconds=15)
+"""How soon a dead process's rosters go to another. Two that compute one roster get one release."""
+_MAX_MEMBERS = 50_000
+_log = logging.getLogger("peerveil.provider")
+
+
+class BatchRunner:
+    def __init__(self, provider: Provider, period: str, answers: int) -> None:
+        self._provider, self._period, self._answers = provider, period, answers
+        self._lease = secrets.token_hex(8)
+
+    def run(self, channel: Channel) -> None:
+        try:
+            self._compute(channel)
+        finally:
+            self._change_lease(lease=None, not_before=None)
+
+    def renew(self) -> None:
+        self._change_lease(not_before=self._provider.clock() + LEASE)
+
+    def _compute(self, channel: Channel) -> None:
+        provider = self._provider
+        period, leased = self._take_rosters()
+        proposals = tuple(Proposal(groups=roster.groups, size=roster.size) for roster in leased)
+        channel.send(Batch(programme=period.programme, rosters=proposals).to_json())
+        if not leased:
+            channel.receive()
+            return
+
+        with provider.database.read() as connection:
+            validator = validator_for(provider, connection, period)
+        shares, digests = [], []
+        for roster in leased:
+            with provider.database.read() as connection:
+                submitted = submissions_in(connection, roster.id)
+            send_submissions(channel, submitted)
+            digests.append(
+                roster_digest(period.programme, period.name, (signed.digest for signed in submitted))
+            )
+            shares.append(
+                [
+                    validator.share(
+                        Submission.from_json(signed.body), provider.trust.holder(signed.certificate).pseudonym
+                    )
+                    for signed in submitted
+                ]
+            )
+        decisions = Decisions.from_json(channel.receive()).rosters
+        if len(decisions) != len(leased):
+            raise ProtocolError("The trustee decided on another number of rosters than were proposed.")
+
+        admitted = [index for index, decision in enumerate(decisions) if decision.outcome == "compute"]
+        results = (
+            compute(0, channel, validator.programme, [shares[index] for index in admitted])
+            if admitted
+            else []
+        )
+        opened = dict(zip(admitted, results, strict=True))
+        releases = {}
+        for index, decision in enumerate(decisions):
+            if decision.outcome in ("compute", "released"):
+                releases[index] = Signed.from_json(channel.receive())
+                release = provider.trust.verify(releases[index], Release, Role.TRUSTEE)
+                if release.roster != digests[index] or release.figures != opened.get(index, release.figures):
+                    raise ProtocolError("The trustee signed other figures than the two parties opened.")
+        self._store(leased, decisions, releases)
+        channel.send(b"")
+
+    def _take_rosters(self) -> tuple[Record, list[Record]]:
+        provider = self._provider
+        with provider.database.write() as connection:
+            period = find_period(connection, self._period)
+            room = min(
+                self._answers // len(provider.programme(connection, period.programme).kpis), _MAX_MEMBERS
+            )
+            query = select(rosters.c.id, rosters.c.groups, rosters.c.size).where(
+                rosters.c.period == period.name, ready(provider)
+            )
+            leased: list[Record] = []
+            # Rosters of like size fill the same sorting network.
+            for roster in connection.execute(query.order_by(rosters.c.size, rosters.c.id)).all():
+                room -= roster.size
+                if leased and room < 0:
+                    break
+                leased.append(roster)
+            taken = update(rosters).where(rosters.c.id.in_([roster.id for roster in leased]))
+            connection.execute(taken.values(lease=self._lease, not_before=provider.clock() + LEASE))
+        return period, leased
+
+    def _store(
+        self, leased: list[Record], decisions: tuple[Decision, ...], releases: dict[int, Signed]
+    ) -> None:
+        with self._provider.database.write() as connection:
+            for index, (roster, decision) in enumerate(zip(leased, decisions, strict=True)):
+                if index in releases:
+                    settle(self._provider, connection, roster.id, releases[index])
+                elif decision.outcome == "defer":
+                    deferred = update(rosters).where(rosters.c.id == roster.id, rosters.c.state == "waiting")
+                    connection.execute(
+                        deferred.values(lease=None, not_before=decision.until, note=decision.reason)
+                    )
+                else:
+                    settle(
+                        self._provider,
+                        connection,
+                        roster.id,
+                        failure=f"The trustee refused the roster. {decision.reason}",
+                    )
+            finish_if_done(self._provider, connection, self._period)
+        self._provider.database.purge()
+        _log.info("Stored %d releases of %s.", len(releases), self._period)
+
+    def _change_lease(self, **values: object) -> None:
+        with self._provider.database.write() as connection:
+            connection.execute(
+                update(rosters)
+                .where(rosters.c.period == self._period, rosters.c.lease == self._lease)
+                .values(values)
+            )

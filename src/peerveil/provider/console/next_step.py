@@ -1,0 +1,113 @@
+"""What the operator should do next."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from peerveil.clock import show_moment
+from peerveil.programme.calendar import Calendar, Period
+from peerveil.programme.programme import Programme
+from peerveil.transport.operator_api import PeriodStatus, Status
+from peerveil.web.routing import counted, link
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    text: str
+    links: tuple[tuple[str, str], ...] = ()
+    """Label and address, the main one first."""
+
+
+def next_step(status: Status, programme: Programme | None, submitted: int, now: datetime) -> Step:
+    """`submitted` is the number of submissions that count."""
+    if programme is None:
+        return Step(
+            "Have the programme approved",
+            "Edit programme.toml in the provider's folder and send it to the authority. "
+            "It appears here once the authority has signed it.",
+        )
+    if not status.members:
+        return Step(
+            "Upload the member list",
+            "Groups are formed from it at once, before anyone joins. The authority needs the same list.",
+            (("Upload the member list", link("/members/upload")),),
+        )
+    if running := next((period for period in status.periods if period.state == "open"), None):
+        return _while_open(running, status, status.members - submitted, now)
+    if closed := next((period for period in status.periods if period.state == "closed"), None):
+        return Step(
+            f"Wait for the releases of {closed.name}",
+            "The period is closed. Each group can read its figures as soon as they have been computed.",
+            (("Follow the progress", link(f"/periods/{closed.name}")),),
+        )
+    return _between_periods(status, programme.calendar, now.date())
+
+
+def unopened(status: Status, calendar: Calendar, today: date) -> list[Period]:
+    """The calendar's periods that have begun and overlap none that was opened, latest first."""
+    taken = [Period.parse(period.name) for period in status.periods]
+    found, period = [], Period.containing(today, calendar.every)
+    while period.name >= calendar.first:
+        if calendar.has(period) and not any(map(period.overlaps, taken)):
+            found.append(period)
+        period = period.shifted(-1)
+    return found
+
+
+def _while_open(period: PeriodStatus, status: Status, awaited: int, now: datetime) -> Step:
+    page = link(f"/periods/{period.name}")
+    close = ("Review and close", f"{page}/closing")
+    if now >= period.deadline:
+        return Step(
+            f"Close {period.name}, or extend it",
+            "Nobody can submit after the deadline. Before you close, you see which groups would be merged.",
+            (close, ("Extend the deadline", page)),
+        )
+    if awaited <= 0:
+        return Step(
+            f"Close {period.name}",
+            "Every member has submitted. They can correct their answers until you close the period.",
+            (close,),
+        )
+    if not status.joined:
+        return _invite()
+    return Step(
+        f"Remind {counted(awaited, 'member')} to submit",
+        f"{period.name} takes submissions until {show_moment(period.deadline)}.",
+        (
+            ("See who has yet to submit", link("/members", which="not-submitted")),
+            ("Download the reminder list", link("/members/export", which="not-submitted")),
+        ),
+    )
+
+
+def _between_periods(status: Status, calendar: Calendar, today: date) -> Step:
+    if not status.joined:
+        return _invite()
+    results: tuple[tuple[str, str], ...] = ()
+    if status.periods:
+        latest = status.periods[-1].name
+        results = ((f"See the releases of {latest}", link(f"/periods/{latest}")),)
+    newest = max((Period.parse(period.name).end for period in status.periods), default=date.min)
+    if due := [each for each in unopened(status, calendar, today) if newest < each.end <= today]:
+        return Step(
+            f"Open {due[0].name}",
+            "Members can submit from then until the deadline. Change any groups first.",
+            (("Open a period", link("/periods")), *results),
+        )
+    coming = max(Period.containing(max(today, newest), calendar.every), Period.parse(calendar.first))
+    if not calendar.has(coming):
+        return Step(
+            "The calendar has ended", "To go on, have a programme with a later calendar approved.", results
+        )
+    opens = "It then opens by itself." if calendar.automatic else "Open it then."
+    return Step("Nothing is due", f"{coming.name} is over on {coming.end}. {opens}", results)
+
+
+def _invite() -> Step:
+    return Step(
+        "Ask the authority to send the invitations",
+        "Nobody has joined yet. Give the authority your member list: its invitations go straight to the "
+        "companies, and never through you.",
+        (("See who has yet to join", link("/members", which="not-joined")),),
+    )

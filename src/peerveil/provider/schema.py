@@ -1,0 +1,166 @@
+"""The provider's database. It holds sealed shares and releases, and no answer."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+from peerveil.storage.columns import Moment, SignedDocument, required
+
+metadata = MetaData()
+
+platform = Table(  # one row
+    "platform",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    required("directory_version", Integer),  # new with every change of members or groups
+    Column("trustee_seen", Moment),
+)
+programmes = Table(
+    "programmes",
+    metadata,
+    Column("digest", String, primary_key=True),
+    required("approved_at", Moment),
+    required("approval", SignedDocument),
+)
+revocations = Table(
+    "revocations",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    required("serial", String, index=True),
+    required("voids_submissions", Boolean),
+)
+nonces = Table(
+    "nonces",
+    metadata,
+    Column("nonce", String, primary_key=True),
+    required("seen_at", Moment, index=True),
+)
+groups = Table(
+    "groups",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    required("label", String),
+    Column("parent", Integer),
+    required("dissolved", Boolean),
+)
+members = Table(
+    "members",
+    metadata,
+    Column("id", String, primary_key=True),
+    required("name", String),
+    required("contact", String),
+    required("criteria", JSON),
+    Column("requested_criteria", JSON(none_as_null=True)),
+    Column("group_id", ForeignKey("groups.id"), index=True),  # none once the member is removed
+    Column("pseudonym", String, unique=True),  # none until it joins
+)
+periods = Table(
+    "periods",
+    metadata,
+    Column("name", String, primary_key=True),
+    required("programme", ForeignKey("programmes.digest")),
+    required("state", String),
+    required("opened_at", Moment),
+    required("deadline", Moment),
+    required("sealing_key", LargeBinary),
+    Column("locked_key", LargeBinary),  # erased when the period is released
+    Column("opening", SignedDocument),
+    required("checked", Boolean),  # whether its rosters have been formed
+)
+rosters = Table(
+    "rosters",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("period", ForeignKey("periods.name")),
+    required("groups", JSON),  # as they were named then
+    required("size", Integer),
+    required("state", String),  # waiting, released or failed
+    Column("note", String),
+    Column("not_before", Moment),  # the end of a lease, or of the policy's interval
+    Column("lease", String),
+    Column("settled_at", Moment),
+    Column("release", SignedDocument),
+    Index("ix_rosters_period_state", "period", "state"),
+)
+roster_groups = Table(
+    "roster_groups",
+    metadata,
+    Column("group_id", Integer, primary_key=True, autoincrement=False),
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    required("roster", ForeignKey("rosters.id")),
+)
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    Column("member", ForeignKey("members.id"), primary_key=True, index=True),
+    required("sequence", Integer),
+    required("digest", String, index=True),
+    required("serial", String),
+    required("received_at", Moment),
+    Column("left_out", String),
+    Column("roster", ForeignKey("rosters.id"), index=True),
+    required("own_copy", LargeBinary),
+)
+sealed_shares = Table(  # apart from `submissions`, since they are large and are erased at the release
+    "sealed_shares",
+    metadata,
+    Column("digest", String, primary_key=True),
+    required("submission", SignedDocument),
+)
+runs = Table(  # of the `members` protocol, while they last
+    "runs",
+    metadata,
+    Column("roster", ForeignKey("rosters.id"), primary_key=True),
+    required("attempt", Integer),
+    required("round", Integer),
+    required("deadline", Moment),
+    Column("advertisements", LargeBinary),  # the task of the second round, which is the same for all
+)
+tasks = Table(  # a row for each member that a round awaits or has heard from
+    "turns",
+    metadata,
+    Column("roster", ForeignKey("runs.roster"), primary_key=True),
+    Column("round", Integer, primary_key=True, autoincrement=False),
+    Column("member", ForeignKey("members.id"), primary_key=True, index=True),
+    Column("place", Integer),
+    required("finished", Boolean),
+    Column("task", LargeBinary),
+    Column("reply", LargeBinary),
+)
+signals = Table(  # tells every process whom to wake
+    "signals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("at", Moment),
+    Column("members", JSON(none_as_null=True)),  # none for everyone
+    sqlite_autoincrement=True,
+)
+addresses = Table(
+    "addresses",
+    metadata,
+    Column("member", ForeignKey("members.id"), primary_key=True),
+    required("url", String),
+)
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("at", Moment),
+    required("actor", String),
+    required("action", String),
+)
+
+# With these, counting progress reads neither the members' criteria nor their sealed copies.
+Index("ix_members_id_group_id", members.c.id, members.c.group_id)
+Index("ix_submissions_period_left_out", submissions.c.period, submissions.c.left_out, submissions.c.member)

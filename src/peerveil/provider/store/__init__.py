@@ -1,0 +1,1 @@
+"""Reading and changing the provider's records, under either protocol."""

@@ -1,0 +1,64 @@
+"""What closing a period would give, and closing it only if that is something or the operator insists."""
+
+from sqlalchemy import Connection, select
+
+from peerveil.errors import StateError
+from peerveil.policy.rules import SPARE_ANSWERS
+from peerveil.programme.programme import Programme
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import periods, submissions
+from peerveil.provider.store.counting import count_by_group, count_left_out
+from peerveil.provider.store.periods import close_period, find_period
+from peerveil.provider.store.rosters import plan_rosters
+from peerveil.storage.database import Record
+from peerveil.transport.operator_api import ClosingPreview
+
+
+def preview_closing(provider: Provider, connection: Connection, name: str) -> ClosingPreview:
+    programme = provider.programme(connection, find_period(connection, name, "open").programme)
+    least = programme.policy.min_roster
+    return ClosingPreview(
+        rosters=tuple(plan_rosters(provider, connection, count_by_group(connection, name), least)),
+        min_roster=least,
+        needed=_needed(programme),
+        left_out=count_left_out(connection, name),
+    )
+
+
+def close(provider: Provider, connection: Connection, name: str, actor: str, release_nothing: bool) -> None:
+    """It counts again in the closing transaction, since a revocation may have come after the preview."""
+    period = find_period(connection, name, "open")
+    if not release_nothing and releases_nothing(provider, connection, period):
+        raise StateError(
+            f"{name} is still open. {preview_closing(provider, connection, name).shortfall} "
+            "Extend the deadline and remind the members, "
+            "or confirm separately that it is to close without a release."
+        )
+    close_period(provider, connection, name, actor)
+
+
+def releases_nothing(provider: Provider, connection: Connection, period: Record) -> bool:
+    """As the preview would say, but mostly without merging groups, which takes seconds on a long list."""
+    needed = _needed(programme := provider.programme(connection, period.programme))
+    counts = count_by_group(connection, period.name).values()
+    if sum(counts) < needed:
+        return True
+    if needed == programme.policy.min_roster or max(counts) >= needed:
+        return False
+    return preview_closing(provider, connection, period.name).releases_nothing
+
+
+def due_to_close(provider: Provider, connection: Connection) -> str | None:
+    overdue = select(periods).where(periods.c.state == "open", periods.c.deadline <= provider.clock())
+    period = connection.execute(overdue).first()
+    if period is None or not provider.programme(connection, period.programme).calendar.automatic:
+        return None
+    # The calendar throws no submission away: that is the operator's decision.
+    at_stake = connection.scalar(select(submissions.c.member).filter_by(period=period.name).limit(1))
+    return None if at_stake and releases_nothing(provider, connection, period) else str(period.name)
+
+
+def _needed(programme: Programme) -> int:
+    """The smallest roster that can have a figure."""
+    spare = SPARE_ANSWERS if programme.protocol == "members" else 0
+    return max(programme.policy.min_roster, programme.policy.min_answers + spare)

@@ -1,0 +1,35 @@
+"""Which submissions count. Rosters, previews, progress and reminders all go by this."""
+
+from collections import Counter
+
+from sqlalchemy import Connection, func, select
+
+from peerveil.provider.schema import members, submissions
+
+REMOVED = "The operator removed the member."
+# Not written down before the close, since importing the member again brings its submission back.
+OF_REMOVED = submissions.c.member.in_(
+    select(members.c.id).where(members.c.group_id.is_(None)).correlate(None)
+) & submissions.c.roster.is_(None)
+COUNTS = submissions.c.member.is_not(None) & submissions.c.left_out.is_(None) & ~OF_REMOVED
+"""In an outer join, it is false for a member that has not submitted."""
+
+
+def count(connection: Connection, period: str) -> int:
+    return connection.scalars(select(func.count()).where(submissions.c.period == period, COUNTS)).one()
+
+
+def count_by_group(connection: Connection, period: str) -> dict[int, int]:
+    """By the members' present groups."""
+    query = select(members.c.group_id, func.count()).join(submissions)
+    query = query.where(submissions.c.period == period, COUNTS, members.c.group_id.is_not(None))
+    return dict(connection.execute(query.group_by(members.c.group_id)).all())
+
+
+def count_left_out(connection: Connection, period: str) -> dict[str, int]:
+    """By reason."""
+    query = select(submissions.c.left_out, func.count()).where(submissions.c.period == period, ~COUNTS)
+    reasons = Counter[str]()
+    for reason, number in connection.execute(query.group_by(submissions.c.left_out)):
+        reasons[reason or REMOVED] += number
+    return reasons

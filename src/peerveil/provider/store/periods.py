@@ -1,0 +1,176 @@
+"""A period's life: open, then closed, then released."""
+
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from peerveil.benchmarking.submission import PeriodKeys, SubmissionValidator
+from peerveil.clock import show_moment
+from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
+from peerveil.identity.certificates import Role
+from peerveil.identity.credentials import new_key
+from peerveil.identity.seals import SealingKey
+from peerveil.identity.signed import Signed, Trust
+from peerveil.labels import context
+from peerveil.programme.calendar import Period
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
+from peerveil.storage.database import Record
+from peerveil.transport.member_api import PeriodState
+from peerveil.transport.operator_api import OpenPeriod
+
+_BY_NAME = select(periods).where(periods.c.name == bindparam("name"))
+_NEXT_STEP: dict[PeriodState, str] = {
+    "open": "It takes submissions until the operator closes it.",
+    "closed": "Closing cannot be undone; its releases follow.",
+    "released": "Its releases never change; the next period takes new answers.",
+}
+
+
+def find_period(connection: Connection, name: str, state: PeriodState | None = None) -> Record:
+    period = connection.execute(_BY_NAME, {"name": Period.parse(name).name}).first()
+    if period is None:
+        raise NotFoundError(
+            f"{name} has not been opened. The operator opens it with `peerveil provider open`."
+        )
+    if state:
+        check_state(period, state)
+    return period
+
+
+def check_state(period: Record, state: PeriodState) -> None:
+    if period.state != state:
+        raise StateError(f"{period.name} is {period.state}, not {state}. {_NEXT_STEP[period.state]}")
+
+
+def open_period(provider: Provider, connection: Connection, request: OpenPeriod, actor: str) -> str:
+    programme, now = provider.current_programme(connection), provider.clock()
+    if request.programme not in (None, programme.digest):
+        raise RefusedError(
+            "The authority has not signed programme.toml as it now stands. Send it the file for approval, "
+            "or undo your changes."
+        )
+    calendar = programme.calendar
+    period = calendar.period(request.period or calendar.last_ended(now.date()).name)
+    if obstacle := _obstacle(connection, period):
+        raise StateError(obstacle)
+    deadline, key = request.deadline or calendar.deadline(now.date()), new_key()
+    _check_deadline(deadline, now)
+    connection.execute(
+        insert(periods).values(
+            name=period.name,
+            programme=programme.digest,
+            state="open",
+            opened_at=now,
+            deadline=deadline,
+            sealing_key=SealingKey(key).public,
+            locked_key=provider.credentials.encrypt(key, context("period key", period.name)),
+            checked=False,
+        )
+    )
+    provider.signal(connection)
+    provider.record(connection, actor, f"Opened {period.name} until {show_moment(deadline)}.")
+    return period.name
+
+
+def accept_period_keys(provider: Provider, name: str, signed: Signed) -> None:
+    keys = provider.trust.verify(signed, PeriodKeys, Role.TRUSTEE)
+    with provider.database.write() as connection:
+        period = find_period(connection, name)
+        if (keys.period, keys.programme, keys.provider_key) != (
+            name,
+            period.programme,
+            period.sealing_key,
+        ):
+            raise RefusedError(f"The period keys do not match {name} as the provider opened it.")
+        if period.state != "open" or period.opening == signed:
+            return
+        connection.execute(update(periods).where(periods.c.name == name).values(opening=signed))
+        if period.opening:
+            reason = "The trustee has lost the key that it was sealed to. Submit again."
+            connection.execute(
+                update(submissions).where(submissions.c.period == name).values(left_out=reason)
+            )
+            provider.record(connection, "trustee", f"Gave {name} a new key. Members must submit again.")
+        provider.signal(connection)
+
+
+def extend(provider: Provider, name: str, deadline: datetime, actor: str = "operator") -> None:
+    with provider.database.write() as connection:
+        period = find_period(connection, name, "open")
+        _check_deadline(deadline, provider.clock())
+        if deadline < period.deadline:
+            raise InputError(
+                f"Members were told {show_moment(period.deadline)}. Give a later deadline, or close {name}."
+            )
+        connection.execute(update(periods).where(periods.c.name == name).values(deadline=deadline))
+        provider.signal(connection)
+        provider.record(connection, actor, f"Extended {name} until {show_moment(deadline)}.")
+
+
+def close_period(provider: Provider, connection: Connection, name: str, actor: str) -> None:
+    find_period(connection, name, "open")
+    connection.execute(update(periods).where(periods.c.name == name).values(state="closed"))
+    provider.signal(connection, ())  # starts the scheduler, which forms a `members` period's rosters
+    provider.record(connection, actor, f"Closed {name}.")
+
+
+def finish_if_done(provider: Provider, connection: Connection, name: str) -> None:
+    """Once no roster waits, the period is released, and its key and any shares left are erased."""
+    if connection.scalar(
+        select(rosters.c.id).where(rosters.c.period == name, rosters.c.state == "waiting").limit(1)
+    ):
+        return
+    unfinished = (periods.c.name == name) & periods.c.checked & (periods.c.state == "closed")
+    if connection.execute(
+        update(periods).where(unfinished).values(state="released", locked_key=None)
+    ).rowcount:
+        of_period = select(submissions.c.digest).where(submissions.c.period == name)
+        connection.execute(delete(sealed_shares).where(sealed_shares.c.digest.in_(of_period)))
+        provider.signal(connection)
+        provider.record(connection, "provider", f"Released {name}, and erased its shares and its key.")
+
+
+def due_to_open(provider: Provider, connection: Connection) -> bool:
+    programme = provider.latest_programme(connection)
+    if programme is None or not programme.calendar.automatic:
+        return False
+    period = programme.calendar.last_ended(provider.clock().date())
+    return programme.calendar.has(period) and not _obstacle(connection, period)
+
+
+def validator_for(provider: Provider, connection: Connection, period: Record) -> SubmissionValidator:
+    if period.opening is None:
+        raise StateError(f"{period.name} is waiting for the trustee's key. Try again in a few minutes.")
+    keys = _verified(provider.trust, period.opening)
+    key = SealingKey(provider.credentials.decrypt(period.locked_key, context("period key", period.name)))
+    return SubmissionValidator(
+        Role.PROVIDER, provider.trust, provider.programme(connection, period.programme), keys, key
+    )
+
+
+@lru_cache(maxsize=1)
+def _verified(trust: Trust, keys: Signed) -> PeriodKeys:
+    return trust.verify(keys, PeriodKeys, Role.TRUSTEE)
+
+
+def _obstacle(connection: Connection, period: Period) -> str | None:
+    for name, state in connection.execute(
+        select(periods.c.name, periods.c.state).order_by(periods.c.opened_at)
+    ):
+        other = Period.parse(name)
+        if other == period:
+            return f"{name} is already {state}. {_NEXT_STEP[state]}"
+        if other.overlaps(period):
+            return f"{period.name} overlaps {name}, which is {state}. Open a later period."
+        if state == "open":
+            return f"{name} is still open. Close it before you open {period.name}."
+    return None
+
+
+def _check_deadline(deadline: datetime, now: datetime) -> None:
+    if not now < deadline < now + timedelta(days=3660):
+        raise InputError(
+            f"The deadline {deadline:%Y-%m-%d %H:%M} is not in the next ten years. Give one that is."
+        )

@@ -1,0 +1,47 @@
+"""Taking in what the authority has decided: programmes and revocations."""
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from peerveil.identity.certificates import Role
+from peerveil.identity.revocation import Revocations
+from peerveil.identity.signed import Signed
+from peerveil.programme.approval import Approval, approved_programme
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import programmes, revocations, submissions
+from peerveil.provider.store.rosters import UNPLACED
+
+
+def accept_programme(provider: Provider, signed: Signed) -> None:
+    approval = provider.trust.verify(signed, Approval, Role.AUTHORITY)
+    programme = approved_programme(provider.trust, signed, approval.digest)
+    this = programmes.c.digest == programme.digest
+    with provider.database.write() as connection:
+        known = connection.scalar(select(programmes.c.approved_at).where(this))
+        if known and known >= approval.approved_at:
+            return
+        store = (
+            update(programmes).where(this) if known else insert(programmes).values(digest=programme.digest)
+        )
+        connection.execute(store.values(approved_at=approval.approved_at, approval=signed))
+        provider.record(
+            connection, "authority", f"Approved the programme {programme.name} ({programme.digest[:12]})."
+        )
+
+
+def last_revocation(connection: Connection) -> int:
+    return connection.scalar(select(func.max(revocations.c.number))) or 0
+
+
+def accept_revocations(provider: Provider, listed: Revocations) -> None:
+    with provider.database.write() as connection:
+        known = last_revocation(connection)
+        if new := {entry.number: dict(entry) for entry in listed.entries if entry.number > known}:
+            connection.execute(insert(revocations), list(new.values()))
+            # At once, so that the company and the operator see that it must submit again.
+            voided = select(revocations.c.serial).where(
+                revocations.c.voids_submissions, revocations.c.number > known
+            )
+            unplaced = update(submissions).where(UNPLACED, submissions.c.serial.in_(voided))
+            connection.execute(unplaced.values(left_out="The key that signed the submission was revoked."))
+            provider.signal(connection)
+            provider.record(connection, "authority", f"Revoked or replaced {len(new)} certificates.")

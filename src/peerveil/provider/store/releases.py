@@ -1,0 +1,98 @@
+"""Reading stored releases."""
+
+from typing import Any
+
+from sqlalchemy import Connection, LargeBinary, bindparam, select, type_coerce
+
+from peerveil.benchmarking.release import GroupName
+from peerveil.errors import NotFoundError, RefusedError
+from peerveil.programme.calendar import Period
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
+from peerveil.provider.store.periods import find_period
+from peerveil.transport.operator_api import ReleasePage
+
+_PAGE = 100
+_RELEASED = rosters.c.state == "released"
+_GROUP = select(groups.c.label, groups.c.parent).where(groups.c.id == bindparam("group"))
+_OF_GROUP = (
+    select(rosters.c.period, rosters.c.id, periods.c.programme)
+    .select_from(roster_groups.join(rosters).join(periods, periods.c.name == rosters.c.period))
+    .where(roster_groups.c.group_id == bindparam("group"), _RELEASED)
+)
+_OF_MEMBER = (
+    select(submissions.c.period, rosters.c.id, periods.c.programme, submissions.c.left_out)
+    .select_from(
+        submissions.join(periods).outerjoin(rosters, (rosters.c.id == submissions.c.roster) & _RELEASED)
+    )
+    .where(submissions.c.member == bindparam("member"))
+)
+_STORED_JSON = select(type_coerce(rosters.c.release, LargeBinary)).where(rosters.c.id == bindparam("roster"))
+
+
+def published_json(
+    connection: Connection,
+    provider: Provider,
+    member: str,
+    own_group: int,
+    group: int | None,
+    until: str | None,
+    limit: int,
+) -> bytes:
+    """A `PublishedReleases` message. A release is large and stored as JSON, so it is passed on unparsed."""
+    group = own_group if group is None else group
+    named = connection.execute(_GROUP, {"group": group}).first()
+    if named is None:
+        raise NotFoundError(f"There is no group {group}. List the groups to find its number.")
+    own = connection.execute(_OF_MEMBER, {"member": member}).all()
+    submitted = {row.period for row in own if row.left_out is None}
+    counted = {row.id for row in own if row.id and row.left_out is None}
+
+    # The release that counted the member comes first, then the group's own, then those of its ancestors.
+    found: dict[str, Any] = {row.period: row for row in own if row.id in counted and group == own_group}
+    ancestor, parent = group, named.parent
+    while True:
+        found = {row.period: row for row in connection.execute(_OF_GROUP, {"group": ancestor})} | found
+        if parent is None:
+            break
+        ancestor, parent = parent, connection.execute(_GROUP, {"group": parent}).one().parent
+
+    if until and until not in found:
+        period = find_period(connection, until, "released")
+        raise NotFoundError(f"This group has no release for {period.name}. Ask for another period.")
+    last = Period.parse(until) if until else None
+    names = [name for name in sorted(found, key=Period.parse) if last is None or Period.parse(name) <= last]
+    readable = [
+        name
+        for name in names
+        if name in submitted or provider.programme(connection, found[name].programme).readers == "members"
+    ]
+    if names and (not readable or (until and until not in readable)):
+        raise RefusedError(
+            f"The programme shows the figures of {names[-1]} only to members who submitted for it. "
+            "Submit for the next period to read its figures."
+        )
+    releases = b",".join(
+        b'{"release":%b,"counted":%b}'
+        % (
+            connection.scalars(_STORED_JSON, {"roster": roster}).one(),
+            b"true" if roster in counted else b"false",
+        )
+        for roster in (found[name].id for name in readable[-limit:])
+    )
+    name, is_own = (
+        GroupName(id=group, label=named.label).to_json(),
+        b"true" if group == own_group else b"false",
+    )
+    return b'{"group":%b,"own_group":%b,"releases":[%b]}' % (name, is_own, releases)
+
+
+def release_page(connection: Connection, period: str, after: int) -> ReleasePage:
+    find_period(connection, period)
+    query = select(rosters.c.id, rosters.c.release).where(
+        rosters.c.period == period, _RELEASED, rosters.c.id > after
+    )
+    rows = connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all()
+    return ReleasePage(
+        releases=tuple(row.release for row in rows), after=rows[-1].id if len(rows) == _PAGE else None
+    )

@@ -1,0 +1,129 @@
+"""Taking in members' submissions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from peerveil.benchmarking.members.aggregator import check_own_advertisement
+from peerveil.benchmarking.members.messages import Offer
+from peerveil.benchmarking.submission import Receipt, Upload
+from peerveil.clock import show_moment
+from peerveil.errors import RefusedError, StateError
+from peerveil.identity.certificates import Holder, Role
+from peerveil.identity.signed import Signed
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import members, periods, revocations, sealed_shares, submissions
+from peerveil.provider.store.periods import check_state, find_period, validator_for
+from peerveil.storage.database import Record
+from peerveil.transport.member_api import OwnSubmission, Periods, PeriodView
+
+_OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
+_PERIODS = (
+    select(periods, submissions)
+    .select_from(periods.outerjoin(submissions, _OWN))
+    .order_by(periods.c.opened_at)
+)
+_THIS = (submissions.c.period == bindparam("this_period")) & (
+    submissions.c.member == bindparam("this_member")
+)
+_STORED = select(
+    submissions.c.sequence, submissions.c.digest, submissions.c.received_at, submissions.c.left_out
+).where(_THIS)
+_REVOKED = select(revocations.c.number).where(revocations.c.serial == bindparam("serial")).limit(1)
+_INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
+_LOCK_MEMBER = select(members.c.id).where(members.c.id == bindparam("this_member")).with_for_update()
+
+
+def accept_submission(provider: Provider, holder: Holder, member: str, name: str, signed: Signed) -> Signed:
+    """The provider's checks happen here, so that a bad upload is told at once and replaces nothing."""
+    if provider.trust.holder(signed.certificate).serial != holder.serial:
+        raise RefusedError(
+            "The submission was signed with another key than the request. Submit with your own."
+        )
+    this, digest = {"this_period": name, "this_member": member}, signed.digest
+    with provider.database.read() as connection:  # the cryptography, before taking a writer's turn
+        period, stored = find_period(connection, name), connection.execute(_STORED, this).first()
+        if stored and stored.digest == digest:  # the reply was lost; this holds even after the close
+            return _receipt(provider, name, stored._mapping)
+        _check_accepting(provider, period)
+        upload = _check(provider, connection, period, signed)
+
+    row = {"sequence": upload.sequence, "digest": digest, "received_at": provider.clock()}
+    row |= {"serial": holder.serial, "own_copy": upload.own_copy, "left_out": None}
+    with provider.database.write(own_rows_only=True) as connection:
+        connection.execute(_LOCK_MEMBER, this)
+        if (
+            stored := connection.execute(_STORED, this).first()
+        ) and stored.digest == digest:  # a double click
+            return _receipt(provider, name, stored._mapping)
+        _check_accepting(provider, current := find_period(connection, name))
+        if current.opening != period.opening or connection.scalar(_REVOKED, {"serial": holder.serial}):
+            raise StateError("A key was replaced while the submission was under way. Submit again.")
+        if stored is None:
+            connection.execute(_INSERT, {"period": name, "member": member, **row})
+        elif stored.left_out or upload.sequence > stored.sequence:
+            connection.execute(delete(sealed_shares).where(sealed_shares.c.digest == stored.digest))
+            connection.execute(update(submissions).where(_THIS), this | row)
+        else:
+            raise RefusedError(
+                "A later submission has replaced this one. To change your answers, submit them anew."
+            )
+        connection.execute(_INSERT_SHARES, {"digest": digest, "submission": signed})
+    return _receipt(provider, name, row)
+
+
+def _receipt(provider: Provider, period: str, row: Mapping[Any, Any]) -> Signed:
+    receipt = Receipt(
+        period=period, sequence=row["sequence"], submission=row["digest"], received_at=row["received_at"]
+    )
+    return provider.credentials.sign(receipt)
+
+
+def _check_accepting(provider: Provider, period: Record) -> None:
+    check_state(period, "open")
+    if provider.clock() >= period.deadline:
+        raise StateError(
+            f"The deadline for {period.name} was {show_moment(period.deadline)}. "
+            "Ask the operator to extend it."
+        )
+
+
+def _check(provider: Provider, connection: Connection, period: Record, signed: Signed) -> Upload:
+    programme = provider.programme(connection, period.programme)
+    if programme.protocol == "trustee":
+        return validator_for(provider, connection, period).check(signed)[0]
+    offer = provider.trust.verify(signed, Offer, Role.MEMBER)
+    offer.check_belongs_to(programme, period.name)
+    check_own_advertisement(
+        provider.trust,
+        programme,
+        period.name,
+        1,
+        offer.advertisement,
+        provider.trust.holder(signed.certificate),
+    )
+    return offer
+
+
+def periods_for(connection: Connection, member: str) -> Periods:
+    return Periods(
+        periods=tuple(
+            PeriodView(
+                name=row.name,
+                state=row.state,
+                programme=row.programme,
+                deadline=row.deadline,
+                opening=row.opening if row.state == "open" else None,
+                own=OwnSubmission(
+                    sequence=row.sequence,
+                    received_at=row.received_at,
+                    own_copy=row.own_copy,
+                    left_out=row.left_out,
+                )
+                if row.sequence
+                else None,
+            )
+            for row in connection.execute(_PERIODS, {"member": member})
+        )
+    )

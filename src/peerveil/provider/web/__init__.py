@@ -1,1 +1,0 @@
-"""The web pages that the provider serves."""

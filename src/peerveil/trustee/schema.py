@@ -1,0 +1,43 @@
+"""The trustee's ledger. It is a database of its own, so that it can be protected apart."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Date,
+    ForeignKey,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+from peerveil.storage.columns import Moment, SignedDocument, required
+
+metadata = MetaData()
+
+periods = Table(
+    "ledger_periods",
+    metadata,
+    Column("name", String, primary_key=True),
+    required("opening", SignedDocument),
+    Column("locked_key", LargeBinary),  # erased when the period is released
+    Column("last_revocation", BigInteger),  # fixed when the period is first checked
+)
+admissions = Table(
+    "ledger_admissions",
+    metadata,
+    Column("roster", String, primary_key=True),
+    required("period", ForeignKey("ledger_periods.name"), index=True),
+    required("at", Moment),
+    Column("release", SignedDocument),
+)
+entries = Table(
+    "ledger_entries",
+    metadata,
+    Column("pseudonym", String, primary_key=True),
+    Column("period", String, primary_key=True),
+    required("period_start", Date),
+    required("period_end", Date),
+    required("roster", ForeignKey("ledger_admissions.roster"), index=True),
+    required("submission", String),
+)

@@ -1,0 +1,1 @@
+"""What any console needs: accounts, sessions, forms and rendering."""

@@ -1,0 +1,182 @@
+"""Passwords, sign-in attempts and sessions.
+
+Attempts are limited by OWASP's device cookies: a browser that has signed in before has an allowance of its
+own, and all others share the account's. A stranger can use up only the shared one.
+"""
+
+import hashlib
+import hmac
+import math
+import re
+import secrets
+import unicodedata
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache
+
+from cryptography.exceptions import InvalidKey
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+from sqlalchemy import Connection, delete, insert, select, update
+
+from peerveil.errors import InputError, NotFoundError, VerificationError
+from peerveil.labels import context
+from peerveil.transport.failures import RateError
+from peerveil.web.schema import accounts, attempts, sessions
+from peerveil.web.service import Service
+
+MIN_PASSWORD, MAX_PASSWORD = 15, 256
+_NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,99}")
+MAX_ATTEMPTS, ATTEMPT_WINDOW = 5, timedelta(minutes=15)
+SESSION_LIFE = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Session:
+    account: str
+    actor: str
+    """The account, as the audit log names it."""
+    token_hash: str = field(repr=False)
+    notice: str | None
+    tone: str | None
+
+
+def account_name(typed: str) -> str:
+    name = typed.strip().lower()
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            "That cannot be an account's name. Use up to 100 letters from a to z, digits and . _ @ -, "
+            "and begin with a letter or a digit."
+        )
+    return name
+
+
+def set_password(service: Service, name: str, password: str) -> None:
+    name = account_name(name)
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise InputError(
+            f"A password has {MIN_PASSWORD} to {MAX_PASSWORD} characters. Four or five random words will do."
+        )
+    hashed = _hash(password)
+    with service.database.write() as connection:
+        _erase(connection, name)
+        connection.execute(insert(accounts).values(name=name, password_hash=hashed))
+        service.record(connection, service.administrator, f"Set the console password of {name}.")
+
+
+def remove_account(service: Service, name: str) -> None:
+    name = account_name(name)
+    with service.database.write() as connection:
+        if not _erase(connection, name):
+            known = ", ".join(connection.scalars(select(accounts.c.name).order_by(accounts.c.name)))
+            raise NotFoundError(f"The console has no account {name}. Its accounts are: {known or 'none'}.")
+        service.record(connection, service.administrator, f"Removed the console account {name}.")
+
+
+def sign_in(service: Service, name: str, password: str, device: str) -> tuple[str, str]:
+    """A new session's token, and the mark by which this browser is known next time."""
+    name = account_name(name)
+    its_hash = select(accounts.c.password_hash).where(accounts.c.name == name)
+    with service.database.write() as connection:
+        hashed = connection.scalar(its_hash)
+        nonce = device.partition(".")[0]
+        known = hashed and hmac.compare_digest(device.encode(), _device_mark(hashed, nonce).encode())
+        source = f"device {nonce}" if known else f"name {name}"
+        # Counted before it is checked, so that attempts made at once cannot pass the limit.
+        attempt = _count_attempt(service, connection, source)
+    matches = _matches(password, hashed or _decoy())
+    token = secrets.token_urlsafe(32)
+    with service.database.write() as connection:
+        if hashed and matches and connection.scalar(its_hash) == hashed:
+            now = service.clock()
+            connection.execute(delete(attempts).where(attempts.c.id == attempt))
+            connection.execute(delete(sessions).where(sessions.c.expires_at <= now))
+            row = {"token_hash": _digest(token), "account": name, "expires_at": now + SESSION_LIFE}
+            connection.execute(insert(sessions), row)
+            service.record(connection, _actor(service, name), "Signed in to the console.")
+            return token, _device_mark(hashed, secrets.token_urlsafe(16))
+        if hashed:  # an unknown name may be a password typed into the wrong field
+            service.record(connection, "unknown", f"Gave a wrong console password for {name}.")
+    raise VerificationError("The name or the password is wrong. Check both and try again.")
+
+
+def sign_out(service: Service, session: Session) -> None:
+    with service.database.write(own_rows_only=True) as connection:
+        connection.execute(delete(sessions).where(sessions.c.token_hash == session.token_hash))
+        service.record(connection, session.actor, "Signed out of the console.")
+
+
+def find_session(connection: Connection, service: Service, token: str) -> Session | None:
+    live = (sessions.c.token_hash == _digest(token)) & (sessions.c.expires_at > service.clock())
+    row = connection.execute(select(sessions).where(live)).first()
+    if row is None:
+        return None
+    return Session(row.account, _actor(service, row.account), row.token_hash, row.notice, row.tone)
+
+
+def leave_notice(service: Service, session: Session, notice: str | None, tone: str | None = None) -> None:
+    with service.database.write(own_rows_only=True) as connection:
+        this = sessions.c.token_hash == session.token_hash
+        connection.execute(update(sessions).where(this).values(notice=notice, tone=tone))
+
+
+def form_token(token: str) -> str:
+    """What a form must carry to show that it came from a page served to the holder of this cookie."""
+    return hmac.digest(token.encode(), context("console form"), "sha256").hex()
+
+
+def _count_attempt(service: Service, connection: Connection, source: str) -> int:
+    now = service.clock()
+    connection.execute(delete(attempts).where(attempts.c.at <= now - ATTEMPT_WINDOW))
+    earlier = connection.scalars(select(attempts.c.at).where(attempts.c.source == source)).all()
+    if len(earlier) >= MAX_ATTEMPTS:
+        minutes = math.ceil((min(earlier) + ATTEMPT_WINDOW - now) / timedelta(minutes=1))
+        raise RateError(
+            f"There have been too many wrong passwords. Try again in {minutes} min, use another browser that "
+            f"has signed in before, or set a new password with `peerveil {service.role} password`."
+        )
+    added = insert(attempts).values(source=source, at=now).returning(attempts.c.id)
+    return int(connection.scalars(added).one())
+
+
+def _erase(connection: Connection, name: str) -> bool:
+    connection.execute(delete(sessions).where(sessions.c.account == name))
+    connection.execute(delete(attempts).where(attempts.c.source == f"name {name}"))
+    return connection.execute(delete(accounts).where(accounts.c.name == name)).rowcount > 0
+
+
+def _hash(password: str) -> str:
+    # RFC 9106's second recommended setting.
+    kdf = Argon2id(salt=secrets.token_bytes(16), length=32, iterations=3, lanes=4, memory_cost=64 * 1024)
+    return kdf.derive_phc_encoded(_normal(password))
+
+
+def _matches(password: str, hashed: str) -> bool:
+    try:
+        Argon2id.verify_phc_encoded(_normal(password), hashed)
+    except InvalidKey:
+        return False
+    return True
+
+
+def _normal(password: str) -> bytes:
+    """A terminal and a browser may compose the same accents differently."""
+    return unicodedata.normalize("NFKC", password).encode()
+
+
+@cache
+def _decoy() -> str:
+    """Checked for an unknown name, so that it takes as long as a known one."""
+    return _hash(secrets.token_hex())
+
+
+def _device_mark(hashed: str, nonce: str) -> str:
+    """Keyed by the salted hash, so a new password ends every mark."""
+    return f"{nonce}.{hmac.digest(hashed.encode(), context('console device', nonce), 'sha256').hex()}"
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(context("console session", token)).hexdigest()
+
+
+def _actor(service: Service, name: str) -> str:
+    return name if name == service.administrator else f"{service.administrator} {name}"

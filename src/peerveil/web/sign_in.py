@@ -1,0 +1,58 @@
+"""Signing in and out."""
+
+import asyncio
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from peerveil.errors import PeerveilError
+from peerveil.web import accounts, routing
+from peerveil.web.service import service_of
+
+router = routing.console_router(needs_session=False)
+_DEVICE_SECONDS = 400 * 24 * 3600  # the longest that browsers keep a cookie
+# One hash at a time: a flood of attempts must take neither the memory nor the threads that members need.
+_hashing = ThreadPoolExecutor(1, "sign-in")
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request) -> Response:
+    if request.state.session:
+        return routing.redirect(routing.link())
+    # This cookie is no session. It only binds the form to the browser, and is replaced at sign-in.
+    request.state.token = request.state.token or secrets.token_urlsafe(32)
+    response = routing.show(request, "sign_in", name="")
+    routing.set_cookie(request, response, "session", request.state.token)
+    return response
+
+
+@router.post("/sign-in")
+async def sign_in(
+    request: Request, name: Annotated[str, Form()] = "", password: Annotated[str, Form()] = ""
+) -> Response:
+    try:
+        token, device = await asyncio.get_running_loop().run_in_executor(
+            _hashing,
+            accounts.sign_in,
+            service_of(request),
+            name,
+            password,
+            routing.read_cookie(request, "device"),
+        )
+    except PeerveilError as error:
+        return routing.show_error(request, "sign_in", error, name=name)
+    response = routing.redirect(routing.link())
+    routing.set_cookie(request, response, "session", token)
+    routing.set_cookie(request, response, "device", device, _DEVICE_SECONDS)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(request: Request) -> Response:
+    if request.state.session:
+        accounts.sign_out(service_of(request), request.state.session)
+    response = routing.redirect(routing.link("/sign-in"))
+    routing.set_cookie(request, response, "session", "", seconds=0)
+    return response
