@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["support.browser", "support.firefox"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
@@ -40,7 +42,7 @@ def either_database(request):
 @pytest.fixture
 def make_platform(tmp_path):
     """Call with changes to `harness.PROGRAMME`, and optionally a `database` URL."""
-    import harness
+    from support import harness
 
     started = []
 

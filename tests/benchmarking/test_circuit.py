@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from two_parties import recorded_openings, run_both
+from support import reference
+from support.two_parties import recorded_openings, run_both
 
 from peerveil.benchmarking.circuit import compute
 from peerveil.errors import InputError, LimitError, ProtocolError

@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from two_parties import run_both
+from support.two_parties import run_both
 
 from peerveil.mpc import arithmetic
 from peerveil.mpc.comparison import all_of, is_greater

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from nacl import bindings as sodium
-from two_parties import run_both
+from support.two_parties import run_both
 
 from peerveil.errors import ProtocolError
 from peerveil.mpc import link, seed_trees

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_reports import FULL, entry, figures, kpi, report
+from support.sample_reports import FULL, entry, figures, kpi, report
 
 from peerveil import javascript
 from peerveil.policy.rules import FIGURES, Policy, Reason

@@ -1,7 +1,7 @@
 from decimal import Decimal
 
 import pytest
-from sample_reports import FULL, entry, figures, kpi
+from support.sample_reports import FULL, entry, figures, kpi
 
 from peerveil.policy.rules import Reason
 from peerveil.reports.statistics import HEADER, statistics_rows

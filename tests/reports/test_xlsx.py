@@ -2,7 +2,7 @@ from io import BytesIO
 
 import pytest
 from openpyxl import load_workbook
-from sample_reports import FULL, entry, figures, kpi, report
+from support.sample_reports import FULL, entry, figures, kpi, report
 
 from peerveil.policy.rules import Reason
 from peerveil.reports.xlsx import render_xlsx

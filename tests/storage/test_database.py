@@ -1,10 +1,10 @@
 import threading
 
-import harness
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text, update
+from support import harness
 
 from peerveil.authority import schema as authority_schema
 from peerveil.authority.folder import Authority

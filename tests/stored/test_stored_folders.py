@@ -12,9 +12,8 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
-import harness
 import pytest
-import reference
+from support import harness, reference
 
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import reissue

@@ -1,0 +1,236 @@
+"""What exists in both languages gives the same results: each vector runs in Python and in Chromium."""
+
+import json
+import sys
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from support import edited_programmes, harness
+
+from peerveil.benchmarking.submission import Submission, _add_keystream, purpose
+from peerveil.identity.certificates import Role
+from peerveil.identity.credentials import Credentials
+from peerveil.identity.key_file import KeyFile
+from peerveil.identity.seals import SealingKey
+from peerveil.member import draft
+from peerveil.member.history import PastSubmission
+from peerveil.programme.kpi import Kpi, fold
+from peerveil.programme.record import pack, unpack
+
+VECTORS = {
+    path.stem: json.loads(path.read_bytes()) for path in (Path(__file__).parents[1] / "vectors").iterdir()
+}
+CREDENTIALS = Credentials.from_json(json.dumps(VECTORS["key_file"]["credentials"]))
+MODULES = ["bytes", "credentials", "draft", "history", "hpke", "key_file", "record", "submission"]
+
+
+@pytest.fixture(scope="module")
+def run(browser, tmp_path_factory):
+    """Evaluates a function in a page where the modules' exports are global."""
+    platform, page = harness.Platform(tmp_path_factory.mktemp("platform"), None), browser.new_page()
+    page.goto(platform.url)
+    page.evaluate(
+        """async (paths) => {
+          for (const path of paths) Object.assign(window, await import(`/static/${path}.js`));
+          window.exacts = (all) => new Map(Object.entries(all).map(([name, text]) => [name, exact(text)]));
+        }""",
+        [*(f"protocol/{name}" for name in MODULES), "reading/numbers", "report/exact"],
+    )
+    yield page.evaluate
+    platform.stop()
+
+
+def decimals(texts):
+    return {name: Decimal(text) for name, text in texts.items()}
+
+
+def test_numbers(run):
+    """tests/spreadsheets runs these in Python."""
+    cells, sets = VECTORS["numbers"]["cells"], VECTORS["numbers"]["sets"]
+    read = run(
+        """(cells) => cells.map(({ text, unit, mark }) => {
+          try {
+            const value = readNumber(text, unit, mark);
+            return { value: value && plain(value) };
+          } catch (error) {
+            return { refusal: error.kind ?? String(error) };
+          }
+        })""",
+        cells,
+    )
+
+    def outcome(case):
+        return case.get("refusal") or (case.get("value") and Fraction(case["value"]))
+
+    assert [
+        (cell, ours) for cell, ours in zip(cells, read, strict=True) if outcome(cell) != outcome(ours)
+    ] == []
+    marks = run(
+        "(sets) => sets.map(({ texts, unit }) => settleMark(texts.map((text) => [text, unit])))", sets
+    )
+    assert marks == [each["mark"] for each in sets]
+
+
+def test_records(run):
+    vectors = VECTORS["records"]
+    kpis = {kpi["name"]: Kpi(**kpi) for kpi in vectors["kpis"]}
+    for case in vectors["cases"]:
+        record = pack([*kpis.values()], decimals(case["answers"]), case["changed"])
+        assert (record.hex(), unpack([*kpis.values()], record)) == (
+            case["record"],
+            decimals(case["unpacked"]),
+        )
+        assert run(
+            """([kpis, { answers, changed, record }]) => [
+              hex(pack(kpis, exacts(answers), new Set(changed))),
+              [...unpack(kpis, fromHex(record))].map(([name, value]) => [name, plain(value)]),
+            ]""",
+            [vectors["kpis"], case],
+        ) == [case["record"], [*map(list, case["unpacked"].items())]]
+    for name, text in vectors["outside"]:
+        assert not kpis[name].allows(Decimal(text))
+        assert not run(
+            "([kpi, text]) => allows(kpi, exact(text))", [kpis[name].model_dump(mode="json"), text]
+        )
+
+
+def drafted(run, cases):
+    """For each programme, answers, history and `assume_changed`, the outcome that both languages agree on."""
+
+    def listed(programme):
+        return programme.model_dump(mode="json")["kpis"]
+
+    def texts(answers):
+        return answers and {name: str(value) for name, value in answers.items()}
+
+    outcomes, sent = [], []
+    for programme, given, history, assumed in cases:
+        made = draft.make_draft(programme, "now", given, history, (), assumed)
+        first = made.remarks.get(programme.kpis[0].name, ())
+        remarks = [remark.split()[0].replace("outside", "unusual") for remark in first]
+        outcomes.append([sorted(made.changed), made.same_as, made.history_lost, remarks])
+        earlier = [
+            [each.period, listed(each.programme), texts(each.answers), each.left_out] for each in history
+        ]
+        sent.append([listed(programme), texts(given), earlier, assumed])
+    assert outcomes == run(
+        """(cases) => JSON.parse(cases).map(([kpis, given, history, assumed]) => {
+          const earlier = history.map(([period, then, answers, leftOut]) =>
+            carryOver(kpis, { period, kpis: then, answers: answers && exacts(answers), leftOut }));
+          const { changed, sameAs, historyLost } = makeDraft(kpis, exacts(given), earlier, assumed);
+          const first = given[kpis[0].name];
+          const remarks = first ? remarksOn(kpis[0], exact(first), earlier) : {};
+          const kinds = Object.keys(remarks).filter((kind) => remarks[kind]);
+          return [[...changed].sort(), sameAs, historyLost, kinds];
+        })""",
+        json.dumps(sent),
+    )
+    return outcomes
+
+
+@pytest.mark.parametrize("case", VECTORS["drafts"]["cases"], ids=lambda case: case["about"])
+def test_changed_bits_and_remarks(run, case):
+    def programme(of):
+        shape = {"range": ["-1000", "1000"], "usual": ["-100", "100"], "decimals": 1}
+        return harness.programme(kpis=[shape | kpi for kpi in of.get("kpis", [{"name": "A"}, {"name": "B"}])])
+
+    history = []
+    for number, past in enumerate(case["history"]):
+        answers = past["answers"] and decimals(past["answers"])
+        history.append(
+            PastSubmission(str(number), 1, None, programme(past), answers, past.get("left_out", False))
+        )
+    same_as = str(case["same_as"]) if "same_as" in case else None
+    assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
+        [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
+    ]
+
+
+def test_changed_bits_under_random_edits(run):
+    histories = [[past for past, _ in edited_programmes.periods(seed)] for seed in range(100)]
+    cases = [
+        (now.programme, now.answers, each[:at], False) for each in histories for at, now in enumerate(each)
+    ]
+    assert len(drafted(run, cases)) == 800
+
+
+def test_ids_fold_alike(run):
+    letters = [each for each in map(chr, range(sys.maxunicode)) if each.lower() != each.upper()]
+    texts = [*letters, *map(fold, letters), "ΟΔΟΣ Α", "οδοσα", "a\xa0b\t", "ab"]
+
+    def classes(folded):
+        first = {}
+        return [first.setdefault(each, index) for index, each in enumerate(folded)]
+
+    in_browser = run("async (texts) => texts.map((await import('/static/report/lineage.js')).fold)", texts)
+    assert classes(in_browser) == classes(map(fold, texts))
+
+
+def test_hpke_follows_rfc_9180(run):
+    vector = VECTORS["sealing"]["hpke"]
+    rfc = SimpleNamespace(**{name: bytes.fromhex(text) for name, text in vector.items()})
+    # The RFC's own ciphertexts have associated data, which our seals do not.
+    expected = rfc.enc + AESGCM(rfc.key).encrypt(rfc.base_nonce, rfc.pt, b"")
+    assert SealingKey(rfc.skRm).unseal(expected, rfc.info) == rfc.pt
+    assert expected.hex() == run(
+        """async ({ skEm, enc, pkRm, info, pt }) => {
+          const pkcs8 = fromHex(`302e020100300506032b656e04220420${skEm}`);
+          const ephemeral = async () => ({
+            privateKey: await crypto.subtle.importKey("pkcs8", pkcs8, "X25519", false, ["deriveBits"]),
+            publicKey: await crypto.subtle.importKey("raw", fromHex(enc), "X25519", true, []),
+          });
+          return hex(await seal(fromHex(pt), fromHex(pkRm), fromHex(info), ephemeral));
+        }""",
+        vector,
+    )
+
+
+def test_shares_and_own_copies(run):
+    vector, keys = VECTORS["sealing"]["shares"], [SealingKey(bytes([number]) * 32) for number in (1, 2)]
+    record, seed, share, copy = (
+        bytes.fromhex(vector[n]) for n in ("record", "seed", "provider_share", "own_copy")
+    )
+    bound = {role: purpose(vector["programme"], vector["period"], "example", role) for role in Role}
+    assert _add_keystream(seed, record) == share
+    assert CREDENTIALS.decrypt(copy, bound[Role.MEMBER]) == record
+
+    pinned, fresh, decrypted = run(
+        """async ([stored, { programme, period, record, seed, own_copy }, keys]) => {
+          const member = await Credentials.from(stored);
+          const [provider_key, trustee_key] = keys.map((key) => base64url(fromHex(key)));
+          const periodKeys = { programme, period, provider_key, trustee_key };
+          const make = (random) =>
+            makeSubmission(member, periodKeys, fromHex(record), 1, random).then(JSON.stringify);
+          const bound = purpose(programme, period, member, "member");
+          const decrypted = await member.decrypt(fromHex(own_copy), bound);
+          return [await make(() => fromHex(seed)), [await make(), await make()], hex(decrypted)];
+        }""",
+        [VECTORS["key_file"]["credentials"], vector, [key.public.hex() for key in keys]],
+    )
+    made = Submission.from_json(pinned)
+    assert keys[0].unseal(made.provider_share, bound[Role.PROVIDER]) == share
+    assert keys[1].unseal(made.trustee_share, bound[Role.TRUSTEE]) == seed
+    assert CREDENTIALS.decrypt(made.own_copy, bound[Role.MEMBER]) == record == bytes.fromhex(decrypted)
+    seeds = {keys[1].unseal(Submission.from_json(each).trustee_share, bound[Role.TRUSTEE]) for each in fresh}
+    assert len(seeds) == 2
+
+
+def test_key_files(run):
+    vector = VECTORS["key_file"]
+    text = json.dumps(vector["file"])
+    for passphrase in vector["passphrases"]:
+        assert KeyFile.from_json(text).decrypt(passphrase).to_json() == CREDENTIALS.to_json()
+        read = run("([text, passphrase]) => readKeyFile(new Blob([text]), passphrase)", [text, passphrase])
+        assert read == vector["credentials"]
+    written = run("([stored, passphrase]) => writeKeyFile(stored, passphrase)", [read, passphrase])
+    assert KeyFile.from_json(written).decrypt(passphrase).to_json() == CREDENTIALS.to_json()
+    for change in ({"iterations": 10**9}, {"iterations": 1000}, {"format": 2}, {"locked": "?"}):
+        refusal = run(
+            "(text) => readKeyFile(new Blob([text]), 'any').catch((error) => error.message)",
+            json.dumps(vector["file"] | change),
+        )
+        assert "not a Peerveil key file" in refusal

@@ -1,0 +1,178 @@
+"""`peerveil demo`, whose files must equal a plain reference worked out from the table alone."""
+
+import csv
+import itertools
+import re
+import signal
+import subprocess
+from collections import defaultdict
+from datetime import date
+from decimal import ROUND_HALF_EVEN, Decimal
+from fractions import Fraction
+from statistics import mean, variance
+
+import httpx2
+import pytest
+from support import reference
+from support.real_processes import PEERVEIL
+
+from peerveil.demo.from_table import scenario_from_table
+from peerveil.member.member import Member
+from peerveil.policy.rules import FIGURES
+from peerveil.programme.programme import load_programme
+from peerveil.spreadsheets.reader import NO_OPTIONS
+
+SP500 = [
+    "Price",
+    "Price/Earnings",
+    "Dividend Yield",
+    "Earnings/Share",
+    "52 Week Low",
+    "EBITDA",
+    "Price/Sales",
+    "Price/Book",
+]
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def demo(out, *arguments):
+    done = subprocess.run([*PEERVEIL, "demo", *arguments, "--out", out], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def answers_by_group(table, id_column, out):
+    """For each row of statistics.csv, the row, its KPI and the rounded answers behind it."""
+    kpis = {kpi.name: kpi for kpi in load_programme(out / "programme.toml").kpis}
+    group_of, groups = {row["id"]: row["group"] for row in rows_of(out / "groups.csv")}, defaultdict(list)
+    for row in rows_of(table):
+        groups[group_of[row[id_column]]].append(row)
+    statistics = rows_of(out / "statistics.csv")
+    assert sorted((row["group"], row["kpi"]) for row in statistics) == sorted(
+        (g, k) for g in groups for k in kpis
+    )
+    assert min(map(len, groups.values())) >= 25
+    for row in statistics:
+        kpi = kpis[row["kpi"]]
+        cells = [company[kpi.name] for company in groups[row["group"]] if company[kpi.name]]
+        yield (
+            row,
+            kpi,
+            [Decimal(cell).quantize(Decimal(10) ** -kpi.decimals, ROUND_HALF_EVEN) for cell in cells],
+        )
+
+
+def assert_equals_reference(table, id_column, out):
+    policy, released = load_programme(out / "programme.toml").policy, 0
+    for row, kpi, answers in answers_by_group(table, id_column, out):
+        expected = reference.figures(kpi, answers, len(answers), policy)
+        assert row["answers"] == str(expected.answers or "")
+        assert [Decimal(row[figure]) if row[figure] else None for figure in FIGURES] == list(
+            map(expected.value, FIGURES)
+        )
+        assert bool(row["withheld"]) == bool(expected.withheld)
+        released += bool(expected.exact)
+    assert released
+
+
+def test_the_sp500_figures_equal_the_reference(real_data, tmp_path):
+    table = real_data / "sp500_financials.csv"
+    demo(tmp_path, table, "--id", "Symbol", "--criteria", "Sector,Market Cap", "--kpis", ",".join(SP500))
+    assert_equals_reference(table, "Symbol", tmp_path)
+
+
+@pytest.mark.slow
+def test_the_uk_figures_equal_the_reference(real_data, tmp_path):
+    table = real_data / "uk_gender_pay_gap_2021.csv"
+    kpis = [name for name in rows_of(table)[0] if name.endswith(("Percent", "Quartile"))]
+    assert len(kpis) == 14
+    demo(
+        tmp_path,
+        table,
+        "--id",
+        "EmployerId",
+        "--criteria",
+        "SicSection,EmployerSize,PostcodeArea",
+        "--kpis",
+        ",".join(kpis),
+    )
+    assert len(rows_of(tmp_path / "groups.csv")) == 10_498
+    assert_equals_reference(table, "EmployerId", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "orchestration", ["wait", *(pytest.param(way, marks=pytest.mark.slow) for way in ("interval", "notify"))]
+)
+def test_the_sp500_figures_are_exact_under_the_members_protocol(real_data, tmp_path, orchestration):
+    table = real_data / "sp500_financials.csv"
+    options = ["--protocol", "members", "--orchestration", orchestration]
+    demo(
+        tmp_path,
+        table,
+        "--id",
+        "Symbol",
+        "--criteria",
+        "Sector,Market Cap",
+        "--kpis",
+        ",".join(SP500),
+        *options,
+    )
+    for row, kpi, answers in answers_by_group(table, "Symbol", tmp_path):
+        values = list(map(Fraction, answers))
+        dominated = kpi.range[0] >= 0 and 10 * sum(value**2 for value in values) >= 3 * sum(values) ** 2
+        assert row["answers"] == (str(len(values)) if len(values) >= 10 else "")
+        for figure, least, expected, power in (("mean", 12, mean, 1), ("stddev", 20, variance, 2)):
+            if len(values) < least or dominated:
+                assert row[figure] == ""
+            else:
+                assert (
+                    abs(Fraction(row[figure]) ** power - expected(values)) <= abs(expected(values)) / 10**32
+                )
+        assert row["median"] == ""
+
+
+def test_the_generated_demo_has_figures_and_can_keep_serving(tmp_path):
+    with subprocess.Popen(
+        [*PEERVEIL, "demo", "--serve", "--out", tmp_path], stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            printed = "".join(itertools.takewhile(lambda line: "Commands take" not in line, process.stdout))
+            console, link = (
+                re.search(rf"{label}: +(\S+)", printed)[1] for label in ("Console", "Invitation")
+            )
+            assert "Sign in" in httpx2.get(console, follow_redirects=True, trust_env=False).text
+            visitor = Member.join(link, tmp_path / "visitor")
+            assert len(visitor.report().entries) == 3
+            assert visitor.submit({"Operating margin": 5}).sequence == 1
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+    statistics = rows_of(tmp_path / "statistics.csv")
+    assert sum(bool(row["median"] and row["best_in_class"]) for row in statistics) > len(statistics) / 2
+    assert len(list(tmp_path.glob("report-*.html"))) == 3
+
+
+def test_a_programme_is_worked_out_from_the_table(tmp_path):
+    lines = [f"{n},{n - 20},{n / 7:.8f},{n * 10**13}.1234567," for n in range(30)]
+    (tmp_path / "table.csv").write_text("\n".join(["id,Signed,Fine,Huge,Empty", *lines]))
+    scenario = scenario_from_table(
+        tmp_path / "table.csv",
+        NO_OPTIONS,
+        "id",
+        [],
+        ["signed", "Fine", "Huge", "Empty"],
+        25,
+        "trustee",
+        date(2027, 1, 1),
+    )
+    assert [(kpi.name, kpi.range, kpi.decimals) for kpi in scenario.programme.kpis] == [
+        ("Signed", (-100, 10), 0),
+        ("Fine", (0, 10), 6),
+        ("Huge", (0, 10**15), 4),
+        ("Empty", (0, 1), 0),
+    ]
+    assert scenario.notes[-1] == "Huge: 30 answers are rounded to 4 decimals, half to even."

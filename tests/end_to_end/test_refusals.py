@@ -1,0 +1,350 @@
+"""One named test for each refusal that the trust model promises."""
+
+from decimal import Decimal
+
+import httpx2
+import pytest
+from sqlalchemy import delete, insert, update
+from support import harness, reference
+
+from peerveil.authority import invitations, publications
+from peerveil.authority.trustee import trustee_of
+from peerveil.benchmarking import submission as submission_module
+from peerveil.benchmarking.computation import Batch, Decisions, Proposal, send_submissions
+from peerveil.errors import InputError, RefusedError, StateError, VerificationError
+from peerveil.identity.signed import Signed, signed_bytes
+from peerveil.member.member import Member
+from peerveil.programme.approval import Approval
+from peerveil.provider import schema
+from peerveil.transport.member_api import Done
+from peerveil.trustee import batch
+
+
+class Crash(Exception):
+    pass
+
+
+class ScriptedProvider:
+    """A provider that proposes any roster that it likes, and hangs up when it has the trustee's decision."""
+
+    def __init__(self, platform, submissions):
+        self._script = []
+        self.send = self._script.append
+        self.send(
+            Batch(
+                programme=platform.programme.digest, rosters=(Proposal(groups=(), size=len(submissions)),)
+            ).to_json()
+        )
+        send_submissions(self, submissions)
+        self.send = self._hang_up
+        with pytest.raises(Crash):
+            batch.compute_batch(trustee_of(platform.authority), "2025-Q1", self)
+
+    def receive(self):
+        return self._script.pop(0)
+
+    def _hang_up(self, message):
+        [self.decision] = Decisions.from_json(message).rosters
+        raise Crash
+
+
+def propose(platform, submissions):
+    return ScriptedProvider(platform, submissions).decision
+
+
+@pytest.fixture
+def crafted(platform):
+    platform.enrol(Retail=17)
+    platform.open()
+    return [platform.craft(member) for member in platform.members]
+
+
+@pytest.mark.parametrize("size", [15, 17], ids=["one fewer", "one more"])
+def test_a_second_release_with_one_member_more_or_fewer_is_refused(platform, crafted, size):
+    assert propose(platform, crafted[:16]).outcome == "compute"
+    second = propose(platform, crafted[:size])
+    assert (second.outcome, "already entered" in second.reason) == ("refuse", True)
+
+
+def test_a_second_release_with_one_corrected_submission_is_refused(platform, crafted):
+    assert propose(platform, crafted).outcome == "compute"
+    assert (
+        propose(platform, [platform.craft(platform.members[0], sequence=2), *crafted[1:]]).outcome == "refuse"
+    )
+
+
+def test_the_identical_roster_may_run_again_after_a_crash(platform, crafted):
+    assert [propose(platform, order).outcome for order in (crafted, crafted[::-1])] == ["compute", "compute"]
+
+
+def test_a_roster_below_the_minimum_is_refused(platform, crafted):
+    decision = propose(platform, crafted[:14])
+    assert (decision.outcome, decision.reason) == (
+        "refuse",
+        "The roster has 14 members, and the policy needs 15.",
+    )
+    assert propose(platform, crafted[:15]).outcome == "compute"
+
+
+def test_a_roster_padded_with_one_member_twice_is_refused(platform, crafted):
+    again = platform.craft(platform.members[0], sequence=2)
+    assert propose(platform, [*crafted[:15], again]).reason == "The roster holds one member twice."
+
+
+def test_a_roster_padded_with_a_forged_submission_is_refused(platform, crafted):
+    forged = crafted[14].model_copy(update={"signature": crafted[0].signature})
+    assert "not signed by the member" in propose(platform, [*crafted[:14], forged]).reason
+
+
+def test_too_few_submissions_give_no_release(platform):
+    platform.enrol(Retail=15)
+    assert platform.play(members=platform.members[:14]) == []
+    assert platform.operator.period("2025-Q1").notes == (
+        "14 left out: Fewer than 15 members were left to form a roster.",
+    )
+
+
+def test_a_second_period_in_which_only_one_newcomer_differs_is_withheld(platform):
+    old = platform.enrol(Retail=20)
+    [first] = platform.play()
+    [newcomer] = platform.enrol(Retail=1)
+    platform.open("2025-Q2")
+    for number, member in enumerate(old):
+        member.submit(harness.answers_of(number), same_answers=True)
+    platform.submit([newcomer])
+    [second] = platform.release("2025-Q2")
+    assert "mean" in first.figures["Margin"].exact
+    for figures in second.figures.values():
+        assert (figures.answers, figures.exact, figures.withheld["median"]) == (21, {}, "too_little_change")
+
+
+def test_one_set_of_answers_is_not_sent_for_two_periods_unasked(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.play()
+    platform.open("2025-Q2")
+    with pytest.raises(RefusedError, match="exactly your answers for 2025-Q1"):
+        platform.submit()
+    assert member.periods()[-1].own is None
+
+
+def test_a_release_waits_for_the_minimum_interval(make_platform):
+    platform = make_platform(policy={})
+    platform.enrol(Retail=15)
+    platform.play()
+    platform.clock.advance(days=6)
+    assert platform.play("2025-Q2", round_number=1) == []
+    assert "7 days between two releases" in platform.operator.period("2025-Q2").notes[0]
+    platform.clock.advance(days=1)
+    platform.trustee.drain()
+    assert platform.operator.period("2025-Q2").state == "released"
+
+
+def test_a_renamed_period_cannot_release_the_same_members_again(platform):
+    platform.enrol(Retail=15)
+    platform.play()
+    platform.approve(harness.programme(calendar={"every": "year", "first": "2025"}))
+    with pytest.raises(StateError, match="2025 overlaps 2025-Q1"):
+        platform.operator.open("2025")
+    with platform.provider.database.write() as connection:  # a provider that forgets on purpose
+        for table in (schema.submissions, schema.roster_groups, schema.rosters, schema.periods):
+            connection.execute(delete(table))
+    assert platform.play("2025", round_number=1) == []
+    assert "already entered" in platform.operator.period("2025").notes[0]
+
+
+def test_a_period_outside_the_calendar_is_refused_by_provider_trustee_and_member(platform):
+    platform.enrol(Retail=1)
+    with pytest.raises(InputError, match="not in the programme's calendar"):
+        platform.operator.open("2024-Q4")
+    platform.operator.open("2025-Q1")
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.periods).values(name="2024-Q4"))
+    for party in (platform.trustee.drain, platform.submit):
+        with pytest.raises(InputError, match="not in the programme's calendar"):
+            party()
+
+
+def test_a_programme_that_the_authority_did_not_sign_is_refused(platform):
+    [member] = platform.enrol(Retail=1)
+    other = harness.programme(name="The provider's own")
+    with pytest.raises(RefusedError, match="has not signed"):
+        platform.operator.open("2025-Q1", programme=other.digest)
+
+    approval = Approval(digest=other.digest, approved_at=platform.clock(), programme=other)
+    self_signed = platform.provider.credentials.sign(approval)
+    with pytest.raises(VerificationError, match="programme was not signed by the authority"):
+        platform.as_trustee.send("POST", "/v1/trustee/programmes", self_signed, Done)
+
+    # A provider that uses it all the same gets no key from the trustee, and nothing from a member.
+    platform.provider._programmes[other.digest] = other
+    with platform.provider.database.write() as connection:
+        connection.execute(
+            insert(schema.programmes).values(
+                digest=other.digest, approved_at=platform.clock(), approval=self_signed
+            )
+        )
+    platform.operator.open("2025-Q1")
+    with pytest.raises(RefusedError, match="authority has not signed"):
+        platform.trustee.drain()
+    with pytest.raises(VerificationError, match="programme was not signed by the authority"):
+        member.submit(harness.answers_of(0))
+
+
+def test_a_programme_that_the_authority_has_replaced_opens_no_period(platform):
+    platform.enrol(Retail=1)
+    publications.approve(platform.authority, harness.programme(policy={"min_answers": 30}))
+    platform.operator.open("2025-Q1")  # the provider has not heard yet
+    with pytest.raises(RefusedError, match="has since replaced"):
+        platform.trustee.drain()
+
+
+def test_a_member_seals_only_to_a_key_that_the_trustee_signed(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    keys = platform.period_keys(member)
+    swapped = platform.provider.credentials.sign(keys.model_copy(update={"trustee_key": keys.provider_key}))
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.periods).values(opening=swapped))
+    with pytest.raises(VerificationError, match="opening was not signed by the trustee"):
+        platform.submit()
+
+
+def test_a_member_refuses_a_release_that_the_trustee_did_not_sign(platform):
+    platform.enrol(Retail=15)
+    [release] = platform.play()
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.rosters).values(release=platform.provider.credentials.sign(release)))
+    with pytest.raises(VerificationError, match="release was not signed by the trustee"):
+        platform.members[0].report()
+
+
+def test_a_forged_submission_is_refused(platform):
+    victim, forger = platform.enrol(Retail=2)
+    platform.open()
+    genuine = platform.craft(victim)
+    with pytest.raises(VerificationError, match="changed afterwards"):
+        platform.upload(
+            victim, genuine.model_copy(update={"body": genuine.body.replace('"sequence":1', '"sequence":2')})
+        )
+    with pytest.raises(RefusedError, match="another key than the request"):
+        platform.upload(forger, genuine)
+    copied = forger.credentials.sign(submission_module.Submission.from_json(genuine.body))
+    with pytest.raises(VerificationError, match="seal does not open"):
+        platform.upload(forger, copied)
+
+
+def test_a_certificate_from_another_authority_is_refused(platform, make_platform):
+    [stranger] = make_platform().enrol(Retail=1)
+    with pytest.raises(VerificationError, match="not issued by this platform's authority"):
+        harness.Client(platform.url, stranger.credentials).request("GET", "/v1/periods")
+
+
+def test_a_revoked_member_is_refused_and_its_submission_left_out(platform):
+    platform.enrol(Retail=16)
+    platform.open()
+    platform.submit()
+    invitations.revoke(platform.authority, "c0001")
+    platform.trustee.drain()
+    with pytest.raises(RefusedError, match="revoked"):
+        platform.submit(platform.members[:1], round_number=1)
+    [release] = platform.release()
+    assert release.members == 15
+    assert [member.id for member in platform.operator.members("left-out").members] == ["c0001"]
+
+
+def test_the_trustee_refuses_a_revoked_submission_that_the_provider_lets_through(platform, crafted):
+    invitations.reissue(platform.authority, "c0001", stolen=True)
+    assert "revoked" in propose(platform, crafted).reason
+
+
+def test_a_replayed_submission_is_refused(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    first = platform.craft(member)
+    assert platform.upload(member, first) == platform.upload(member, first)  # a lost reply is no replay
+    platform.upload(member, platform.craft(member, sequence=2))
+    with pytest.raises(RefusedError, match="later submission has replaced"):
+        platform.upload(member, first)
+
+
+def test_a_replayed_request_is_refused_even_after_a_restart(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    path, body = "/v1/periods/2025-Q1/submission", platform.craft(member).to_json()
+    headers = member.provider.headers("PUT", path, body)
+    assert httpx2.put(platform.url + path, content=body, headers=headers, trust_env=False).status_code == 200
+    with platform.provider_stopped():
+        pass
+    replayed = httpx2.put(platform.url + path, content=body, headers=headers, trust_env=False)
+    assert (replayed.status_code, "received before" in replayed.text) == (403, True)
+
+
+def test_a_wrong_period_submission_is_refused(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    old = platform.craft(member)
+    platform.release()
+    with pytest.raises(StateError, match="2025-Q1 is released, not open"):
+        platform.upload(member, old)
+    platform.open("2025-Q2")
+    with pytest.raises(RefusedError, match="another period"):
+        platform.upload(member, old, "2025-Q2")
+    relabelled = submission_module.Submission.from_json(old.body).model_copy(update={"period": "2025-Q2"})
+    with pytest.raises(VerificationError, match="seal does not open"):
+        platform.upload(member, member.credentials.sign(relabelled), "2025-Q2")
+
+
+def test_a_used_invitation_is_refused(platform, tmp_path):
+    [letter] = platform.invite(Retail=1)
+    first = Member.join(letter.link, tmp_path / "first")
+    with pytest.raises(RefusedError, match="has been used"):
+        Member.join(letter.link, tmp_path / "second")
+    assert Member.join(letter.link, tmp_path / "first").credentials.key == first.credentials.key
+
+
+def test_an_expired_invitation_is_refused(platform, tmp_path):
+    [letter] = platform.invite(Retail=1)
+    platform.clock.advance(days=181)
+    with pytest.raises(RefusedError, match="expired"):
+        Member.join(letter.link, tmp_path / "late")
+
+
+def test_an_out_of_range_or_undecryptable_submission_is_left_out_and_spoils_nothing(platform, monkeypatch):
+    *honest, cheat, garbler = platform.enrol(Retail=22)
+    platform.open()
+    platform.submit(honest)
+    platform.upload(garbler, platform.craft(garbler, trustee_share=bytes(80)))
+    with monkeypatch.context() as patch:  # every bit set: both codes lie above their range
+        patch.setattr(submission_module, "pack", lambda *_: b"\xff\xff\xff")
+        platform.upload(cheat, platform.craft(cheat))
+    [release] = platform.release()
+
+    assert release.members == 21
+    for kpi in platform.programme.kpis:
+        values = [harness.answers_of(number)[kpi.name] for number in range(20)]
+        assert release.figures[kpi.name] == reference.figures(kpi, values, 20, platform.programme.policy)
+    assert "seal does not open" in garbler.periods()[0].own.left_out
+    assert not garbler.report().entries[-1].counted
+
+
+def test_an_out_of_range_answer_is_refused_before_sealing(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    with pytest.raises(InputError, match=r"Margin: 100\.1 is outside the range -100 to 100 %"):
+        member.submit({"Margin": Decimal("100.1"), "Days": 30})
+    assert member.periods()[0].own is None
+
+
+def test_a_padded_submission_is_refused(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    body = platform.craft(member).body + " " * 1000
+    signature = member.credentials.signing_key.sign(signed_bytes("submission", body))
+    with pytest.raises(VerificationError, match="padded"):
+        platform.upload(
+            member, Signed(body=body, signature=signature, certificate=member.credentials.certificate)
+        )
+    with pytest.raises(InputError, match="malformed"):
+        member.provider.request(
+            "PUT", "/v1/registration", rb'{"body":"\ud800.","signature":"","certificate":""}'
+        )

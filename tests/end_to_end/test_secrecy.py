@@ -1,0 +1,193 @@
+"""Follows marker answers through all that the provider and the trustee receive, open, store and log."""
+
+import base64
+import logging
+import random
+import re
+import subprocess
+from collections import defaultdict
+from decimal import Decimal
+
+import pytest
+from sqlalchemy import select
+from support import harness, reference
+
+from peerveil.identity.seals import SealingKey
+from peerveil.mpc.session import Session
+from peerveil.programme.record import pack
+from peerveil.provider import schema
+from peerveil.transport.request_metrics import RequestMetrics
+from peerveil.trustee import schema as trustee_schema
+
+KPIS = [
+    {"name": name, "range": [-(10**15), 10**15], "decimals": 3, "better": "higher"}
+    for name in ("Everyone", "Twelve", "Nine", "Dominated")
+]
+
+
+def marker_answers(count):
+    chance = random.Random(7)
+    answered = {"Everyone": count, "Twelve": 12, "Nine": 9, "Dominated": count}
+    answers = [
+        {
+            name: Decimal(chance.randrange(10**15, 10**16)).scaleb(-3)
+            for name, limit in answered.items()
+            if member < limit
+        }
+        for member in range(count)
+    ]
+    answers[0]["Dominated"] *= 90
+    return answers
+
+
+def layers(data):
+    """The bytes, and whatever base64 inside them stands for, at any depth."""
+    yield data
+    for run in re.findall(rb"[A-Za-z0-9+/_-]{16,}", data):
+        for start in range(4):
+            aligned = run[start:][: (len(run) - start) // 4 * 4]
+            yield from layers(base64.urlsafe_b64decode(aligned))
+
+
+def found_markers(seen, kpis, answers):
+    """Looks for each answer as text, and as an integer in either byte order at any bit offset."""
+    haystack = b"".join(layer for data in seen for layer in layers(data))
+    little, big = int.from_bytes(haystack, "little"), int.from_bytes(haystack, "big")
+    views = [
+        (number >> shift).to_bytes(len(haystack), order)
+        for shift in range(8)
+        for number, order in ((little, "little"), (big, "big"))
+    ]
+    found = set()
+    for kpi in kpis:
+        for value in (own[kpi.name] for own in answers if kpi.name in own):
+            for number in (kpi.encode(value), int(value.scaleb(kpi.decimals))):
+                low = number % 2**48
+                needles = [
+                    low.to_bytes(6, "little"),
+                    low.to_bytes(6, "big"),
+                    str(number).encode(),
+                    f"{value:f}".encode(),
+                ]
+                if any(needle in view for needle in needles for view in views[:2]) or any(
+                    needle in view for needle in needles[:2] for view in views[2:]
+                ):
+                    found.add(value)
+    return found
+
+
+@pytest.fixture
+def witness(monkeypatch, caplog):
+    """All bytes in and out of both servers, all that is unsealed, and each party's opened values."""
+    seen, opened = [], defaultdict(list)
+    observe, unseal, open_shares = RequestMetrics.__call__, SealingKey.unseal, Session.open
+
+    async def tapped(self, scope, receive, send):
+        def note(message):
+            seen.append(bytes(message.get("body") or message.get("bytes") or b""))
+            return message
+
+        async def tapped_receive():
+            return note(await receive())
+
+        seen.append(repr([scope.get(key) for key in ("path", "query_string", "headers")]).encode())
+        await observe(self, scope, tapped_receive, lambda message: send(note(message)))
+
+    def noted_unseal(self, sealed, purpose):
+        seen.append(secret := unseal(self, sealed, purpose))
+        return secret
+
+    def noted_open(self, shares, bits):
+        values = open_shares(self, shares, bits)
+        opened[self.party] += values.items()
+        return values
+
+    monkeypatch.setattr(RequestMetrics, "__call__", tapped)
+    monkeypatch.setattr(SealingKey, "unseal", noted_unseal)
+    monkeypatch.setattr(Session, "open", noted_open)
+    caplog.set_level(logging.DEBUG, "peerveil")
+    return seen, opened
+
+
+def stored(platform):
+    files = [*(platform.folder / "provider").iterdir(), *(platform.folder / "authority").iterdir()]
+    # In another process, since closing a database's file would drop this process's locks on it.
+    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+
+
+def test_no_answer_is_received_stored_or_logged_and_only_the_release_is_opened(
+    witness, make_platform, caplog
+):
+    seen, opened = witness
+    platform, answers = make_platform(kpis=KPIS), marker_answers(22)
+    platform.enrol(Retail=22)
+    platform.open()
+    for member, own in zip(platform.members, answers, strict=True):
+        member.submit(own)
+    seen.append(stored(platform))
+    [release] = platform.release()
+    platform.members[0].report()
+    seen += [stored(platform), caplog.text.encode()]
+
+    kpis, policy = platform.programme.kpis, platform.programme.policy
+    assert sum(map(len, seen)) > 500_000, "the computation's messages were not recorded"
+    assert "Released 1 rosters" in caplog.text
+    assert found_markers(seen, kpis, answers) == set()
+    for kpi in kpis:
+        values = [own[kpi.name] for own in answers if kpi.name in own]
+        assert release.figures[kpi.name] == reference.figures(kpi, values, len(values), policy)
+        for party in (0, 1):
+            of_kpi = [(what, value) for (_, name, what), value in opened[party] if name == kpi.name]
+            assert of_kpi == reference.allowed_openings(kpi, values, len(values), policy)
+    assert [release.figures[name].withheld.get("mean") for name in ("Everyone", "Nine", "Dominated")] == [
+        None,
+        "too_few_answers",
+        "dominance",
+    ]
+
+
+def test_the_search_would_find_a_leak():
+    kpis, [own] = harness.programme(kpis=KPIS).kpis, marker_answers(1)
+    record = pack(kpis, own, own)
+    nested = (
+        b'{"body":"x'
+        + base64.urlsafe_b64encode(b'{"share":"' + base64.urlsafe_b64encode(record) + b'"}')
+        + b'"}'
+    )
+    for leak in (record, nested, repr(own).encode()):
+        assert found_markers([leak], kpis, [own]) == set(own.values())
+
+
+def test_a_submission_has_one_size_whatever_it_holds(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    answers = [{"Days": Decimal(0)}, {"Margin": Decimal("-99.9"), "Days": Decimal(365)}]
+    assert len({len(platform.craft(member, answers=own).to_json()) for own in answers}) == 1
+
+
+def test_shares_and_sealing_keys_are_gone_from_the_files_after_the_release(platform):
+    platform.enrol(Retail=15)
+    platform.open()
+    platform.submit()
+    with platform.provider.database.read() as provider, platform.authority.ledger.read() as ledger:
+        secrets = [signed.signature for signed in provider.scalars(select(schema.sealed_shares.c.submission))]
+        secrets = [base64.urlsafe_b64encode(signature) for signature in secrets]
+        secrets += [
+            provider.scalar(select(schema.periods.c.locked_key)),
+            ledger.scalar(select(trustee_schema.periods.c.locked_key)),
+        ]
+    before = stored(platform)
+    assert all(secret in before for secret in secrets)
+    platform.release()
+    after = stored(platform)
+    assert not any(secret in after for secret in secrets)
+    assert platform.members[3].report().entries[-1].answers == harness.answers_of(3)
+
+
+def test_key_files_and_databases_are_private_to_their_owner(platform):
+    platform.enrol(Retail=1)
+    platform.open()
+    platform.submit()
+    assert [
+        path for path in platform.folder.rglob("*") if path.is_file() and path.stat().st_mode & 0o077
+    ] == []

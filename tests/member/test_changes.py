@@ -1,0 +1,77 @@
+"""No edit of the programme lets an unchanged answer count as changed."""
+
+from decimal import Decimal
+
+import pytest
+from support import edited_programmes, harness
+from typer.testing import CliRunner
+
+from peerveil.cli.main import app
+from peerveil.member.draft import make_draft
+from peerveil.policy.rules import Reason
+from peerveil.programme.programme import programme_toml
+from peerveil.reports.html import render_html
+
+MARGIN, DAYS = harness.PROGRAMME["kpis"]
+
+
+def test_a_fact_that_stood_still_never_counts_as_changed():
+    still = counted = 0
+    for seed in range(400):
+        history, last = [], {}
+        for past, behind in edited_programmes.periods(seed):
+            changed = make_draft(past.programme, past.period, past.answers, history).changed
+            unmoved = {name for name, (fact, value) in behind.items() if last.get(fact) == value}
+            assert not changed & unmoved, (seed, past.period)
+            still, counted = still + len(unmoved), counted + len(changed) * bool(history)
+            history.append(past)
+            if not past.left_out:
+                last |= dict(behind.values())
+    assert min(still, counted) > 2000
+
+
+@pytest.mark.parametrize(
+    ("edit", "rate"),
+    [({"name": "MARGIN"}, 1), ({"name": "Yield", "unit": "points"}, Decimal("1.7"))],
+)
+def test_an_edit_does_not_give_away_a_newcomer(platform, edit, rate):
+    platform.enrol(Retail=16)
+    platform.play(members=platform.members[:15])
+    platform.approve(harness.programme(kpis=[MARGIN | edit, DAYS]))
+    platform.open("2025-Q2")
+    for number, member in enumerate(platform.members):
+        margin, days = harness.answers_of(number)["Margin"], harness.answers_of(number, 1)["Days"]
+        member.submit({edit["name"]: margin * rate, "Days": days})
+    [release] = platform.release("2025-Q2")
+    assert release.figures[edit["name"]].withheld["mean"] is Reason.TOO_LITTLE_CHANGE
+    assert release.figures["Days"].value("mean") == Decimal("28.5")
+
+
+def test_a_renamed_and_a_new_kpi_are_released_at_once_when_answers_move(platform):
+    member, *_ = platform.enrol(Retail=15)
+    platform.play()
+    added = {"name": "Stock", "range": [0, 100], "decimals": 0}
+    platform.approve(harness.programme(kpis=[MARGIN, DAYS | {"id": "days", "name": "Days to pay"}, added]))
+    platform.open("2025-Q2")
+    for number, each in enumerate(platform.members):
+        each.submit({"Margin": harness.answers_of(number, 1)["Margin"], "days": 50 + number, "Stock": number})
+    platform.release("2025-Q2")
+    report = member.report()
+    figures = report.entries[-1].release.figures
+    assert (figures["Days to pay"].value("mean"), figures["Stock"].value("mean")) == (57, 7)
+    assert render_html(report).count("You in 2025-Q1") == 2
+
+
+def test_the_authority_is_shown_what_was_edited(platform, tmp_path):
+    def approve(*kpis):
+        (tmp_path / "p.toml").write_text(programme_toml(harness.programme(kpis=kpis)))
+        line = ["authority", "approve", f"{tmp_path}/p.toml", "--folder", f"{platform.folder}/authority"]
+        return " ".join(CliRunner().invoke(app, line, catch_exceptions=False).output.split())
+
+    assert approve(MARGIN, DAYS).startswith("Approved")
+    shown = approve(MARGIN | {"unit": "points", "range": [-50, 90]}, DAYS | {"name": "Wait"})
+    assert "Margin unit, range Wait new" in shown
+    assert "renamed" not in shown
+    shown = approve(DAYS | {"id": "days", "name": "Days to pay"})
+    assert "Days to pay Days brought back" in shown
+    assert shown.index("A renamed KPI must be the same figure") < shown.index("Approved")
