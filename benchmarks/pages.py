@@ -25,8 +25,8 @@ from peerveil.benchmarking.release import GroupName, Release
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.member import Member
 from peerveil.member_pages.routes import PAGES as MEMBER_PAGES
-from peerveil.policy.figures import Figures
-from peerveil.policy.rules import FIGURES
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.results import Figures
 from peerveil.programme.programme import Programme
 from peerveil.provider import schema
 from peerveil.provider.client.accounts import set_password

@@ -11,7 +11,8 @@ from support.two_parties import recorded_openings, run_both
 
 from peerveil.benchmarking.circuit import compute
 from peerveil.errors import InputError, LimitError, ProtocolError
-from peerveil.policy.rules import FIGURES, Policy, Reason
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.rules import Policy, Reason
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import offsets, record_size

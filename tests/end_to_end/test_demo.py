@@ -18,7 +18,7 @@ from support.real_processes import PEERVEIL
 
 from peerveil.demo.from_table import scenario_from_table
 from peerveil.member.member import Member
-from peerveil.policy.rules import FIGURES
+from peerveil.policy.figures import FIGURES
 from peerveil.programme.programme import load_programme
 from peerveil.spreadsheets.reader import NO_OPTIONS
 

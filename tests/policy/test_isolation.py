@@ -10,8 +10,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from support.reference import LEVELS
 
-from peerveil.policy.rules import MAX_ROSTER, QUANTILES, Policy, best_ranks, quantile_weights
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.rules import MAX_ROSTER, Policy
+from peerveil.policy.statistics import quantile_weights
 
 
 def weights_by_rank(n, better, policy):
@@ -19,12 +22,11 @@ def weights_by_rank(n, better, policy):
 
     Of equal rows three are kept, since one of them then outlasts the removal of any two.
     """
-    figures = [dict.fromkeys(range(n), 1)]
-    for figure, level in QUANTILES.items():
-        if n >= policy.answers_needed(figure):
-            figures.append({rank: int(60 * w) for rank, w in quantile_weights(n, level).items()})
-    if n >= policy.answers_needed("best_in_class"):
-        figures.append(dict.fromkeys(best_ranks(n, better), 1))
+    figures = [
+        {rank: weight for ranks, weight in figure.statistic.terms(n, better) for rank in ranks}
+        for figure in FIGURES.values()
+        if n >= figure.answers_needed(policy) and not figure.statistic.of_squares
+    ]
     rows = Counter(zip(*([figure.get(rank, 0) for rank in range(n)] for figure in figures), strict=True))
     return tuple(row for row, count in rows.items() for _ in range(min(count, 3)))
 
@@ -47,7 +49,7 @@ def test_the_search_finds_what_a_lower_threshold_would_give_away():
     assert isolates(weights_by_rank(7, "higher", Policy.model_construct(min_answers=7)))
 
 
-@pytest.mark.parametrize("level", QUANTILES.values())
+@pytest.mark.parametrize("level", LEVELS.values())
 def test_a_quantile_is_the_mean_of_three_neighbouring_percentiles(level):
     for n in range(10 if level.denominator < 10 else 50, 200):
         x = np.arange(n) ** 3

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support.sample_reports import FULL, entry, figures, kpi, report
 
 from peerveil import javascript
-from peerveil.policy.rules import FIGURES, Policy, Reason
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.rules import Policy, Reason
 from peerveil.reports.html import render_html
 
 HOSTILE = "\"'></title></style><script>alert(1)</script><img src=x onerror=alert(1)>&amp;${x}\\"
@@ -146,7 +147,7 @@ def test_far_answer_does_not_squash_the_box():
 @pytest.mark.parametrize("policy", [Policy(min_answers=12, min_answers_tails=70), Policy(min_answers=55)])
 def test_too_few_answers_names_the_policys_threshold(figure, policy):
     page = Page(entry(kpi(released=figures(**{figure: Reason.TOO_FEW_ANSWERS})), policy=policy))
-    assert f"withheld: fewer than {policy.answers_needed(figure)} members answered." in page.text
+    assert f"withheld: fewer than {FIGURES[figure].answers_needed(policy)} members answered." in page.text
 
 
 @pytest.mark.parametrize(
@@ -250,7 +251,7 @@ def test_names_that_javascript_objects_already_have():
 
 def test_page_loads_nothing_and_its_body_suits_a_strict_content_security_policy():
     entries = entry(kpi(own=1), period="2026-Q3"), entry(kpi(own=2))
-    body = javascript.call("report/page.js", "renderBody", report(*entries).model_dump(mode="json"))
+    body = javascript.call("report/page.js", "renderBody", report(*entries).for_renderer())
     whole = Page(*entries).source
     assert body in whole
     assert not re.search(r"<style|\sstyle=|\son\w+=", body)

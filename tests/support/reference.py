@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import ceil
 from statistics import mean, variance
 
-from peerveil.policy.figures import Figures
+from peerveil.policy.results import Figures
 
 LEVELS = {
     "p10": Fraction(1, 10),

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from fractions import Fraction
 
 from peerveil.benchmarking.release import GroupName, Release
-from peerveil.policy.figures import Figures
-from peerveil.policy.rules import FIGURES, Reason
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.results import Figures
+from peerveil.policy.rules import Reason
 from peerveil.programme.programme import Programme
 from peerveil.reports.report import Entry, Report
 

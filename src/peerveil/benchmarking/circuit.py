@@ -6,10 +6,7 @@ works on all columns that are still in, and its shape depends only on what is pu
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
-from functools import cache
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,25 +21,22 @@ from peerveil.mpc.channel import Channel
 from peerveil.mpc.planes import Bits, Indices
 from peerveil.mpc.session import Session
 from peerveil.mpc.sorting import sort
-from peerveil.policy.figures import Figures
-from peerveil.policy.rules import (
-    FIGURES,
-    QUANTILES,
-    SENSITIVE_TO_DOMINANCE,
-    Figure,
-    Policy,
-    Reason,
-    best_ranks,
-    quantile_weights,
-    quartile_by_best,
-)
+from peerveil.policy.figures import FIGURES, FROM_RANKS
+from peerveil.policy.results import Figures, released_figures, withheld_figures
+from peerveil.policy.rules import Policy, Reason
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
 Label = tuple[int, str, str]
 Opened = dict[str, int]
-"""What has been opened of one column: "enough", "answers", "change", "variety", "balance", "blend", and the
-figures' numerators under the figures' names."""
+"""What has been opened of one column: "answers", and the tests' bits and the figures' numerators by name."""
+_TESTS = {
+    "enough": Reason.TOO_FEW_ANSWERS,
+    "change": Reason.TOO_LITTLE_CHANGE,
+    "variety": Reason.TOO_LITTLE_VARIETY,
+    "balance": Reason.DOMINANCE,
+    "blend": Reason.TIES,
+}
 
 
 def compute(
@@ -66,11 +60,7 @@ def compute(
     circuit = _Circuit(Session(party, channel), programme.policy)
     circuit.run(columns, answered, changed)
     return [
-        {
-            kpi.name: _figures(kpi, circuit.opened[roster, kpi.name], programme.policy)
-            for kpi in programme.kpis
-        }
-        for roster in range(len(rosters))
+        {kpi.name: circuit.figures(roster, kpi) for kpi in programme.kpis} for roster in range(len(rosters))
     ]
 
 
@@ -87,49 +77,60 @@ class _Circuit:
         passed = self._test("enough", columns, enough)
         columns = columns.where(passed)
         answers = self._open_each("answers", columns, counts[0, passed], secret_rules.COUNT_BITS)
-        passed = self._test("change", columns, change[passed])
-        if not passed.any():
+        self._test("change", columns, change[passed])
+        if not (due := self._any_due(columns)).any():
             return
 
-        columns = columns.where(passed)
+        columns = columns.where(due)
         sort(session, columns.codes, columns.sizes, columns.widths)
-        ranked = columns.first(answers[passed])
-        passed = self._test(
-            "variety", ranked, secret_rules.has_variety(session, ranked, policy.min_different)
-        )
-        if not passed.any():
+        ranked = columns.first(answers[due])
+        self._test("variety", ranked, secret_rules.has_variety(session, ranked, policy.min_different))
+        if not (due := self._any_due(ranked)).any():
             return
 
-        ranked = ranked.where(passed)
+        ranked = ranked.where(due)
         bits = secret_rules.moment_bits(ranked)
         values = arithmetic.lift(session, ranked.codes, ranked.code_widths, bits)
         squares = arithmetic.square_lifted(session, ranked.codes, ranked.code_widths, values)
         balance = secret_rules.lacks_dominance(session, ranked, values, squares, policy.min_rest_percent)
         self._test("balance", ranked, balance)
-        with_best = [
-            not _reason("best_in_class", kpi, self.opened[roster, kpi.name], policy)
-            for roster, kpi in ranked.subjects
-        ]
+        with_best = ["best_in_class" not in self._withheld(*subject) for subject in ranked.subjects]
         if any(with_best):
             tested = ranked.where(np.array(with_best))
             self._test("blend", tested, secret_rules.quartile_blends(session, tested))
         self._open(dict(self._numerators(ranked, values, squares)), bits)
 
+    def figures(self, roster: int, kpi: Kpi) -> Figures:
+        opened = self.opened[roster, kpi.name]
+        return released_figures(
+            self._policy, kpi, opened.get("answers", 0), self._withheld(roster, kpi), opened
+        )
+
+    def _withheld(self, roster: int, kpi: Kpi) -> Mapping[str, Reason]:
+        """By the tests so far."""
+        opened = self.opened[roster, kpi.name]
+        failed = frozenset(reason for test, reason in _TESTS.items() if opened.get(test) == 0)
+        return withheld_figures(FROM_RANKS, self._policy, kpi.better, opened.get("answers", 0), failed)
+
+    def _any_due(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.array([len(self._withheld(*subject)) < len(FIGURES) for subject in columns.subjects], bool)
+
     def _numerators(self, ranked: Columns, values: Limbs, squares: Limbs) -> Iterator[tuple[Label, int]]:
         """Shares of the one integer that each figure to be released adds to what is known."""
-        for figure in FIGURES:
+        withheld = [self._withheld(*subject) for subject in ranked.subjects]
+        for figure in FROM_RANKS.figures:
             terms = [
-                ((roster, kpi.name, figure), start + ranks.start, start + ranks.stop, weight)
-                for (roster, kpi), start, size in zip(
-                    ranked.subjects, ranked.starts.tolist(), ranked.sizes.tolist(), strict=True
+                ((roster, kpi.name, figure.name), start + ranks.start, start + ranks.stop, weight)
+                for (roster, kpi), start, size, out in zip(
+                    ranked.subjects, ranked.starts.tolist(), ranked.sizes.tolist(), withheld, strict=True
                 )
-                if not _reason(figure, kpi, self.opened[roster, kpi.name], self._policy)
-                for ranks, weight in _terms(figure, size, kpi.better)
+                if figure.name not in out
+                for ranks, weight in figure.statistic.terms(size, kpi.better)
             ]
             if terms:
                 labels, starts, stops, weights = zip(*terms, strict=True)
                 sums = arithmetic.sums(
-                    squares if figure == "stddev" else values, np.array(starts), np.array(stops)
+                    squares if figure.statistic.of_squares else values, np.array(starts), np.array(stops)
                 )
                 shares: dict[Label, int] = defaultdict(int)
                 for label, weight, share in zip(labels, weights, sums, strict=True):
@@ -148,49 +149,3 @@ class _Circuit:
         for (roster, kpi, name), value in values.items():
             self.opened[roster, kpi][name] = value
         return list(values.values())
-
-
-@cache
-def _terms(
-    figure: Figure, answers: int, better: Literal["higher", "lower"] | None
-) -> list[tuple[range, int]]:
-    """A figure's numerator, as runs of ranks with whole weights. The standard deviation's is of squares."""
-    if figure in QUANTILES:
-        level = QUANTILES[figure]
-        weights = quantile_weights(answers, level).items()
-        return [(range(rank, rank + 1), int(3 * level.denominator * weight)) for rank, weight in weights]
-    return [(best_ranks(answers, better) if figure == "best_in_class" and better else range(answers), 1)]
-
-
-def _reason(figure: Figure, kpi: Kpi, opened: Opened, policy: Policy) -> Reason | None:
-    if figure == "best_in_class" and kpi.better is None:
-        return Reason.NO_DIRECTION
-    if not opened["enough"] or opened["answers"] < policy.answers_needed(figure):
-        return Reason.TOO_FEW_ANSWERS
-    if not opened["change"]:
-        return Reason.TOO_LITTLE_CHANGE
-    if not opened["variety"]:
-        return Reason.TOO_LITTLE_VARIETY
-    if figure in SENSITIVE_TO_DOMINANCE and not opened["balance"]:
-        return Reason.DOMINANCE
-    if kpi.better and figure == quartile_by_best(kpi.better) and not opened.get("blend", True):
-        return Reason.TIES
-    return None
-
-
-def _figures(kpi: Kpi, opened: Opened, policy: Policy) -> Figures:
-    exact: dict[Figure, Fraction] = {}
-    withheld: dict[Figure, Reason] = {}
-    for figure in FIGURES:
-        if reason := _reason(figure, kpi, opened, policy):
-            withheld[figure] = reason
-            continue
-        n = opened["answers"]
-        if figure == "stddev":
-            exact[figure] = kpi.decode_variance(
-                Fraction(n * opened[figure] - opened["mean"] ** 2, n * (n - 1))
-            )
-        else:
-            total_weight = sum(len(ranks) * weight for ranks, weight in _terms(figure, n, kpi.better))
-            exact[figure] = kpi.decode_mean(Fraction(opened[figure], total_weight))
-    return Figures(answers=opened.get("answers"), exact=exact, withheld=withheld)

@@ -4,7 +4,7 @@ from pydantic import AwareDatetime
 
 from peerveil.identity.signed import Document
 from peerveil.model import Model
-from peerveil.policy.figures import Figures
+from peerveil.policy.results import Figures
 
 
 class GroupName(Model):

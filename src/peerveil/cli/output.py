@@ -11,7 +11,6 @@ import typer
 
 if TYPE_CHECKING:
     from peerveil.model import Model
-    from peerveil.policy.rules import Figure
     from peerveil.reports.report import Report
     from peerveil.transport.member_api import Groups
 
@@ -70,10 +69,10 @@ def confirm(question: str, already_agreed: bool) -> None:
 
 
 def say_report(report: "Report") -> None:
+    from peerveil.benchmarking.protocols import protocol_of
+
     entry = report.entries[-1]
-    shown: dict[Figure, str] = {"q1": "Q1", "median": "Median", "q3": "Q3", "best_in_class": "Best in class"}
-    if entry.programme.protocol == "members":
-        shown = {"mean": "Mean", "stddev": "Standard deviation"}
+    shown = protocol_of(entry.programme).figure_set.headline
     rows = []
     for kpi in entry.programme.kpis:
         figures = entry.release.figures[kpi.name]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from peerveil.benchmarking.protocols import PROTOCOLS
 from peerveil.identity import key_file
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.invitation import SECRET_SIZE
@@ -25,6 +26,7 @@ def browser_rules(provider: Credentials) -> dict[str, Any]:
         "secret_size": SECRET_SIZE,
         "far_from_last": FAR_FROM_LAST,
         "reported_periods": REPORTED_PERIODS,
+        "protocols": [protocol.for_browser() for protocol in PROTOCOLS.values()],
         "key_file": {
             "iterations": key_file.ITERATIONS,
             "max_iterations": key_file.MAX_ITERATIONS,

@@ -1,27 +1,84 @@
-"""What is released about one KPI in one roster."""
+"""The figures, each declared once. The computations, the exports and the reports' words follow from this."""
 
-from decimal import Context, Decimal
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal
 
-from peerveil.model import Model
-from peerveil.policy.rules import Figure, Reason
-
-_DIGITS = Context(prec=34)
+from peerveil.policy.rules import Policy, Reason, Threshold
+from peerveil.policy.statistics import BestQuarter, Better, Mean, Quantile, Statistic, Variance
 
 
-class Figures(Model):
-    """Each figure is either in `exact` or in `withheld`."""
+@dataclass(frozen=True)
+class Rule:
+    reason: Reason
+    """What the release says of a figure that this rule withholds."""
+    only_if_better: Better | None = None
 
-    answers: int | None
-    """The count; `None` below the policy's minimum."""
-    exact: dict[Figure, Fraction]
-    """In the KPI's unit. A square root is seldom rational, so "stddev" holds the sample variance."""
-    withheld: dict[Figure, Reason]
 
-    def value(self, figure: Figure) -> Decimal | None:
-        """The figure to 34 significant digits, or `None` if it is withheld."""
-        if figure not in self.exact:
-            return None
-        fraction = self.exact[figure]
-        value = _DIGITS.divide(fraction.numerator, fraction.denominator)
-        return _DIGITS.sqrt(value) if figure == "stddev" else value
+@dataclass(frozen=True, eq=False)
+class Figure:
+    name: str
+    """In releases and exports."""
+    title: str
+    statistic: Statistic
+    threshold: Threshold
+    """The policy's key for the answers that it needs."""
+    rules: tuple[Rule, ...]
+    """Those that can withhold it. Where several fail, the release names the first."""
+    rounding: Literal["exact"] = "exact"
+    """Of what is opened and released. Reports round further, for display only."""
+
+    def answers_needed(self, policy: Policy) -> int:
+        own: int = getattr(policy, self.threshold)
+        return max(policy.min_answers, own)
+
+
+_ALWAYS = Rule(Reason.TOO_LITTLE_CHANGE), Rule(Reason.TOO_LITTLE_VARIETY)
+_WITH_DOMINANCE = *_ALWAYS, Rule(Reason.DOMINANCE)
+_WITH_LOW_TIES = *_ALWAYS, Rule(Reason.TIES, only_if_better="lower")
+_WITH_HIGH_TIES = *_ALWAYS, Rule(Reason.TIES, only_if_better="higher")
+
+FIGURES = {
+    figure.name: figure
+    for figure in (
+        Figure("mean", "Mean", Mean(), "min_answers", _WITH_DOMINANCE),
+        Figure("stddev", "Standard deviation", Variance(), "min_answers_spread", _WITH_DOMINANCE),
+        Figure("p10", "10th percentile", Quantile(Fraction(1, 10)), "min_answers_tails", _ALWAYS),
+        Figure("q1", "Lower quartile", Quantile(Fraction(1, 4)), "min_answers", _WITH_LOW_TIES),
+        Figure("median", "Median", Quantile(Fraction(1, 2)), "min_answers", _ALWAYS),
+        Figure("q3", "Upper quartile", Quantile(Fraction(3, 4)), "min_answers", _WITH_HIGH_TIES),
+        Figure("p90", "90th percentile", Quantile(Fraction(9, 10)), "min_answers_tails", _ALWAYS),
+        Figure("best_in_class", "Best in class", BestQuarter(), "min_answers_spread", _WITH_DOMINANCE),
+    )
+}
+"""By name, in the order of the exports' columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class FigureSet:
+    """What one way of computing can release."""
+
+    figures: tuple[Figure, ...]
+    centre: Figure
+    """What a member is compared with."""
+    headline: dict[str, str]
+    """The few figures that a terminal has room for, by name, with their headings."""
+    ranked: bool
+    """Whether the answers are put in order. Without that, variety and dominance are `judge_sums`."""
+    spare_answers: int = 0
+    """Offers beyond `min_answers` that a KPI needs, where members can drop out of a computation."""
+
+
+FROM_RANKS = FigureSet(
+    tuple(FIGURES.values()),
+    centre=FIGURES["median"],
+    headline={"q1": "Q1", "median": "Median", "q3": "Q3", "best_in_class": "Best in class"},
+    ranked=True,
+)
+FROM_SUMS = FigureSet(
+    tuple(figure for figure in FIGURES.values() if isinstance(figure.statistic, Mean)),
+    centre=FIGURES["mean"],
+    headline={"mean": "Mean", "stddev": "Standard deviation"},
+    ranked=False,
+    spare_answers=2,
+)

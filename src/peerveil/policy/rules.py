@@ -1,4 +1,4 @@
-"""The release policy. An operator may raise any threshold here and lower none."""
+"""The release policy's thresholds and tests. An operator may raise any threshold here and lower none."""
 
 from enum import StrEnum
 from fractions import Fraction
@@ -8,24 +8,15 @@ from typing import Literal
 from pydantic import Field
 
 from peerveil.model import Model
+from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
-Figure = Literal["mean", "stddev", "p10", "q1", "median", "q3", "p90", "best_in_class"]
-FIGURES: tuple[Figure, ...] = ("mean", "stddev", "p10", "q1", "median", "q3", "p90", "best_in_class")
-QUANTILES: dict[Figure, Fraction] = {
-    "p10": Fraction(1, 10),
-    "q1": Fraction(1, 4),
-    "median": Fraction(1, 2),
-    "q3": Fraction(3, 4),
-    "p90": Fraction(9, 10),
-}
-SENSITIVE_TO_DOMINANCE: frozenset[Figure] = frozenset({"mean", "stddev", "best_in_class"})
+Threshold = Literal["min_answers", "min_answers_spread", "min_answers_tails"]
 MAX_ROSTER = 1000
-SPARE_ANSWERS = 2
 _DOMINANT_SQUARES = Fraction(3, 10)
 
 
 class Reason(StrEnum):
-    """Why a figure is blank. Where several rules fail, the first in this order is given."""
+    """Why a figure is blank."""
 
     NO_DIRECTION = "no_direction"
     NOT_IN_PROTOCOL = "not_in_protocol"
@@ -39,11 +30,9 @@ class Reason(StrEnum):
 class Policy(Model):
     min_roster: int = Field(default=15, ge=15, le=MAX_ROSTER // 2)
     min_answers: int = Field(default=10, ge=10, le=MAX_ROSTER)
-    """For the count itself, the mean and the quartiles."""
+    """For the count itself, and so for any figure."""
     min_answers_spread: int = Field(default=20, ge=20, le=MAX_ROSTER)
-    """For the standard deviation and best in class."""
     min_answers_tails: int = Field(default=50, ge=50, le=MAX_ROSTER)
-    """For the 10th and 90th percentiles."""
     min_different: int = Field(default=5, ge=5, le=MAX_ROSTER)
     """Variety: this many answers must differ from the most common one."""
     min_changed: int = Field(default=5, ge=5, le=MAX_ROSTER)
@@ -57,38 +46,15 @@ class Policy(Model):
     def interval_rule(self) -> str:
         return f"The policy wants {self.min_interval} days between two releases that a member enters."
 
-    def answers_needed(self, figure: Figure) -> int:
-        if figure in ("p10", "p90"):
-            return max(self.min_answers, self.min_answers_tails)
-        if figure in ("stddev", "best_in_class"):
-            return max(self.min_answers, self.min_answers_spread)
-        return self.min_answers
 
-
-def quantile_weights(answers: int, level: Fraction) -> dict[int, Fraction]:
-    """Weight by rank, lowest answer first: the mean of PERCENTILE.INC here and one rank either side."""
-    rank, part = divmod((answers - 1) * level, 1)
-    weights = {rank - 1: 1 - part, rank: Fraction(1), rank + 1: Fraction(1), rank + 2: part}
-    return {rank: weight / 3 for rank, weight in weights.items() if weight}
-
-
-def best_ranks(answers: int, better: Literal["higher", "lower"]) -> range:
-    """The ranks, lowest answer first, whose mean is best in class."""
-    count = answers // 4
-    return range(answers - count, answers) if better == "higher" else range(count)
-
-
-def quartile_by_best(better: Literal["higher", "lower"]) -> Figure:
-    return "q3" if better == "higher" else "q1"
-
-
-def tie_ranks(answers: int, better: Literal["higher", "lower"]) -> tuple[int, int, int]:
+def tie_ranks(answers: int, better: Better) -> tuple[int, int, int]:
     """The worst answer, the last outside best in class, and the best that enters the quartile beside it.
 
     If the first two are equal, the mean and best in class prove it. If the third then differs, that quartile
     is a known value plus one or two answers, and is withheld.
     """
-    best, window = best_ranks(answers, better), quantile_weights(answers, QUANTILES[quartile_by_best(better)])
+    best = best_ranks(answers, better)
+    window = quantile_weights(answers, Fraction(3 if better == "higher" else 1, 4))
     return (0, best.start - 1, max(window)) if better == "higher" else (answers - 1, best.stop, min(window))
 
 
@@ -98,10 +64,7 @@ def dominance_rests(answers: int) -> tuple[range, ...]:
 
 
 def may_be_summed(policy: Policy, answered: int, changed: int, spare: int = 0) -> Reason | None:
-    """Under `members`, why a KPI must stay masked.
-
-    The roster needs `SPARE_ANSWERS`; its survivors need none.
-    """
+    """Under `members`, why a KPI must stay masked. The roster needs spare answers; its survivors do not."""
     if answered < policy.min_answers + spare:
         return Reason.TOO_FEW_ANSWERS
     return Reason.TOO_LITTLE_CHANGE if changed < policy.min_changed else None

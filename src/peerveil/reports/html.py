@@ -6,6 +6,4 @@ from peerveil.reports.report import Report
 
 def render_html(report: Report) -> str:
     stylesheet = (javascript.BROWSER / "report" / "report.css").read_text(encoding="utf-8")
-    return str(
-        javascript.call("report/page.js", "renderDocument", report.model_dump(mode="json"), stylesheet)
-    )
+    return str(javascript.call("report/page.js", "renderDocument", report.for_renderer(), stylesheet))

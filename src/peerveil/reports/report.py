@@ -1,7 +1,10 @@
-"""All that a member's report is made from. Its JSON is the input of the renderer in `browser/report/`."""
+"""All that a member's report is made from. The renderer is in `browser/report/`."""
+
+from typing import Any
 
 from pydantic import Field
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import Release
 from peerveil.model import Model
 from peerveil.programme.kpi import Number
@@ -28,3 +31,10 @@ class Report(Model):
     own_group: bool
     entries: tuple[Entry, ...] = Field(min_length=1)
     """Oldest first. The last is the period reported; the others give the previous period and the trends."""
+
+    def for_renderer(self) -> dict[str, Any]:
+        """The JSON, with the declaration of each entry's protocol and figures."""
+        content = self.model_dump(mode="json")
+        for entry, dumped in zip(self.entries, content["entries"], strict=True):
+            dumped["protocol"] = protocol_of(entry.programme).for_browser()
+        return content

@@ -4,8 +4,9 @@ from collections import defaultdict
 from decimal import Decimal
 
 from peerveil.benchmarking.release import Release
-from peerveil.policy.figures import Figures
-from peerveil.policy.rules import FIGURES, Reason
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.results import Figures
+from peerveil.policy.rules import Reason
 
 HEADER = ("group", "kpi", "answers", *FIGURES, "withheld")
 

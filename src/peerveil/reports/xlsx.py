@@ -32,9 +32,7 @@ def render_xlsx(report: Report) -> bytes:
             base = {"indent": int(number_format == "General"), "valign": "vcenter", "text_wrap": True}
             return book.add_format({**base, "num_format": number_format, **_STYLES[name]})
 
-        for content in javascript.call(
-            "report/workbook.js", "renderWorkbook", report.model_dump(mode="json")
-        ):
+        for content in javascript.call("report/workbook.js", "renderWorkbook", report.for_renderer()):
             sheet = book.add_worksheet(content["name"])
             sheet.set_paper(_A4)
             for column, width in enumerate(content["widths"]):

@@ -60,11 +60,11 @@ def _number(value: int | Decimal, decimals: int | None = None) -> str:
     return f"{Decimal(value):z,{'' if decimals is None else f'.{decimals}'}f}".replace("-", "−")
 
 
-def mount_console(app: FastAPI, package: str, menu: Sequence[tuple[str, str]]) -> None:
-    """`package` holds the console's own templates, and `menu` gives each entry's path and label."""
+def mount_console(app: FastAPI, package: str, menu: Sequence[tuple[str, str]], **names: object) -> None:
+    """`package` holds the console's templates, which may use `names`. `menu` has paths and their labels."""
     templates = template_environment(package)
     templates.filters |= {"number": _number, "counted": counted, "moment": show_moment}
-    templates.globals |= {"link": link, "menu": menu, "service": app.state.service}
+    templates.globals |= {"link": link, "menu": menu, "service": app.state.service, **names}
     app.state.console_templates = templates
     app.mount(f"{ROOT}/static", Assets(packages=[(__package__, "static")]))
 

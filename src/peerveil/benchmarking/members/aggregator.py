@@ -12,8 +12,10 @@ from peerveil.identity.signed import Signed, Trust
 from peerveil.mpc.masking import MaskKey
 from peerveil.mpc.secure_sum import ENVELOPE_BYTES, recover, threshold
 from peerveil.mpc.shamir import SHARE_BYTES
-from peerveil.policy.figures import Figures
-from peerveil.policy.rules import FIGURES, Figure, Policy, Reason, judge_sums
+from peerveil.policy.figures import FROM_SUMS
+from peerveil.policy.results import Figures, released_figures, withheld_figures
+from peerveil.policy.rules import Reason, judge_sums
+from peerveil.policy.statistics import sample_variance
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
@@ -76,33 +78,24 @@ def tally(
     for kpi, reason, (answers, _) in zip(
         roster.programme.kpis, roster.left_out, roster.counts(list(masked)), strict=True
     ):
-        exact = {} if reason else _moments(kpi, answers, *next(sums))
-        (low, high), step = map(Fraction, kpi.range), Fraction(1, 10**kpi.decimals)
-        reason = reason or judge_sums(exact["mean"], exact["stddev"], answers, low, high, step)
-        withheld = {
-            figure: why for figure in FIGURES if (why := _reason(policy, kpi, figure, answers, reason))
+        total, squares = (0, 0) if reason else next(sums)
+        reason = reason or _judge(kpi, answers, total, squares)
+        failed = frozenset([reason] if reason else [])
+        withheld = withheld_figures(FROM_SUMS, policy, kpi.better, answers, failed)
+        numerators = {
+            each.name: squares if each.statistic.of_squares else total for each in FROM_SUMS.figures
         }
-        figures[kpi.name] = Figures(
-            answers=answers if answers >= policy.min_answers else None,
-            exact={figure: value for figure, value in exact.items() if figure not in withheld},
-            withheld=withheld,
-        )
+        figures[kpi.name] = released_figures(policy, kpi, answers, withheld, numerators)
     return figures
 
 
-def _moments(kpi: Kpi, answers: int, total: int, squares: int) -> dict[Figure, Fraction]:
+def _judge(kpi: Kpi, answers: int, total: int, squares: int) -> Reason | None:
     # Codes from 0 to the span always meet these bounds.
     if not (total >= 0 and total**2 <= answers * squares <= answers * kpi.span * total):
         raise ProtocolError(
             f"The sums for {kpi.name} are impossible, so a member sent something other than answers."
         )
-    variance = Fraction(answers * squares - total**2, answers * (answers - 1))
-    return {"mean": kpi.decode_mean(Fraction(total, answers)), "stddev": kpi.decode_variance(variance)}
-
-
-def _reason(policy: Policy, kpi: Kpi, figure: Figure, answers: int, for_all: Reason | None) -> Reason | None:
-    if figure == "best_in_class" and kpi.better is None:
-        return Reason.NO_DIRECTION
-    if figure not in ("mean", "stddev"):
-        return Reason.NOT_IN_PROTOCOL
-    return Reason.TOO_FEW_ANSWERS if answers < policy.answers_needed(figure) else for_all
+    mean = kpi.decode_mean(Fraction(total, answers))
+    variance = kpi.decode_variance(sample_variance(answers, total, squares))
+    (low, high), step = map(Fraction, kpi.range), Fraction(1, 10**kpi.decimals)
+    return judge_sums(mean, variance, answers, low, high, step)

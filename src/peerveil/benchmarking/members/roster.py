@@ -11,7 +11,8 @@ from peerveil.identity.signed import Signed, Trust
 from peerveil.labels import context
 from peerveil.mpc.masking import Ring
 from peerveil.mpc.secure_sum import PublicKeys
-from peerveil.policy.rules import SPARE_ANSWERS, Reason, may_be_summed
+from peerveil.policy.figures import FROM_SUMS
+from peerveil.policy.rules import Reason, may_be_summed
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
@@ -63,8 +64,8 @@ class Roster:
     @cached_property
     def left_out(self) -> list[Reason | None]:
         """For each KPI, why it is not summed, or `None` if it is."""
-        policy = self.programme.policy
-        return [may_be_summed(policy, *counts, SPARE_ANSWERS) for counts in self.counts(range(self.size))]
+        policy, spare = self.programme.policy, FROM_SUMS.spare_answers
+        return [may_be_summed(policy, *counts, spare) for counts in self.counts(range(self.size))]
 
     @cached_property
     def summed(self) -> list[Kpi]:

@@ -5,6 +5,7 @@ import { digestOf } from "./credentials.js";
 import { makeDraft } from "./draft.js";
 import { carryOver, keepReceipt, loadHistory } from "./history.js";
 import { Problem, isProblem } from "./problem.js";
+import { protocolOf } from "./protocols.js";
 import { pack, plain } from "./record.js";
 import { rules } from "./rules.js";
 import { makeSubmission } from "./submission.js";
@@ -130,7 +131,7 @@ export class Member {
       const release = await this.credentials.verify(signed, "release", signer);
       const own = [...(history.find(({ period }) => period === release.period)?.answers ?? [])];
       const answers = Object.fromEntries(own.map(([name, value]) => [name, plain(value)]));
-      entries.push({ programme, release, answers, counted });
+      entries.push({ programme, protocol: protocolOf(programme), release, answers, counted });
     }
     return { company, group: group.label, own_group, entries };
   }

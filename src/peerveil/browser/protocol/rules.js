@@ -8,6 +8,7 @@
  * @property {number} secret_size
  * @property {number} far_from_last
  * @property {number} reported_periods
+ * @property {import("../report/types.js").Protocol[]} protocols
  * @property {Record<"iterations" | "max_iterations" | "min_passphrase" | "max_bytes", number>} key_file
  * @property {Record<"blanks" | "percent_words" | "fraction_words", string[]> & { max_length: number,
  *   currencies: [string, string[]][], lookalikes: Record<string, string> }} numbers

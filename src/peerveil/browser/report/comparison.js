@@ -82,7 +82,7 @@ export function meritOf(/** @type {Kpi} */ kpi, /** @type {Exact} */ difference)
 
 /** @param {Report} report @returns {Comparison[]} In the programme's order. */
 export function compareAll(report) {
-  const basis = report.entries.at(-1)?.programme.protocol === "members" ? "mean" : "median";
+  const basis = report.entries[report.entries.length - 1].protocol.centre;
   const periods = report.entries.map((entry) => pointsOf(entry, basis));
   const finders = report.entries.map(({ programme }) => predecessorIn(programme.kpis));
 

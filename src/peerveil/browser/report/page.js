@@ -6,7 +6,6 @@ import { minus } from "./exact.js";
 import { html, styleElement } from "./markup.js";
 import { signed, written } from "./notation.js";
 import {
-  FIGURES,
   amount,
   basisName,
   direction,
@@ -136,14 +135,14 @@ function differences(comparison) {
 
 /** @param {Comparison} comparison */
 function detail(comparison) {
-  const { id, kpi, figures, released, notation, centre, unitChanged } = comparison;
+  const { id, entry, kpi, figures, released, notation, centre, unitChanged } = comparison;
   const about = [
     kpi.unit && `In ${kpi.unit}`,
     direction(kpi),
     released.answers !== null && `${released.answers} answers`,
   ];
-  const values = FIGURES.map(
-    ([figure, name]) => figures[figure] && fact(name, breakable(written(figures[figure], notation))),
+  const values = entry.protocol.figures.map(
+    ({ name, title }) => figures[name] && fact(title, breakable(written(figures[name], notation))),
   );
   const facts = differences(comparison);
   const charts = [positionChart(comparison), trendChart(comparison)].filter(Boolean);

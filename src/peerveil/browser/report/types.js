@@ -1,14 +1,14 @@
 /**
- * The JSON of `peerveil.reports.report.Report`, as far as the renderer reads it. Numbers that must stay exact
- * are strings.
+ * The JSON of `peerveil.reports.report.Report`, as far as the renderer reads it, with each entry's protocol.
+ * Numbers that must stay exact are strings.
  *
- * @typedef {"mean" | "stddev" | "p10" | "q1" | "median" | "q3" | "p90" | "best_in_class"} Figure
+ * @typedef {string} Figure A name in `peerveil.policy.figures`.
  * @typedef {"no_direction" | "not_in_protocol" | "too_few_answers" | "too_little_change"
  *   | "too_little_variety" | "dominance" | "ties"} Reason
  *
  * @typedef {object} Figures
  * @property {number | null} answers
- * @property {Partial<Record<Figure, string>>} exact Fractions; "stddev" holds the variance.
+ * @property {Record<Figure, string>} exact Fractions; "stddev" holds the variance.
  * @property {Partial<Record<Figure, Reason>>} withheld
  *
  * @typedef {object} Kpi
@@ -21,7 +21,18 @@
  *
  * @typedef {Record<"min_roster" | "min_answers" | "min_answers_spread" | "min_answers_tails" | "min_different"
  *   | "min_changed" | "min_rest_percent", number>} Policy
- * @typedef {{ name: string, protocol: "trustee" | "members", policy: Policy, kpis: Kpi[] }} Programme
+ * @typedef {{ name: string, protocol: string, policy: Policy, kpis: Kpi[] }} Programme
+ *
+ * @typedef {{ name: Figure, title: string, threshold: keyof Policy, computed: boolean }} Declaration
+ *
+ * @typedef {object} Protocol As `peerveil.benchmarking.protocols` declares it.
+ * @property {string} name
+ * @property {string[]} signers
+ * @property {boolean} in_browser
+ * @property {Declaration[]} figures All that there are, in the order shown.
+ * @property {"median" | "mean"} centre
+ * @property {boolean} ranked
+ * @property {number} spare_answers
  *
  * @typedef {object} Release
  * @property {string} period
@@ -31,7 +42,8 @@
  * @property {string} released_at
  * @property {Record<string, Figures>} figures
  *
- * @typedef {{ programme: Programme, release: Release, answers: Record<string, string>, counted: boolean }} Entry
+ * @typedef {{ programme: Programme, protocol: Protocol, release: Release, answers: Record<string, string>,
+ *   counted: boolean }} Entry
  * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[] }} Report
  */
 

@@ -5,19 +5,8 @@ import { written } from "./notation.js";
 
 /** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
-/** @import { Entry, Figure, Kpi, Programme, Reason, Report } from "./types.js" */
+/** @import { Entry, Kpi, Policy, Reason, Report } from "./types.js" */
 
-/** In the order shown. @type {[Figure, string][]} */
-export const FIGURES = [
-  ["p10", "10th percentile"],
-  ["q1", "Lower quartile"],
-  ["median", "Median"],
-  ["q3", "Upper quartile"],
-  ["p90", "90th percentile"],
-  ["mean", "Mean"],
-  ["stddev", "Standard deviation"],
-  ["best_in_class", "Best in class"],
-];
 const MONTHS = "January February March April May June July August September October November December";
 
 /** @param {string[]} items */
@@ -104,7 +93,7 @@ export function verdict(comparisons) {
 /** What the peer group is. @param {Report} report @returns {string[]} */
 export function groupInWords(report) {
   const entry = reported(report);
-  const { programme, release } = entry;
+  const { programme, protocol, release } = entry;
   const before = report.entries.at(-2);
   const labels = release.groups.map(({ label }) => label);
   const others = labels.filter((label) => label !== report.group).map((label) => `“${label}”`);
@@ -131,53 +120,52 @@ export function groupInWords(report) {
       `The figures for ${before.release.period} are those of ${earlier}, so compare the two with care.`,
     );
   }
-  if (programme.protocol === "members") {
-    sentences.push("This programme releases the count, the mean and the standard deviation only.");
+  const computed = protocol.figures.filter((figure) => figure.computed);
+  if (computed.length < protocol.figures.length) {
+    const names = computed.map(({ title }) => `the ${title.toLowerCase()}`);
+    sentences.push(`This programme releases ${listed(["the count", ...names])} only.`);
   }
   return sentences;
 }
 
-/** @param {Figure} figure @param {Reason} reason @param {Programme} programme */
-function because(figure, reason, { policy, protocol }) {
-  const sums = protocol === "members";
+/** @param {keyof Policy} threshold The figure's. @param {Reason} reason @param {Entry} entry */
+function because(threshold, reason, { programme: { policy }, protocol: { ranked, spare_answers } }) {
   switch (reason) {
     case "too_few_answers": {
-      const tails = figure === "p10" || figure === "p90" ? policy.min_answers_tails : 0;
-      const spread = figure === "stddev" || figure === "best_in_class" ? policy.min_answers_spread : 0;
-      const needed = Math.max(policy.min_answers, tails, spread);
-      return sums && needed === policy.min_answers
-        ? `fewer than ${needed + 2} members offered an answer, or fewer than ${needed} completed it`
+      const needed = Math.max(policy.min_answers, policy[threshold]);
+      return spare_answers && needed === policy.min_answers
+        ? `fewer than ${needed + spare_answers} members offered an answer, or fewer than ${needed} completed it`
         : `fewer than ${needed} members answered`;
     }
     case "too_little_change":
       return `fewer than ${policy.min_changed} answers are new or changed, so comparing periods could reveal one`;
     case "too_little_variety":
-      return sums
-        ? "the answers are so alike that the figures would reveal them"
-        : `fewer than ${policy.min_different} answers differ from the most common one, so the figures could reveal them`;
+      return ranked
+        ? `fewer than ${policy.min_different} answers differ from the most common one, so the figures could reveal them`
+        : "the answers are so alike that the figures would reveal them";
     case "ties":
       return "all answers outside the best quarter are equal, so this figure would reveal one of the others";
     case "dominance":
-      return sums
-        ? "a few answers stand so far from the rest that the figures could reveal them"
-        : `two extreme answers cause ${100 - policy.min_rest_percent}% or more of the variation and could be estimated`;
+      return ranked
+        ? `two extreme answers cause ${100 - policy.min_rest_percent}% or more of the variation and could be estimated`
+        : "a few answers stand so far from the rest that the figures could reveal them";
     default:
       return undefined; // The KPI or the protocol has no such figure, so nothing is withheld.
   }
 }
 
 /** One sentence for each reason. @param {Point} point @returns {string[]} */
-export function withheldInWords({ released, entry: { programme } }) {
+export function withheldInWords({ released, entry }) {
   if (released.withheld.mean && !Object.keys(released.exact).length) {
     const all = released.answers === null ? "All figures" : "All figures but the count";
-    return [`${all} are withheld: ${because("mean", released.withheld.mean, programme)}.`];
+    return [`${all} are withheld: ${because("min_answers", released.withheld.mean, entry)}.`];
   }
   /** @type {Map<string, string[]>} */
   const byCause = new Map();
-  for (const [figure, name] of FIGURES) {
-    const reason = released.withheld[figure];
-    const cause = reason && because(figure, reason, programme);
-    if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), name.toLowerCase()]);
+  for (const { name, title, threshold } of entry.protocol.figures) {
+    const reason = released.withheld[name];
+    const cause = reason && because(threshold, reason, entry);
+    if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), title.toLowerCase()]);
   }
   return [...byCause].map(
     ([cause, names]) =>
@@ -197,7 +185,7 @@ export function breaks(point, before) {
 /** @param {Entry} entry @returns {string[][]} Terms and their meanings. */
 export function glossary(entry) {
   const terms =
-    entry.programme.protocol === "members"
+    entry.protocol.centre === "mean"
       ? [
           ["Mean and standard deviation", "The average answer, and how far answers typically lie from it."],
           [

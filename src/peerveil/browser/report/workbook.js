@@ -4,7 +4,6 @@ import { compareAll, ranked } from "./comparison.js";
 import { toNumber } from "./exact.js";
 import { placesFor } from "./notation.js";
 import {
-  FIGURES,
   amount,
   basisName,
   breaks,
@@ -86,6 +85,7 @@ function summary(report, comparisons) {
 /** @param {Report} report */
 export function renderWorkbook(report) {
   const comparisons = compareAll(report);
+  const { figures } = reported(report).protocol;
   const before = report.entries.at(-2)?.release.period;
   /** @typedef {[string, (comparison: Comparison) => Cell][]} Columns */
   /** @type {Columns} */
@@ -103,7 +103,7 @@ export function renderWorkbook(report) {
     ["Gap to best in class", (row) => number(row.gapToBest, row)],
     ["Answers", ({ released }) => count(released.answers)],
     .../** @type {Columns} */ (
-      FIGURES.map(([figure, name]) => [name, (row) => number(row.figures[figure], row)])
+      figures.map(({ name, title }) => [title, (row) => number(row.figures[name], row)])
     ),
     ...(before ? previous : []),
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
@@ -124,7 +124,7 @@ export function renderWorkbook(report) {
     ["Your answer", (row) => number(row.own, row.comparison, "own")],
     ["Answers", ({ released }) => count(released.answers)],
     .../** @type {TrendColumns} */ (
-      FIGURES.map(([figure, name]) => [name, (row) => number(row.figures[figure], row.comparison)])
+      figures.map(({ name, title }) => [title, (row) => number(row.figures[name], row.comparison)])
     ),
     ["Change", ({ changes }) => cell(changes.join(", "))],
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],

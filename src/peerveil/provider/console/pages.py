@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import FastAPI, Query, Request, Response
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import NotFoundError
+from peerveil.policy.figures import FIGURES
 from peerveil.provider.api.guards import provider_of
 from peerveil.provider.console import group_pages, member_pages, period_pages, release_pages, upload_pages
 from peerveil.provider.console.next_step import next_step
@@ -27,7 +29,7 @@ router = console_router()
 
 def mount(app: FastAPI) -> None:
     app.state.previews = Previews()
-    mount_console(app, __package__, MENU)
+    mount_console(app, __package__, MENU, FIGURES=FIGURES, protocol_of=protocol_of)
     for pages in (sign_in, member_pages, upload_pages, group_pages, period_pages, release_pages):
         app.include_router(pages.router)
     app.include_router(router)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, select
 
+from peerveil.policy.figures import FIGURES
 from peerveil.policy.rules import Policy
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, platform, roster_groups
@@ -86,12 +87,14 @@ def risk(submitted: int, policy: Policy) -> Risk | None:
         return "merged"
     if submitted < policy.min_answers:
         return "no-figures"
-    return "fewer-figures" if submitted < policy.answers_needed("stddev") else None
+    return "fewer-figures" if submitted < FIGURES["stddev"].answers_needed(policy) else None
 
 
 def plot(groups: Sequence[GroupTurnout], policy: Policy) -> Plot:
     sizes = [group.size for group in groups]
-    highest = max(policy.min_roster, policy.answers_needed("stddev"), *(group.expected for group in groups))
+    highest = max(
+        policy.min_roster, FIGURES["stddev"].answers_needed(policy), *(group.expected for group in groups)
+    )
     return Plot(
         across=_ticks(min(sizes) - 1, max(sizes) + 1),
         up=_ticks(0, highest + 1),

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, select
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import StateError
-from peerveil.policy.rules import SPARE_ANSWERS
 from peerveil.programme.programme import Programme
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, submissions
@@ -60,5 +60,5 @@ def due_to_close(provider: Provider, connection: Connection) -> str | None:
 
 def _needed(programme: Programme) -> int:
     """The smallest roster that can have a figure."""
-    spare = SPARE_ANSWERS if programme.protocol == "members" else 0
+    spare = protocol_of(programme).figure_set.spare_answers
     return max(programme.policy.min_roster, programme.policy.min_answers + spare)

@@ -1,0 +1,89 @@
+"""What is released about one KPI in one roster: which figures are withheld, and the others' values."""
+
+from collections.abc import Mapping
+from decimal import Context, Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import Annotated, Protocol
+
+from pydantic import AfterValidator
+
+from peerveil.model import Model
+from peerveil.policy.figures import FIGURES, Figure, FigureSet
+from peerveil.policy.rules import Policy, Reason
+from peerveil.policy.statistics import Better, sample_variance
+
+_DIGITS = Context(prec=34)
+
+
+def _declared(name: str) -> str:
+    if name not in FIGURES:
+        raise ValueError("there is no such figure")
+    return name
+
+
+_Name = Annotated[str, AfterValidator(_declared)]
+
+
+class Figures(Model):
+    """Each figure is either in `exact` or in `withheld`."""
+
+    answers: int | None
+    """The count; `None` below the policy's minimum."""
+    exact: dict[_Name, Fraction]
+    """In the KPI's unit. A square root is seldom rational, so "stddev" holds the sample variance."""
+    withheld: dict[_Name, Reason]
+
+    def value(self, figure: str) -> Decimal | None:
+        """The figure to 34 significant digits, or `None` if it is withheld."""
+        if figure not in self.exact:
+            return None
+        fraction = self.exact[figure]
+        value = _DIGITS.divide(fraction.numerator, fraction.denominator)
+        return _DIGITS.sqrt(value) if FIGURES[figure].statistic.of_squares else value
+
+
+class Scale(Protocol):
+    """What the policy needs to know of a KPI."""
+
+    @property
+    def better(self) -> Better | None: ...
+    def decode_mean(self, code: Fraction) -> Fraction: ...
+    def decode_variance(self, variance: Fraction) -> Fraction: ...
+
+
+@lru_cache(maxsize=4096)
+def withheld_figures(
+    computed: FigureSet, policy: Policy, better: Better | None, answers: int, failed: frozenset[Reason]
+) -> Mapping[str, Reason]:
+    """By name, the figures that must not be opened, given the tests that the answers have `failed`."""
+
+    def reason(figure: Figure) -> Reason | None:
+        if figure.statistic.needs_direction and better is None:
+            return Reason.NO_DIRECTION
+        if figure not in computed.figures:
+            return Reason.NOT_IN_PROTOCOL
+        if answers < figure.answers_needed(policy) or Reason.TOO_FEW_ANSWERS in failed:
+            return Reason.TOO_FEW_ANSWERS
+        applying = (rule.reason for rule in figure.rules if rule.only_if_better in (None, better))
+        return next((reason for reason in applying if reason in failed), None)
+
+    return {name: why for name, figure in FIGURES.items() if (why := reason(figure))}
+
+
+def released_figures(
+    policy: Policy, kpi: Scale, answers: int, withheld: Mapping[str, Reason], numerators: Mapping[str, int]
+) -> Figures:
+    """`numerators` has, for each figure that is not withheld, its statistic's sum over the answers' codes."""
+
+    def value(figure: Figure) -> Fraction:
+        numerator, statistic = numerators[figure.name], figure.statistic
+        if statistic.of_squares:
+            return kpi.decode_variance(sample_variance(answers, numerators["mean"], numerator))
+        return kpi.decode_mean(Fraction(numerator, statistic.total_weight(answers, kpi.better)))
+
+    return Figures(
+        answers=answers if answers >= policy.min_answers else None,
+        exact={name: value(figure) for name, figure in FIGURES.items() if name not in withheld},
+        withheld=dict(withheld),
+    )
