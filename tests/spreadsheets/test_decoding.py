@@ -48,12 +48,21 @@ def test_utf8_is_always_read(name):
     assert decode("list.csv", text.encode(), None) == text
 
 
+@pytest.mark.parametrize("plain_rows", [0, 3, 30, 10_000])
+@pytest.mark.parametrize(
+    ("encoding", "last"), [("cp1252", "Société Hélène;X"), ("cp1250", "X;Łódź"), ("cp1252", "X;£120")]
+)
+def test_plain_rows_do_not_sway_the_code_page(encoding, last, plain_rows):
+    text = member_list(last, plain_rows)
+    assert decode("list.csv", text.encode(encoding), None) == text
+
+
 def test_doubt_shows_the_readings_and_the_option_settles_it():
-    text = member_list("Société Hélène;Paris")
+    text = member_list("Hélène;Paris")
     with pytest.raises(InputError, match="--encoding") as doubt:
         decode("list.csv", text.encode("cp1252"), None)
-    assert "'Société Hélène' (cp1252)" in str(doubt.value)
-    assert "'Société Hélčne' (cp1250)" in str(doubt.value)
+    assert "'Hélène' (cp1252)" in str(doubt.value)
+    assert "'Hélčne' (cp1250)" in str(doubt.value)
     assert decode("list.csv", text.encode("cp1252"), "cp1252") == text
 
 

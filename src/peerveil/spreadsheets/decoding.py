@@ -19,6 +19,7 @@ ENCODINGS = (
 # The share of the best guess's confidence from which another guess puts it in doubt.
 _CLOSE = 0.7
 _CLOSE_TO_WESTERN = 0.95  # French scores nearly as well in cp1250, and is by far the likelier
+_NON_ASCII_WORD = re.compile(rb"(?<![^ \t\r\n,;])[^ \t\r\n,;\x80-\xff]*+[\x80-\xff][^ \t\r\n,;]*")
 _CELL = re.compile(r"[^\t\r\n,;]+")
 
 
@@ -26,12 +27,14 @@ def decode(file: str, data: bytes, encoding: str | None) -> str:
     if encoding is None:
         import chardet
 
+        # Plain words read alike in every code page, and would drown the few that tell them apart.
+        # Only UTF-16 and UTF-32 have zero bytes, and they cannot be cut into words.
+        words = data if b"\0" in data else b" ".join(_NON_ASCII_WORD.findall(data))
         guesses = chardet.detect_all(
-            data,
+            words,
             ignore_threshold=True,
             max_bytes=len(data),
             include_encodings=ENCODINGS,
-            no_match_encoding=None,
             compat_names=False,
         )
         _refuse_doubt(file, data, guesses)
@@ -56,12 +59,11 @@ def decode(file: str, data: bytes, encoding: str | None) -> str:
 def _refuse_doubt(file: str, data: bytes, guesses: "list[DetectionDict]") -> None:
     """Raises if guesses that score about as well as the best give different texts."""
     best = guesses[0]
-    # English wins on its plain letters, which says nothing of the accents.
-    is_western = best["encoding"] == "cp1252" and best["language"] != "en"
+    is_western = best["encoding"] == "cp1252"
     least = best["confidence"] * (_CLOSE_TO_WESTERN if is_western else _CLOSE)
     encodings: dict[str, str] = {}  # by the text that each gives
     for guess in guesses:
-        if guess["encoding"] and guess["confidence"] >= least:
+        if guess["encoding"] and guess["confidence"] > least:
             with suppress(UnicodeError):
                 encodings.setdefault(data.decode(guess["encoding"]), guess["encoding"])
     if len(encodings) > 1:
