@@ -10,6 +10,7 @@ def modules(tmp_path, monkeypatch):
     (tmp_path / "a" / "half.js").write_text("export class Half {\n  static of = (x) => x / 2;\n}\n")
     (tmp_path / "b").mkdir()
     monkeypatch.setattr(javascript, "BROWSER", tmp_path)
+    monkeypatch.setattr(javascript, "_THREAD", javascript._PerThread())
 
     def run(source, *arguments):
         (tmp_path / "b" / "main.js").write_text(source)

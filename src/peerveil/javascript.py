@@ -6,6 +6,7 @@ The engine has no files, no network and no DOM.
 import json
 import posixpath
 import re
+import threading
 from importlib.resources import files
 from typing import Any
 
@@ -27,11 +28,21 @@ _CALL = """(module, name, json) => {
 }"""
 
 
+class _PerThread(threading.local):
+    """An engine belongs to the thread that made it."""
+
+    def __init__(self) -> None:
+        self.engine = quickjs.Context()
+        self.call = self.engine.eval(_CALL)
+
+
+_THREAD = _PerThread()
+
+
 def call(module: str, function: str, *arguments: object) -> Any:
     """What an exported function returns. Arguments and result travel as JSON, and a `Problem` is raised."""
-    engine = quickjs.Context()  # one for each call, since an engine belongs to the thread that made it
-    _load(engine, module)
-    reply = json.loads(engine.eval(_CALL)(module, function, json.dumps(arguments)))
+    _load(_THREAD.engine, module)
+    reply = json.loads(_THREAD.call(module, function, json.dumps(arguments)))
     if "problem" in reply:
         raise InputError(reply["problem"])
     return reply.get("result")

@@ -49,12 +49,12 @@ def decimals(texts):
 
 
 def test_numbers(run):
-    """tests/spreadsheets runs these in Python."""
+    """tests/spreadsheets runs these in QuickJS."""
     cells, sets = VECTORS["numbers"]["cells"], VECTORS["numbers"]["sets"]
     read = run(
-        """(cells) => cells.map(({ text, unit, mark }) => {
+        """(cells) => cells.map(({ text, ...expected }) => {
           try {
-            const value = readNumber(text, unit, mark);
+            const value = readNumber(text, expected);
             return { value: value && plain(value) };
           } catch (error) {
             return { refusal: error.kind ?? String(error) };

@@ -5,37 +5,24 @@ import io
 import shutil
 import subprocess
 import zipfile
-from datetime import date
+from decimal import Decimal
 
 import openpyxl
 import pytest
 from playwright.sync_api import expect
-from support import harness
+from support import answer_files, harness
+from support.answer_files import CASES, PERIOD, PROGRAMME, UNREADABLE
 from support.browser import check_page
 from support.member_pages import as_member, downloaded, field, join, seal, see
 
-from peerveil.member_pages.rules import MAX_FILE_BYTES
-from peerveil.spreadsheets.template import template_bytes
-
-KPIS = [
-    *harness.PROGRAMME["kpis"],
-    {
-        "name": "Erlös",
-        "unit": "€",
-        "range": [0, 10**12],
-        "decimals": 3,
-        "definition": 'Net; "booked", in full.',
-    },
-]
-PROGRAMME = harness.programme(kpis=KPIS)
-CLEAN = ["12.5 %", "40 days", "1\u202f234.500 €"]
+SEVENS = {"Revenue": 7, "Margin": 7, "Days payable": 7}
 
 
 @pytest.fixture(scope="module")
 def form(browser, tmp_path_factory):
     platform, page = harness.Platform(tmp_path_factory.mktemp("platform"), PROGRAMME), browser.new_page()
     [letter] = platform.invite(Retail=1)
-    platform.open()
+    platform.open(PERIOD)
     join(page, letter.link)
     page.goto(f"{platform.url}/answers")
     see(page, "Understood as")
@@ -44,13 +31,14 @@ def form(browser, tmp_path_factory):
 
 
 def drop(page, content):
-    """The notice, and each KPI's reading. Every field holds 7 beforehand."""
-    paste(page, "7\n7\n7\n")
+    """The notice, and the answers as understood. The form holds `SEVENS` beforehand."""
+    paste(page, "7\n7\n7\n\n\n\n\n")
     page.evaluate(
         """async (base64) => {
           const dataTransfer = new DataTransfer();
           dataTransfer.items.add(new File([Uint8Array.fromBase64(base64)], "figures"));
           document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+          while (!document.getElementById("table-notice").textContent) await new Promise(setTimeout);
         }""",
         base64.b64encode(content.encode() if isinstance(content, str) else content).decode(),
     )
@@ -70,131 +58,141 @@ def paste(page, text, into="answer-0"):
 
 
 def outcome(page):
-    notice = page.locator("#table-notice:not(:empty)").text_content()
-    return notice, [text.strip() for text in page.locator(".reading").all_text_contents()]
+    notice, shown = page.evaluate(
+        """() => [
+          document.getElementById("table-notice").textContent,
+          [...document.querySelectorAll(".reading")].map((each) => each.querySelector("b")?.textContent),
+        ]"""
+    )
+    numbers = [text and Decimal(text.split(" ")[0].replace("\u202f", "")) for text in shown]
+    return notice, {
+        kpi.name: number for kpi, number in zip(PROGRAMME.kpis, numbers, strict=True) if number is not None
+    }
 
 
-def filled(*values, template=None, formats=()):
-    book = openpyxl.load_workbook(io.BytesIO(template or template_bytes(PROGRAMME, "2025-Q1")))
-    for row, value in enumerate(values, 10):
-        book.active.cell(row, 2, value)
-    for row, number_format in enumerate(formats, 10):
-        book.active.cell(row, 2).number_format = number_format
-    book.save(output := io.BytesIO())
-    return output.getvalue()
+@pytest.mark.parametrize("kind", CASES)
+def test_each_case_is_read_as_the_command_reads_it(form, kind):
+    for at, (content, expected) in enumerate(CASES[kind]):
+        notice, answers = drop(form, content)
+        if isinstance(expected, dict):
+            assert (answers, "to correct" in notice) == (expected, False), (at, notice)
+        elif expected == UNREADABLE:
+            assert "Still to correct" in notice, at
+            assert form.locator("#table-notice.caution").count() == 1
+        else:
+            assert (expected in notice, answers) == (True, SEVENS), (at, notice)
+
+
+def test_generated_sheets_are_read_as_the_command_reads_them(form):
+    for seed in range(150):
+        content, expected = answer_files.generated(seed)
+        notice, answers = drop(form, content)
+        if expected is None:
+            assert "is given in" in notice or "Still to correct: “Revenue”" in notice, seed
+        else:
+            assert answers == expected, (seed, notice)
 
 
 def test_the_downloaded_template_is_read_back(form):
     template = downloaded(form, "Download the template").read_bytes()
     assert "Every KPI in the table is blank" in drop(form, template)[0]
-    content = filled(12.5, 40, 1234.5, template=template)
-    form.locator("#file").set_input_files({"name": "ours.xlsx", "mimeType": "", "buffer": content})
-    see(form, "Read 3 answers from ours.xlsx")
-    assert outcome(form)[1] == CLEAN
-    check_page(form, "answers")
+    book = openpyxl.load_workbook(io.BytesIO(template))
+    book.active["B10"], book.active["B11"] = 1234.5, 12.5
+    book.save(output := io.BytesIO())
+    form.locator("#file").set_input_files({"name": "ours.xlsx", "mimeType": "", "buffer": output.getvalue()})
+    see(form, "Read 2 answers from ours.xlsx")
+    assert outcome(form)[1] == {"Revenue": 1234.5, "Margin": 12.5}
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_the_template_as_libreoffice_saves_it(form, tmp_path):
-    (tmp_path / "in.xlsx").write_bytes(filled(0.125, "=8*5", 1234.5, formats=["0.0%"]))
+    (tmp_path / "in.xlsx").write_bytes(answer_files.template((1.5, '0.0 "T€"'), (0.125, "0.0%"), "=8*5"))
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = ["soffice", profile, "--convert-to", "xlsx", "--outdir", "out", "in.xlsx"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert drop(form, (tmp_path / "out" / "in.xlsx").read_bytes())[1] == CLEAN
+    expected = {"Revenue": 1500, "Margin": 12.5, "Days payable": 40}
+    assert drop(form, (tmp_path / "out" / "in.xlsx").read_bytes())[1] == expected
 
 
-@pytest.mark.parametrize(
-    ("values", "formats", "expected"),
-    [
-        ((0.125, 0.1 * 3 * 100 + 10, 1.234), ["0%"], ["12.5 %", "40 days", "1.234 €"]),
-        ((12.5, "40", "1.234,5"), ['0.0"%"'], CLEAN),
-        (("=1+1", 0.4, "1.234"), ["General", "0%"], ["no stored result", "not a percentage", "in two ways"]),
-        ((date(2025, 5, 1), True, "#DIV/0!"), [], ["not a number", "not a number", "spreadsheet's error"]),
-        ((0, None, None), [], ["0.0 %", "No answer", "No answer"]),
-    ],
-)
-def test_a_cell_is_never_misread(form, values, formats, expected):
-    _, readings = drop(form, filled(*values, formats=formats))
-    assert all(part in reading for part, reading in zip(expected, readings, strict=True)), readings
+def test_the_code_page_is_a_visible_choice(form):
+    choice = form.get_by_label("It is read as")
+    notice, _ = drop(form, "KPI;Wert\nMargin;1\nRückstellungen;2".encode("mac-roman"))
+    assert "Is it “Rückstellungen”?" in notice
+    expect(choice).to_have_value("windows-1252")
+    choice.select_option("macintosh")
+    see(form, "Read 2 answers")
+    assert outcome(form)[1] == {"Margin": 1, "Rückstellungen": 2}
+    check_page(form, "answers")
+    choice.select_option("windows-1252")
+    see(form, "Is it “Rückstellungen”?")
+    drop(form, "Rückstellungen;2")
+    expect(choice).to_be_hidden()
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        'KPI,Answer\nMargin,12.5\nDays,40\nErlös,"1,234.5"',
-        "\ufeffsep=;\r\nKennzahl;Wert;Unit\r\nmargin;12,5 %;%\r\n DAYS ;40;\r\n\r\nErlös;1.234,5;EUR\r\n",
-        "Margin\t12,5\tpercent\nDays\t40\nErlo\u0308s\t1234,5".encode("utf-16"),
-        "Margin (%),Days,Erlös\r12.5,40,1234.5\r",
-        "Margin;Days;Erlös\n%;days;€\n12,5;40;1234,5\nSource: our accounts",
-        "Period,Margin,Days,Erlös\n2024-Q4,1,2,3\n2025-Q1,12.5,40,1234.5",
-        "Year,Quarter,Margin,Days,Erlös\n2024,Q4,1,2,3\n2025,Q1,12.5,40,1234.5",
-        "Thousand Oaks\nKPI,Q4 2024,Q1 2025\nMargin,1,12.5\nDays,2,40\nErlös,3,1234.5",
-        "Our figures\n\n,KPI,2024-Q4,2025-Q1\n,Margin,1,12.5\n,Days,2,40\n,Erlös,3,1234.5",
-        "Period,KPI,Value\n2024-Q4,Days,1\n2025-Q1,Margin,12.5\n2025-Q1,Days,40\n2025-Q1,Erlös,1234.5",
-    ],
-)
-def test_a_csv_as_people_save_it(form, content):
-    assert drop(form, content)[1] == CLEAN
-
-
-def test_the_example_number_settles_the_decimal_mark(form):
-    content = "Example number;1234,5\nKPI;Answer;Range\nMargin;1,234;1\u00a0000".encode("cp1252")
-    assert drop(form, content)[1] == ["1.2 % rounded from 1.234", "No answer", "No answer"]
-
-
-def bomb():
+def repacked(change):
+    """A workbook with the answer 5, whose parts have gone through `change`."""
+    with zipfile.ZipFile(io.BytesIO(answer_files.workbook(["Revenue", 5]))) as archive:
+        parts = dict(change(name, archive.read(name)) for name in archive.namelist())
     with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/workbook.xml", bytes(MAX_FILE_BYTES + 1))
+        for name, part in parts.items():
+            archive.writestr(name, part)
     return output.getvalue()
 
 
-REFUSED = {
-    "for the period “2024-Q4”": lambda: filled(1, template=template_bytes(PROGRAMME, "2024-Q4")),
-    "for the programme “Other”": lambda: filled(
-        1, template=template_bytes(harness.programme(name="Other"), "2025-Q1")
+OTHER_WRITERS = {
+    "another folder": lambda name, part: (name.replace("xl/", "book/"), part.replace(b"xl/", b"book/")),
+    "relative targets": lambda name, part: (name, part.replace(b'"/xl/worksheets', b'"../xl/./worksheets')),
+    "inline text in v": lambda name, part: (
+        name,
+        part.replace(b't="s"><v>0</v>', b't="inlineStr"><v>Revenue</v>').replace(
+            b"<is><t>Revenue</t></is>", b"<v>Revenue</v>"
+        ),
     ),
-    "for the period “2024”": lambda: "KPI,2024\nMargin,1\nDays,2",
-    "is given in “kEUR”": lambda: "KPI,Answer,Unit\nErlös,5,kEUR",
-    "for the period “Q4 2024”": lambda: "Quarter,Margin,Days\nQ4 2024,1,2",
-    "“Answer (k€)” names a scale": lambda: "KPI,Answer (k€)\nMargin,1\nErlös,5",
-    "“In thousands” names a scale": lambda: "In thousands\nMargin,Erlös\n1,5",
-    "is there twice": lambda: "KPI,Answer\nDays,1\ndays,2",
-    "split at its comma": lambda: "KPI,Answer\nMargin,12,5",
-    "has no heading": lambda: "Margin,Days\n12,5,40",
-    "column B or C": lambda: "KPI,Plan,Actual\nMargin,1,2\nDays,3,4",
-    "both row 2 and row 3": lambda: "Margin,Days\n1,2\n3,4",
-    "has no KPI beside it": lambda: "KPI,Answer\nMargin,1\n,2",
-    "names none of the programme's KPIs": lambda: "a,b\n1,2",
-    "not UTF-8": lambda: "KPI;Answer\nMargin;1\nErlös;2".encode("cp1252"),
-    "damaged": lambda: filled(1)[:-100],
+    "UTF-16": lambda name, part: (name, part.decode().encode("utf-16") if "sheet1" in name else part),
+}
+
+
+@pytest.mark.parametrize("writer", OTHER_WRITERS)
+def test_a_workbook_from_another_writer(form, writer):
+    content = repacked(OTHER_WRITERS[writer])
+    assert content != repacked(lambda *part: part)
+    assert drop(form, content)[1] == {"Revenue": 5}
+
+
+def padded(filler):
+    return repacked(lambda name, part: (name, part.replace(b"<fonts", filler + b"<fonts")))
+
+
+REFUSED = {
     "old .xls": lambda: bytes.fromhex("d0cf11e0a1b11ae1"),
-    "more than 20 MB": bomb,
-    "more than 200,000 cells": lambda: "Days,1\n" * 100_001,
+    "more than 20 MB": lambda: padded(b" " * 20_000_001),
+    "more than 200,000 cells, which": lambda: padded(b"<a/>" * 4_000_000),
+    "more than 200,000 cells": lambda: "Sites,1\n" * 100_001,
 }
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_a_refused_file_names_the_cause_and_changes_nothing(form, cause):
-    notice, readings = drop(form, REFUSED[cause]())
-    assert cause in notice
-    assert readings == ["7.0 %", "7 days", "7.000 €"]
+def test_what_only_the_page_refuses(form, cause):
+    notice, answers = drop(form, REFUSED[cause]())
+    assert (cause in notice, answers) == (True, SEVENS)
 
 
-def test_a_misspelt_name_is_pointed_out(form):
-    assert "no KPI of that name: “Margn”" in drop(form, "KPI,Answer\nMargn,1\nDays,2")[0]
+def test_an_unknown_name_is_pointed_out(form):
+    assert "no KPI of that name: “Staff”" in drop(form, "KPI,Answer\nStaff,1\nSites,2")[0]
 
 
 def test_pasting(form):
-    paste(form, "12,5%\r\n\r\n1.234\r\n")
-    assert outcome(form)[1] == ["12.5 %", "No answer", "1\u202f234.000 €"]
-    paste(form, "Erlös\t1234.5\t€\r\nDays\t40\tdays\r\n", into="title")
-    assert outcome(form)[1] == CLEAN
-    paste(form, "Margin\nDays\n")
-    assert outcome(form)[1] == CLEAN
-    paste(form, "1\n2\n3\n", into="answer-1")
-    notice, readings = outcome(form)
-    assert "room for 2" in notice
-    assert readings == CLEAN
+    paste(form, "1.234\r\n12,5%\r\n\r\n\r\n\r\n\r\n\r\n")
+    assert outcome(form)[1] == {"Revenue": 1234, "Margin": 12.5}
+    paste(form, "Revenue\t1.5\tTEUR\r\nDays payable\t40\tdays\r\n", into="title")
+    clean = {"Revenue": 1500, "Margin": 12.5, "Days payable": 40}
+    assert outcome(form)[1] == clean
+    expect(field(form, "Revenue")).to_have_value("1.5 thousand EUR")
+    paste(form, "Margin\nSites\n")
+    assert outcome(form)[1] == clean
+    paste(form, "1\n2\n3\n", into="answer-5")
+    notice, answers = outcome(form)
+    assert ("room for 2" in notice, answers) == (True, clean)
 
 
 def test_two_hundred_kpis(make_platform, page, tmp_path):

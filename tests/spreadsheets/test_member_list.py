@@ -25,6 +25,13 @@ def test_criteria_are_read_by_their_kind(saved):
     ]
 
 
+@pytest.mark.parametrize("units", [";;FTE", "-;-;FTE", "-;-;-", "Einheit;;Anzahl", "[text];[code];[FTE]"])
+def test_a_row_of_units_is_no_company(saved, units):
+    path = saved(f"Name;Sector;Staff\n{units}\nAlpha;A;5\nBeta;B;6")
+    for criteria in ((), CRITERIA):
+        assert [company.name for company in read_member_list(path, criteria)] == ["Alpha", "Beta"]
+
+
 def test_provider_and_authority_get_the_same_ids(workbook):
     path = workbook(
         List=[["Member ID", "Name", "Sector", "Staff"], [7, "Alpha", "A", 5], ["008", "Alpha", "B", 6]]

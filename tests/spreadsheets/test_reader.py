@@ -24,6 +24,11 @@ SAVED = {
     "header case": " ID ,town,S A L E S\n" + BODY,
     "export details": "Exported:,2026-01-05\n,,\n" + CLEAN,
     "units": HEADER + ",,(EUR)\n" + BODY,
+    "dashes for units": HEADER + "-,-,-\n" + BODY,
+    "labelled units": HEADER + "Unit,,EUR\n" + BODY,
+    "types and units": HEADER + "text,text,EUR\n" + BODY,
+    "upper headings": "Company,,Figures\n" + CLEAN,
+    "guarded cells": CLEAN.replace("1234.5", '="1234.5"').replace("a,", '="a",'),
     "empty rows": CLEAN.replace("\nb", "\n\n , ,\nb") + ",,\n",
     "repeated header": CLEAN.replace("\nb", f"\n{HEADER}b"),
     "total and notes": CLEAN + "Total,,1214.5\n\nSource: accounts\nAll figures are before tax\n",
@@ -51,7 +56,7 @@ def test_every_form_gives_the_clean_result(saved, form, expect):
         ("id;nace;x\na;25.11;1.200\nb;24.1;5", "--decimal comma", {"decimal": "comma"}, [1200, 5]),
         ("id,x\na,50%\nb,100%", "--percent points", {"percent": "points"}, [50, 100]),
         ("id,x\na,50%\nb,100%", "--percent fraction", {"percent": "fraction"}, [0.5, 1]),
-        ("id,x\na,1\nb,<20", "--blank='<20'", {"blank": ["<20"]}, [1, None]),
+        ("id,x\na,1\nb,*", "--blank='*'", {"blank": ["*"]}, [1, None]),
         ("id,x\na,1\nb,#N/A", "row 3, column B (x): '#N/A' is a spread", {"blank": ["#n/a"]}, [1, None]),
         ("id,x\na,1\nb, -   ", "how accounts show zero", {"blank": ["-"]}, [1, None]),
         ("id,x\na,1\nb,2\nall,three", "row 4", {"last_row": 3}, [1, 2]),
@@ -114,6 +119,49 @@ def test_codes_stay_text_and_na_is_a_region(saved):
 def test_a_stray_word_does_not_turn_numbers_into_categories(saved):
     with pytest.raises(InputError, match="--blank='NI'"):
         read_table(saved("id,x\n" + "".join(f"a{n},{n}\n" for n in range(9)) + "z,NI")).values("x")
+
+
+@pytest.mark.parametrize("cell", ["250 T€", "CAH", "<20", "5-10", "about 5"])
+def test_no_message_advises_to_throw_data_away(saved, cell):
+    with pytest.raises(InputError, match="row 3") as refusal:
+        read_table(saved(f"id;x\na;1\nb;{cell}")).numbers("x")
+    assert "--blank" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("101.0 102.0", "101 102"),
+        ("101,00 A7", "101 A7"),
+        ("1.0 1.1", "1.0 1.1"),
+        ("01.00 02.00", "01.00 02.00"),
+    ],
+)
+def test_ids_and_codes_that_were_floats_are_whole(saved, cells, expected):
+    table = read_table(saved("id;x\n" + "".join(f"{cell};1\n" for cell in cells.split())))
+    assert table.ids("id") == table.texts("id") == expected.split()
+
+
+@pytest.mark.parametrize("units", ["-;-", "–;–", "[-];[-]", "---;---", "kg;-", "kg;cm"])
+def test_a_row_of_units_is_no_row_of_a_table_without_ids(saved, units):
+    table = read_table(saved(f"x;y\n{units}\n1;2\n3;4"))
+    assert (table.numbers("x"), table.left_out) == ([1, 3], [2])
+
+
+@pytest.mark.parametrize("expect", [(), ["x"], ["id"]])
+def test_a_first_row_without_figures_is_data(saved, expect):
+    table = read_table(saved("id;x;y\na;-;n/a\nb;1;2"), expect=expect)
+    assert table.numbers("x") == [None, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["id;x\n;TEUR\na;5", "id;x\n-;in k€\na;€5", ";in thousands\nid;x\na;5", "id;x\na;5 T€"]
+)
+def test_a_scale_is_applied_where_a_unit_is_asked_for(saved, text):
+    table = read_table(saved(text), expect=["id"])
+    assert (table.numbers("x", "EUR"), table.numbers("x", "kEUR")) == ([5000], [5])
+    with pytest.raises(InputError, match="'%'"):
+        table.numbers("x", "%")
 
 
 def test_a_number_can_spell_no_answer(saved):

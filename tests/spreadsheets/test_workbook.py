@@ -67,6 +67,52 @@ def test_a_percent_sign_that_only_decorates_does_not_scale(workbook, number_form
     assert read_table(workbook(formatted(number_format), Data=ROWS)).numbers("x", "%")[0] == 0.125
 
 
+@pytest.mark.parametrize(
+    ("number_format", "values", "shown"),
+    [
+        ("00.00", (1.1, 10), ["01.10", "10.00"]),
+        ("0.00", (10.1, 25.11), ["10.10", "25.11"]),
+        ("00000", (1067, 123456), ["01067", "123456"]),
+        ('"M-"0000', (7, 1006), ["M-0007", "M-1006"]),
+        ('00"."00', (110, 2511), ["01.10", "25.11"]),
+        ("0.0", (101, 102), ["101", "102"]),
+        ("0", (1.5, 2), ["1.5", "2"]),
+        ("#,##0", (1000, 2), ["1000", "2"]),
+    ],
+)
+def test_a_code_is_read_as_it_is_shown(workbook, number_format, values, shown):
+    table = read_table(
+        workbook(formatted(number_format), Data=[["id", "x"], *zip("ab", values, strict=True)])
+    )
+    assert table.ids("x") == table.texts("x") == shown
+    assert table.numbers("x") == [Decimal(str(value)) for value in values]
+    if number_format in ("00.00", "0.00", "00000"):
+        assert list(map(str, table.values("x"))) == shown
+
+
+@pytest.mark.parametrize(
+    ("number_format", "in_euros"),
+    [('0 "kEUR"', 5000), ('0, "kEUR"', 5), ("0,,", 5), ("[$€-407]0", 5), ('0 "net"', 5)],
+)
+def test_a_formats_scale_is_applied_where_a_unit_is_asked_for(workbook, number_format, in_euros):
+    table = read_table(workbook(formatted(number_format, ["B2"]), Data=[["id", "x"], ["a", 5]]))
+    assert (table.numbers("x", "EUR"), table.numbers("x")) == ([in_euros], [5])
+
+
+def test_a_formats_currency_must_be_the_one_asked_for(workbook):
+    with pytest.raises(InputError, match=re.escape("'0.125 $' has a unit or a scale that the unit 'EUR'")):
+        read_table(workbook(formatted("[$$-409]#,##0"), Data=ROWS)).numbers("x", "EUR")
+
+
+@pytest.mark.parametrize("other", ["[$$-409]0", '0 "k€"'])
+def test_a_column_has_one_currency_and_scale(workbook, other):
+    def edit(sheet):
+        sheet["B2"].number_format, sheet["B3"].number_format = '0 "€"', other
+
+    with pytest.raises(InputError, match=r"row 3, column B .*another currency or scale"):
+        read_table(workbook(edit, Data=ROWS)).numbers("x")
+
+
 def test_a_fraction_among_percent_cells_is_refused(workbook):
     with pytest.raises(InputError, match=re.escape("may mean 0.3% or 30%")):
         read_table(workbook(formatted("0%", ["B2"]), Data=ROWS)).numbers("x", "%")

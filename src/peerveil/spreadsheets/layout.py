@@ -1,62 +1,21 @@
-"""Where a table lies among titles, notes and totals."""
+"""Which rows under a header belong to the table, and which are totals and notes."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from peerveil.errors import InputError
-from peerveil.spreadsheets.numbers import BLANKS, Unreadable, fold, take_apart
-from peerveil.spreadsheets.sheet import Cell, Sheet, key, listed, quoted, text_of
+from peerveil.spreadsheets.cells import is_number
+from peerveil.spreadsheets.numbers import VOCABULARY, is_blank
+from peerveil.spreadsheets.sheet import Sheet, key, listed, quoted, text_of
 
-SEARCHED_ROWS = 100
-TOTALS = frozenset(
-    {
-        "total",
-        "totals",
-        "grandtotal",
-        "subtotal",
-        "sum",
-        "summe",
-        "gesamt",
-        "gesamtergebnis",
-        "totaal",
-        "totale",
-    }
-)
-_AVERAGES = frozenset({"average", "mean", "median"})
-_USUAL_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+TOTALS, _AVERAGES = frozenset(VOCABULARY["totals"]), frozenset(VOCABULARY["averages"])
 _NOTE = re.compile(
     r"[*†©#]|```|\(?[0-9]+\) |(?:sources?|notes?|quelle|fonte)\s*[0-9]*:|(?:generated|exported|printed)[ :]"
     r"|\(?[0-9]+ (?:rows|records)|page [0-9]|end of ",
     re.IGNORECASE,
 )
-
-
-def is_number(cell: Cell) -> bool:
-    """Whether it has the shape of one, whatever it may turn out to mean."""
-    try:
-        return not isinstance(cell, str) or bool(_USUAL_NUMBER.fullmatch(cell) or take_apart(cell))
-    except Unreadable:
-        return False
-
-
-def find_header(sheet: Sheet, wanted: set[str], header_row: int | None) -> tuple[int, int] | None:
-    """The likeliest row of column names, and how many of the wanted keys it holds."""
-    if header_row is None:
-        candidates = list(islice((row for row, cells in enumerate(sheet.rows) if any(cells)), SEARCHED_ROWS))
-    else:
-        candidates = [header_row - 1] if 0 < header_row <= len(sheet.rows) else []
-    filled = {row: texts for row in candidates if (texts := sheet.filled(row).values())}
-    if not filled:
-        return None
-    hits = {row: len(wanted.intersection(map(key, texts))) for row, texts in filled.items()}
-    most = max(hits.values())
-    filled = {row: texts for row, texts in filled.items() if hits[row] == most}
-    # Titles are narrow, and the names come no later than the first full row.
-    fullest = max(filled, key=lambda row: len(filled[row]))
-    wide = [row for row in filled if row <= fullest and 2 * len(filled[row]) > len(filled[fullest])]
-    return max(wide, key=lambda row: sum(not is_number(text) for text in filled[row])), most
 
 
 def only_sheet(sheets: Sequence[Sheet], holding: str) -> Sheet:
@@ -68,33 +27,28 @@ def only_sheet(sheets: Sequence[Sheet], holding: str) -> Sheet:
     return sheets[0]
 
 
-def rows_below(sheet: Sheet, header: int, last_row: int | None) -> list[int]:
+def rows_below(sheet: Sheet, header: list[int], last_row: int | None) -> list[int]:
     """Without the empty ones, and without the header where it is repeated on each page."""
-    names = sheet.rows[header]
+    names, start = [sheet.rows[row] for row in header], header[-1] + 1
     return [
         row
-        for row, cells in enumerate(sheet.rows[header + 1 : last_row], header + 1)
-        if any(map(text_of, cells)) and cells != names
+        for row, cells in enumerate(sheet.rows[start:last_row], start)
+        if any(map(text_of, cells)) and cells not in names
     ]
 
 
-def without_margins(sheet: Sheet, header: int, rows: list[int], id_column: int) -> list[int]:
-    """Leave out the rows of units under the header, and the totals and notes under the table."""
-    start = 0
-    while start < 3 and _describes_columns(sheet, rows[start : start + 20], id_column):
-        start += 1
-    rows = rows[start:]
-    if len(sheet.filled(header)) > 1:
-        del rows[_appendix(sheet, rows, id_column) :]
-        while len(rows) > 1 and _is_footer(sheet, rows):
-            rows.pop()
+def without_footer(sheet: Sheet, rows: list[int], id_column: int) -> list[int]:
+    """Leave out the totals and notes under the table."""
+    rows = rows[: _appendix(sheet, rows, id_column)]
+    while len(rows) > 1 and _is_footer(sheet, rows):
+        rows.pop()
     return rows
 
 
 def is_total(sheet: Sheet, row: int, labels: frozenset[str] = TOTALS) -> bool:
     """A label and numbers alone. A company called Total has other texts beside its name."""
     texts = sheet.filled(row).values()
-    words = [text for text in texts if not is_number(text) and fold(text) not in BLANKS]
+    words = [text for text in texts if not is_number(text) and not is_blank(text)]
     return len(words) == 1 and key(words[0]).rstrip(":") in labels and any(map(is_number, texts))
 
 
@@ -117,17 +71,6 @@ def check_widths(sheet: Sheet, header: int, rows: list[int]) -> None:
                 f"has {len(names)}: {quoted(sheet.separator.join(texts))}. Put quotes around a value that "
                 f"holds {quoted(sheet.separator)}, or name the right header with --header-row."
             )
-
-
-def _describes_columns(sheet: Sheet, rows: list[int], id_column: int) -> bool:
-    """Whether the first of these rows has no id and no number, and words where the others have numbers."""
-    if not rows or sheet.text(rows[0], id_column):
-        return False
-    texts = sheet.filled(rows[0])
-    return not any(map(is_number, texts.values())) and any(
-        fold(text) not in BLANKS and any(is_number(sheet.cell(row, column)) for row in rows[1:])
-        for column, text in texts.items()
-    )
 
 
 def _appendix(sheet: Sheet, rows: list[int], id_column: int) -> int:

@@ -54,7 +54,7 @@ def read_member_list(
     path: Path, criteria: Sequence[Criterion] = (), options: ReadOptions = NO_OPTIONS
 ) -> list[Company]:
     # The criteria play no part in finding the table, so that a reader without them gets the same rows.
-    table = _find_table(path, options)
+    table = read_table(path, options, expect=[(*COMPANY_HEADINGS, *NAME_HEADINGS, *LOOSE_HEADINGS)])
     name_heading, id_heading = _name_heading(table), table.first(ID_HEADINGS)
     ids = table.ids(id_heading or name_heading)
     names: Sequence[str | None] = table.texts(name_heading) if id_heading else ids
@@ -75,17 +75,6 @@ def read_member_list(
         )
         for at, (company, name, contact, other) in enumerate(rows)
     ]
-
-
-def _find_table(path: Path, options: ReadOptions) -> Table:
-    headings = (*COMPANY_HEADINGS, *NAME_HEADINGS, *LOOSE_HEADINGS)
-    table = read_table(path, options, expect=[headings])
-    # A company whose kind is Company and whose status is Member has more of these words than the header.
-    surely_header = table.first([*NAME_HEADINGS, *ID_HEADINGS, *CONTACT_HEADINGS])
-    if not surely_header and sum(map(table.has, headings)) > 1:
-        by_shape = read_table(path, options)
-        return by_shape if by_shape.first(headings) else table
-    return table
 
 
 def _name_heading(table: Table) -> str:

@@ -1,64 +1,32 @@
-"""Numbers as people write them. The browser mirrors this module; tests/vectors/numbers.json binds both."""
+"""Numbers as people write them.
+
+The grammar is the browser's, in reading/numbers.js. It is asked once for each shape of text,
+such as "$1,111.11".
+"""
 
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple
+
+from peerveil import javascript
 
 Mark = Literal["point", "comma"]
 Percent = Literal["points", "fraction"]
 """Whether 12% is 12 or 0.12."""
 Refusal = Literal["ambiguous", "mark", "percent", "unit", "bound", "dash", "error", "text"]
 
-MAX_LENGTH = 100
-BLANKS = frozenset(
-    {"", "-", "?", "n/a", "n.a.", "n.a", "na", "nan", "null", "k.a.", "not available", "not applicable"}
-)
-PERCENT_WORDS = frozenset({"%", "percent", "percentage", "pct", "prozent", "pp"})
-FRACTION_WORDS = frozenset({"fraction", "ratio"})
-CURRENCIES = {
-    "€": ("eur",),
-    "euro": ("eur",),
-    "euros": ("eur",),
-    "£": ("gbp",),
-    "$": ("usd", "aud", "cad", "nzd", "sgd", "hkd", "mxn"),
-    "us$": ("usd",),
-    "a$": ("aud",),
-    "c$": ("cad",),
-    "r$": ("brl",),
-    "¥": ("jpy", "cny"),
-    "₹": ("inr",),
-    "₩": ("krw",),
-    "fr.": ("chf",),
-    "kr": ("sek", "nok", "dkk"),
-    "kr.": ("sek", "nok", "dkk"),
-    "zł": ("pln",),
-    "kč": ("czk",),
-}
-CURRENCIES |= {code: (code,) for codes in CURRENCIES.values() for code in codes}
-LOOKALIKES = {
-    " ": "\t\u00a0\u2007\u2009\u202f\u3000",
-    "-": "\u2010\u2011\u2012\u2013\u2014\u2212",
-    "'": "\u2019",
-    "": "\u200b\u200e\u200f\ufeff",
-}
-_FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
-_FOLD = _FULL_WIDTH | {ord(other): plain for plain, others in LOOKALIKES.items() for other in others}
-
-
-_PLAIN = r"(?:[0-9]+(?:{mark}[0-9]+)?|{mark}[0-9]+)(?:e[-+]?[0-9]{{1,3}})?"
-_GROUPED = r"[1-9][0-9]{{0,2}}([{gap} '])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:{mark}[0-9]+)?"
-_LAKHS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}(?:\.[0-9]+)?"
-_DIGITS: dict[Mark, re.Pattern[str]] = {
-    "point": re.compile(f"{_PLAIN}|{_GROUPED}".format(mark=r"\.", gap=",") + f"|{_LAKHS}"),
-    "comma": re.compile(f"{_PLAIN}|{_GROUPED}".format(mark=",", gap=".")),
-}
-_PARTS = re.compile(r"([^0-9]*?)([.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?)(.*)", re.DOTALL)
-_BEFORE = re.compile(r"([-+(]?) *([^-+(]*?) *([-+(]?) *")
-_BOUND = re.compile(r"[<>≤≥~≈]|\+$")
-_ERROR = re.compile(r"#[a-zà-ÿ¡¿/0_ ]+[!?]|#n/?[avdb]|#{3,}|err:[0-9]{3}")
-_WORDS = re.compile(r"[a-z]*\$|[^\W\d_]+|\S")
+ask = partial(javascript.call, "reading/command.js")
+VOCABULARY = ask("vocabulary")
+_BLANK, _ERROR = (re.compile(VOCABULARY[each], re.IGNORECASE) for each in ("blank", "error"))
+_DIGIT = re.compile(r"\d")
+_USUAL = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+_DIGITS = re.compile(r"(\D*)([0-9])((?:[.,'’ \u00a0\u202f]?[0-9])*+)(?![.,'’\s]*\d)(.*)", re.DOTALL)
+_TO_ONES = str.maketrans("023456789", "1" * 9)
+_UNGROUPED = str.maketrans("", "", ".,'’ \u00a0\u202f")
+_PLAIN = r"(?:-(?=[0.,]*[1-9]))?[0-9]{1,40}(?:%s[0-9]{1,40})?"
+_PLAIN_WITH = {"point": re.compile(_PLAIN % r"\."), "comma": re.compile(_PLAIN % ",")}
 
 
 class Unreadable(ValueError):
@@ -67,120 +35,73 @@ class Unreadable(ValueError):
         self.kind = kind
 
 
-class Written(NamedTuple):
-    """A number taken apart."""
+class Expected(NamedTuple):
+    """What is known of a number before it is read."""
 
-    negative: bool
-    digits: str
-    label: str
-    """The percent sign, currency or unit beside it."""
+    unit: str = ""
+    mark: Mark | None = None
+    decimals: int | None = None
+    percent: Percent | None = None
+    stated: bool = False
+    """Whether the file itself gives `unit`."""
 
 
-def fold(text: str) -> str:
-    return (text if text.isascii() and text.isprintable() else text.translate(_FOLD)).strip().lower()
+def is_blank(text: str) -> bool:
+    return bool(_BLANK.fullmatch(text))
 
 
 def is_error(text: str) -> bool:
     """What a spreadsheet shows when a formula fails, in any of its languages."""
-    return bool(_ERROR.fullmatch(text.strip().lower()))
+    return bool(_ERROR.fullmatch(text))
 
 
-def read_number(text: str, unit: str = "", mark: Mark | None = None) -> Decimal | None:
+def is_number(text: str) -> bool:
+    """Whether it has the shape of one, whatever it may turn out to mean."""
+    return bool(_USUAL.fullmatch(text) or (_DIGIT.search(text) and _marks(_shape(text)[0], "")))
+
+
+def read_number(text: str, expected: Expected) -> Decimal | None:
     """The number, or `None` for no answer. Raises `Unreadable` rather than guess."""
-    folded = fold(text)
-    # The accounting format shows zero as a padded dash, and people type a bare one for no answer.
-    beside = folded.replace("-", "", 1).strip()
-    if "-" in folded and (beside in CURRENCIES or (not beside and text.endswith(" "))):
-        raise Unreadable("dash")
-    if folded in BLANKS:
+    shape, digits = _shape(text)
+    if (number := _parse(shape, expected)) is None:
         return None
-    negative, digits, label = take_apart(text, unit)
-    values = {each: Decimal(_ungrouped(digits, each)) for each in _marks(digits)}
-    if mark and mark not in values:
-        raise Unreadable("mark")
-    if not mark and len(set(values.values())) > 1:
-        raise Unreadable("ambiguous")
-    _, coefficient, exponent = values[mark or next(iter(values))].as_tuple()
-    shift = 0
-    if label == "%":
-        meaning = percent_meaning(unit)
-        if meaning is None:
-            raise Unreadable("percent")
-        shift = -2 if meaning == "fraction" else 0
-    elif label and not _fits(label, unit):
-        raise Unreadable("unit")
-    return Decimal((negative and any(coefficient), coefficient, int(exponent) + shift))
+    if "refusal" in number:
+        raise Unreadable(number["refusal"])
+    digits = digits or number["digits"]
+    sign = "-" if number["negative"] and digits.strip("0") else ""
+    return Decimal(f"{sign}{digits}E{number['exponent']}")
 
 
-def bare_numbers(texts: Iterable[str], mark: Mark) -> dict[str, Decimal]:
-    """A short cut for long tables: what `read_number` gives for those that are digits and a minus alone."""
-    pattern = re.compile(rf"(?!.{{{MAX_LENGTH}}})(?:-(?=[0.,]*[1-9]))?(?:{_DIGITS[mark].pattern})")
-    bare = list(filter(pattern.fullmatch, texts))
-    return dict(zip(bare, map(Decimal, _ungrouped("\n".join(bare), mark).split()), strict=True))
+def currencies_of(text: str, expected: Expected) -> list[str]:
+    """Those that a number's sign may stand for."""
+    return list((_parse(_shape(text)[0], expected) or {}).get("currencies", ()))
 
 
-def settle_mark(texts: Iterable[tuple[str, str]]) -> Mark | None:
-    """The decimal mark of the first (text, unit) that only one mark fits. The rest must then agree."""
-    for text, unit in texts:
-        if text.isdigit() or not text:
-            continue
-        try:
-            marks = _marks(take_apart(text, unit).digits)
-        except Unreadable:
-            continue
-        if len(marks) == 1:
-            return marks[0]
-    return None
+def plain_numbers(texts: Iterable[str], mark: Mark) -> dict[str, Decimal]:
+    """A short cut for long tables: what `read_number` gives for digits with a minus or a mark."""
+    plain = list(filter(_PLAIN_WITH[mark].fullmatch, texts))
+    return dict(zip(plain, map(Decimal, "\n".join(plain).replace(",", ".").split()), strict=True))
 
 
-def take_apart(text: str, unit: str = "") -> Written:
-    folded = fold(text)
-    if is_error(folded):
-        raise Unreadable("error")
-    parts = _PARTS.fullmatch(folded) if len(folded) <= MAX_LENGTH else None
-    before = _BEFORE.fullmatch(parts[1]) if parts else None
-    if not parts or not before:
-        raise Unreadable("text")
-    sign, after = before[1] + before[3], parts[3].strip()
-    if sign == "(" and ")" in after:
-        sign, after = "-", "".join(after.rsplit(")", 1)).strip()
-    elif not sign and "-" in (after[:1], after[-1:]):
-        sign, after = "-", after.replace("-", "", 1).strip()
-    label = before[2] + after
-    if label != fold(unit) and _BOUND.search(label):
-        raise Unreadable("bound")
-    if sign not in ("", "+", "-") or (before[2] and after) or not _marks(parts[2]):
-        raise Unreadable("text")
-    if parts[1][-1:].isalpha() and not parts[2][0].isdigit():  # the dot of kr.500 is no decimal mark
-        raise Unreadable("text")
-    if label not in ("", "%", fold(unit)) and label not in CURRENCIES:
-        raise Unreadable("unit" if after.isalpha() else "text")
-    return Written(sign == "-", parts[2], label)
+def settle_mark(texts: Iterable[str], unit: str = "") -> Mark | None:
+    """The decimal mark of the first text that only one mark fits. The rest must then agree."""
+    fitting = (_marks(_shape(text)[0], unit) for text in texts if text and not text.isdigit())
+    return next((marks[0] for marks in fitting if len(marks) == 1), None)
 
 
-@lru_cache
-def percent_meaning(unit: str) -> Percent | None:
-    words = _WORDS.findall(fold(unit).replace("per cent", "%"))
-    if PERCENT_WORDS.intersection(words):
-        return "points"
-    return "fraction" if FRACTION_WORDS.intersection(words) else None
+def _shape(text: str) -> tuple[str, str]:
+    """The text with ones for its number's digits, and those digits. A leading zero tells, so it stays."""
+    if not (parts := _DIGITS.fullmatch(text)):
+        return text, ""
+    before, first, rest, after = parts.groups()
+    return f"{before}{min(first, '1')}{rest.translate(_TO_ONES)}{after}", first + rest.translate(_UNGROUPED)
 
 
-def _fits(label: str, unit: str) -> bool:
-    """Whether this currency or unit may stand beside an answer in `unit`."""
-    if label == fold(unit):
-        return True
-    words = _WORDS.findall(fold(unit))
-    # A scale may be joined to the currency, as in kEUR, TEUR and EURm.
-    words += [part for word in words if len(word) == 4 for part in (word[1:], word[:3])]
-    named = {code for word in words for code in CURRENCIES.get(word, ())}
-    return bool(named.intersection(CURRENCIES[label])) if named else percent_meaning(unit) is None
+@lru_cache(4096)
+def _parse(shape: str, expected: Expected) -> Any:
+    return ask("numberIn", shape, expected._asdict())
 
 
-def _marks(digits: str) -> list[Mark]:
-    return [mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits)]
-
-
-def _ungrouped(digits: str, mark: Mark) -> str:
-    bare = digits.replace(" ", "").replace("'", "")
-    return bare.replace(",", "") if mark == "point" else bare.replace(".", "").replace(",", ".")
+@lru_cache(4096)
+def _marks(shape: str, unit: str) -> list[Mark]:
+    return list(ask("marksOf", shape, unit))

@@ -6,43 +6,33 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets import layout
-from peerveil.spreadsheets.cells import Spelling
+from peerveil.spreadsheets.cells import Spelling, format_of, is_number, is_percent, labelled, shown
+from peerveil.spreadsheets.header import Header, find_row, name_keys
 from peerveil.spreadsheets.loading import load_sheets
 from peerveil.spreadsheets.numbers import (
-    BLANKS,
-    CURRENCIES,
+    Expected,
     Mark,
     Percent,
     Unreadable,
-    bare_numbers,
-    fold,
+    ask,
+    currencies_of,
+    is_blank,
     is_error,
-    percent_meaning,
+    plain_numbers,
     settle_mark,
 )
-from peerveil.spreadsheets.sheet import (
-    Cell,
-    Sheet,
-    closest,
-    formatted,
-    is_percent,
-    key,
-    letters,
-    listed,
-    quoted,
-    text_of,
-)
+from peerveil.spreadsheets.sheet import Cell, Formatted, formatted, key, quoted, text_of
 
 _Value = TypeVar("_Value")
-_COLUMN_SUFFIX = re.compile(r" \(column [A-Z]+\)$")
-_CODE = re.compile(r"\s*0[0-9]")
-_LABEL = re.compile(r"[^-+−()0-9.,'\s]")
+_Text = TypeVar("_Text", str, str | None)
+_CODE = re.compile(r"0[0-9]")
+_WHOLE, _FRACTION = re.compile(r"([1-9][0-9]*|0)[.,]00?"), re.compile(r"[0-9]+[.,][0-9]+")
 _SAMPLE = 1000
 _log = logging.getLogger("peerveil.spreadsheets")
 
@@ -59,70 +49,54 @@ class ReadOptions:
     percent: Percent | None = None
     last_row: int | None = None
 
-    def spelling(self, texts: Iterable[tuple[str, str]] = ()) -> Spelling:
-        """For a set of cells, each given with its unit."""
-        return Spelling({fold(each) for each in self.blank}, self.decimal or settle_mark(texts), self.percent)
+    def spelling(self, unit: str = "", mark: Mark | None = None, decimals: int | None = None) -> Spelling:
+        return Spelling(set(map(key, self.blank)), Expected(unit, mark, decimals, self.percent))
 
 
 NO_OPTIONS = ReadOptions()
 
 
 class Table:
-    def __init__(self, sheet: Sheet, header: int, options: ReadOptions, id_key: str) -> None:
-        self._sheet, self._options = sheet, options
-        names = sheet.filled(header)
-        repeats = Counter(names.values())
-        self._columns = {
-            f"{name} (column {letters(column)})" if repeats[name] > 1 else name: column
-            for column, name in names.items()
-        }
-        self._header = header
-        id_column = next((column for column, name in names.items() if key(name) == id_key), min(names))
-        below = layout.rows_below(sheet, header, options.last_row)
-        self._rows = layout.without_margins(sheet, header, below, id_column)
+    def __init__(self, header: Header, options: ReadOptions) -> None:
+        self._sheet, self._header, self._options = (sheet := header.sheet), header, options
+        self.columns = list(header.columns)
+        below = layout.rows_below(sheet, header.rows, options.last_row)
+        self._rows = layout.without_footer(sheet, below, header.id_column) if len(self.columns) > 1 else below
         if not self._rows:
-            raise InputError(f"{sheet.source} has no rows under the header in row {header + 1}. Fill it in.")
-        layout.check_widths(sheet, header, self._rows)
-        self.columns = list(self._columns)
-        self.left_out = [row + 1 for row in sorted(set(below).difference(self._rows))]
-        """The numbers of the rows taken for units, totals or notes."""
+            raise InputError(
+                f"{sheet.source} has no rows under the header in row {header.row + 1}. Fill it in."
+            )
+        layout.check_widths(sheet, max(header.rows, key=lambda row: len(sheet.rows[row])), self._rows)
+        lower = [row for row in header.rows if row > header.row]
+        self.left_out = [row + 1 for row in [*lower, *below[len(self._rows) :]]]
+        """The numbers of the rows taken for lower headings, units, totals or notes."""
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def has(self, name: str) -> bool:
-        return bool(self._matches(name))
+        return bool(self._header.matches(name))
 
     def first(self, names: Iterable[str]) -> str | None:
         """The first of these names that the table has. A visible column comes before a hidden one."""
         hidden = self._sheet.hidden_columns
         return min(
             filter(self.has, names),
-            key=lambda name: all(self._columns[each] in hidden for each in self._matches(name)),
+            key=lambda name: all(self._index(each) in hidden for each in self._header.matches(name)),
             default=None,
         )
 
     def column(self, name: str) -> str:
         """The file's spelling of a column's name."""
-        matches = self._matches(name)
-        if not matches:
-            raise _missing(self._sheet, self._header, name)
-        if len(matches) > 1:
-            raise InputError(
-                f"{self._sheet.source}, row {self._header + 1} has {quoted(name)} more than once. "
-                f"Rename all but one, or ask for one of {listed(matches)}."
-            )
-        return matches[0]
+        return self._header.find(name)
 
     def fault(self, name: str, index: int, problem: str) -> InputError:
         """An error that names the cell of this column in the table's row `index`."""
-        return self._sheet.fault(
-            self._rows[index], self._columns[self.column(name)], self.column(name), problem
-        )
+        return self._sheet.fault(self._rows[index], self._index(name), self.column(name), problem)
 
     def ids(self, name: str) -> list[str]:
         """Texts that are all there and all different, whatever their case and spacing."""
-        ids = [text_of(cell) for cell in self._cells(name)]
+        ids = _as_whole([shown(cell) for cell in self._cells(name)])
         seen: dict[str, int] = {}
         for index, text in enumerate(ids):
             folded = " ".join(text.casefold().split())
@@ -145,34 +119,52 @@ class Table:
 
     def texts(self, name: str) -> list[str | None]:
         spelling = self._options.spelling()
-        return self._convert(name, self._cells(name), spelling.text, {}, spelling.explain)
+        return _as_whole(self._convert(name, self._cells(name), spelling.text, {}, spelling.explain))
 
     def numbers(self, name: str, unit: str = "") -> list[Decimal | None]:
-        cells = self._cells(name)
-        unit = unit or _unit_in(self.column(name))
+        """In `unit`, if one is given. A scale in a row of units, or over the name, is then applied."""
+        name, cells = self.column(name), self._cells(name)
+        sign = self._header.sign(name)
+        shift = ask("shiftBetween", sign, unit) if sign and unit else 0
+        if shift is None:
+            problem = (
+                f"the column is in {quoted(sign)}, and is asked for in {quoted(unit)}. "
+                "Convert it if they differ, and state only that unit."
+            )
+            raise self._sheet.fault(self._header.row, self._index(name), name, problem)
+        stated = sign or ("" if unit else self._header.unit(name))
+
         texts = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str)]
-        spelling = self._options.spelling((text_of(text), unit) for text in texts)
-        if not spelling.mark and not all(map(str.isdigit, filter(None, texts))):
-            spelling = replace(spelling, mark=self._common_mark)
-        bare = bare_numbers(texts if spelling.mark else filter(str.isdigit, texts), spelling.mark or "point")
-        known: dict[str, Decimal | None] = {**bare, **dict.fromkeys(spelling.blanks)}
+        mark = self._options.decimal or settle_mark(map(text_of, texts), stated or unit)
+        if not mark and not all(map(str.isdigit, filter(None, texts))):
+            mark = self._common_mark
+        spelling = self._options.spelling(stated or unit, mark)
+        spelling = replace(spelling, expected=spelling.expected._replace(stated=bool(stated)))
+        plain = plain_numbers(texts if mark else filter(str.isdigit, texts), mark or "point")
+        known: dict[str, Decimal | None] = {**plain, **dict.fromkeys(spelling.blanks)}
         self._check_percent_format(name, cells)
-        read, explain = partial(spelling.number, unit=unit), partial(spelling.explain, unit=unit)
-        numbers = self._convert(name, cells, read, known, explain)
-        self._check_currency(name, cells, [text for text in texts if text not in bare])
-        return numbers
+        numbers = self._convert(name, cells, spelling.number, known, spelling.explain)
+        self._check_labels(name, cells, [text for text in texts if text not in plain], spelling.expected)
+        return [number and number.scaleb(shift) for number in numbers] if shift else numbers
 
     def values(self, name: str) -> list[Decimal | None] | list[str | None]:
         """Numbers if the column is numeric, else texts. A few stray words among numbers are refused."""
-        return self.numbers(name) if self._is_numeric(self._cells(name)) else self.texts(name)
+        cells = self._cells(name)
+        if not self._is_numeric(cells):
+            return self.texts(name)
+        # The code 10.10 keeps the last zero that its format shows.
+        return [
+            Decimal(text)
+            if isinstance(cell, Formatted) and _ends_in_zero(text := shown(cell), number)
+            else number
+            for cell, number in zip(cells, self.numbers(name), strict=True)
+        ]
 
-    def _matches(self, name: str) -> list[str]:
-        if name in self._columns:
-            return [name]
-        return [each for each in self._columns if key(name) in (key(each), key(_COLUMN_SUFFIX.sub("", each)))]
+    def _index(self, name: str) -> int:
+        return self._header.columns[self.column(name)].index
 
     def _cells(self, name: str) -> list[Cell]:
-        column, rows = self._columns[self.column(name)], self._sheet.rows
+        column, rows = self._index(name), self._sheet.rows
         return [cells[column] if column < len(cells := rows[row]) else "" for row in self._rows]
 
     def _convert(
@@ -199,11 +191,12 @@ class Table:
         spelling = self._options.spelling()
         numbers = words = 0
         for cell in set(cells):
-            if isinstance(cell, str) and _CODE.match(cell):
+            text = shown(cell)
+            if _CODE.match(text):
                 return False
-            if layout.is_number(cell):
+            if is_number(cell):
                 numbers += 1
-            elif not (fold(text := text_of(cell)) in BLANKS or spelling.is_blank(text) or is_error(text)):
+            elif not (is_blank(text) or spelling.is_blank(text) or is_error(text)):
                 words += 1
                 if words > 5:
                     return False
@@ -213,9 +206,9 @@ class Table:
     def _common_mark(self) -> Mark | None:
         """The decimal mark of the numeric columns, if they agree."""
         marks: Counter[Mark] = Counter()
-        for column in self._columns.values():
-            cells = [self._sheet.cell(row, column) for row in self._rows[:_SAMPLE]]
-            texts = ((cell, "") for cell in cells if isinstance(cell, str))
+        for column in self._header.columns.values():
+            cells = [self._sheet.cell(row, column.index) for row in self._rows[:_SAMPLE]]
+            texts = (text_of(cell) for cell in cells if isinstance(cell, str))
             if self._is_numeric(cells) and (mark := settle_mark(texts)):
                 marks[mark] += 1
         # One column of codes such as 25.11 must not turn a German 1.200 into 1.2.
@@ -223,19 +216,25 @@ class Table:
             return None
         return next(iter(marks)) if len(marks) == 1 else None
 
-    def _check_currency(self, name: str, cells: list[Cell], texts: list[str]) -> None:
-        shared: set[str] | None = None
-        for text in texts:
-            if codes := set(CURRENCIES.get(fold("".join(_LABEL.findall(text))), ())):
-                shared = codes if shared is None else shared & codes
-                if not shared:
-                    problem = (
-                        f"{quoted(text)} is in another currency than the cells above. Convert all to one."
-                    )
-                    raise self.fault(name, cells.index(text), problem)
+    def _check_labels(self, name: str, cells: list[Cell], texts: list[str], expected: Expected) -> None:
+        """One column holds one currency, and its formats show one scale that is not applied."""
+        labels: list[tuple[Cell, list[str], int | None]]
+        labels = [(text, currencies_of(text_of(text), expected), None) for text in texts]
+        for cell in _one_of_each_format(cells):
+            form = format_of(cell.format, expected.unit)
+            labels.append((cell, form["currencies"], form["scale"] if form["label"] else None))
+        currencies: set[str] | None = None
+        scales = set()
+        for example, codes, scale in labels:
+            currencies = set(codes).intersection(currencies or codes) if codes else currencies
+            scales |= {scale} - {None}
+            if currencies == set() or len(scales) > 1:
+                problem = f"{quoted(labelled(example))} is in another currency or scale than other cells."
+                index = next(at for at, cell in enumerate(cells) if cell is example)
+                raise self.fault(name, index, f"{problem} Convert all to one.")
 
     def _check_percent_format(self, name: str, cells: list[Cell]) -> None:
-        if not any(map(is_percent, cells)) or self._options.percent == "fraction":
+        if not any(map(is_percent, _one_of_each_format(cells))) or self._options.percent == "fraction":
             return
         for index, cell in enumerate(cells):
             if isinstance(cell, float) and not is_percent(cell) and 0 < abs(cell) <= 1:
@@ -243,7 +242,7 @@ class Table:
                     name,
                     index,
                     f"{text_of(cell)} stands among percent cells, so it may mean {text_of(cell)}% or "
-                    f"{text_of(formatted('0%')(cell))}. Give the whole column one format.",
+                    f"{shown(formatted('0%')(cell))}. Give the whole column one format.",
                 )
 
 
@@ -255,51 +254,54 @@ def read_table(
     They find the sheet and the header row. Of a tuple of names, one is enough.
     """
     choices = [(entry,) if isinstance(entry, str) else entry for entry in expect]
-    keys = [key(_COLUMN_SUFFIX.sub("", name)) for names in choices for name in names]
-    found = [
-        (sheet, *match)
-        for sheet in load_sheets(path, options.sheet, options.encoding, keys)
-        if (match := layout.find_header(sheet, set(keys), options.header_row))
+    wanted = [set().union(*map(name_keys, names)) for names in choices]
+    headers = [
+        Header(sheet, row, wanted[0] if wanted else set())
+        for sheet in load_sheets(path, options.sheet, options.encoding, set().union(*wanted))
+        if (row := find_row(sheet, wanted, options.header_row)) is not None
     ]
-    if not found:
+    if not headers:
         if options.header_row:
             raise InputError(f"{path} has nothing in row {options.header_row}. Correct --header-row.")
         raise InputError(f"{path} holds no table. Save or export it again.")
     # A sheet of prose has one column.
-    ranks = [(hits, len(sheet.filled(header)) > 1) for sheet, header, hits in found]
-    best = [each for each, rank in zip(found, ranks, strict=True) if rank == max(ranks)]
-    sheet, header, _ = max(best, key=lambda each: len(each[0].rows))
-    names = sheet.filled(header).values()
-    for choice in choices:
-        if not {key(_COLUMN_SUFFIX.sub("", name)) for name in choice}.intersection(map(key, names)):
-            raise _missing(sheet, header, choice[0])
-    layout.only_sheet([each[0] for each in best], "such a table")
-    if not expect and not options.header_row and all(map(layout.is_number, names)):
+    ranks = [
+        (sum(any(map(each.matches, names)) for names in choices), len(each.columns) > 1) for each in headers
+    ]
+    best = [each for each, rank in zip(headers, ranks, strict=True) if rank == max(ranks)]
+    header = max(best, key=lambda each: len(each.sheet.rows))
+    for names in choices:
+        if not any(map(header.matches, names)):
+            raise header.missing(names[0])
+    layout.only_sheet([each.sheet for each in best], "such a table")
+    if (
+        not expect
+        and not options.header_row
+        and all(map(is_number, header.sheet.filled(header.row).values()))
+    ):
         raise InputError(
-            f"{sheet.source}, row {header + 1} holds numbers where the columns' names should be. Add a row "
-            f"of names above it, or give --header-row {header + 1} if these are the names."
+            f"{header.sheet.source}, row {header.row + 1} holds numbers where the columns' names should be. "
+            f"Add a row of names above it, or give --header-row {header.row + 1} if these are the names."
         )
-    table = Table(sheet, header, options, next((each for each in keys if each in map(key, names)), ""))
+    table = Table(header, options)
     if rows := table.left_out:
-        shown = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
-        _log.warning("%s: left out rows %s as units, totals or notes.", path, shown)
+        some = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
+        _log.warning("%s: left out rows %s as headings, units, totals or notes.", path, some)
     return table
 
 
-def _missing(sheet: Sheet, header: int, name: str) -> InputError:
-    names = sheet.filled(header).values()
-    similar = closest(name, names, cutoff=0.7)
-    return InputError(
-        f"{sheet.source} has no column {quoted(name)}. "
-        + (f"Is it {quoted(similar)}? " if similar else "")
-        + f"Row {header + 1} has {listed(names)}. Correct the name, or say where the names are with "
-        + ("--sheet and --header-row." if sheet.name else "--header-row.")
-    )
+def _one_of_each_format(cells: list[Cell]) -> list[Formatted]:
+    by_type = dict(zip(map(type, cells), cells, strict=True))
+    return [cell for cell in by_type.values() if isinstance(cell, Formatted)]
 
 
-def _unit_in(heading: str) -> str:
-    """The unit in a heading such as "Area (m2)", "Margin %" or "BonusPercent"."""
-    if percent_meaning(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)) == "points":
-        return "%"
-    bracketed = re.search(r"[(\[]([^()\[\]]+)[)\]]$", _COLUMN_SUFFIX.sub("", heading))
-    return bracketed[1] if bracketed else ""
+def _as_whole(texts: list[_Text]) -> list[_Text]:
+    """Programs that hold a column of ids or codes as floats write 101.0 for 101."""
+    whole = {text: match[1] for text in texts if text and (match := _WHOLE.fullmatch(text))}
+    if not whole or any(text and text not in whole and _FRACTION.fullmatch(text) for text in texts):
+        return texts
+    return [whole.get(text, text) if text else text for text in texts]
+
+
+def _ends_in_zero(text: str, number: Decimal | None) -> bool:
+    return "." in text and number is not None and text.rstrip("0") == f"{number:f}" != text

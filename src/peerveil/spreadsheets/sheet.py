@@ -24,15 +24,6 @@ def formatted(code: str) -> type[Formatted]:
     return type("Formatted", (Formatted,), {"__slots__": (), "format": code})
 
 
-@lru_cache(1024)
-def _shows_percent(code: str) -> bool:
-    return "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^\]]*\]', "", code)
-
-
-def is_percent(cell: object) -> bool:
-    return isinstance(cell, Formatted) and _shows_percent(cell.format)
-
-
 Cell = str | float
 """Text as written, or a workbook's number."""
 
@@ -76,10 +67,14 @@ class Sheet:
 
 def text_of(cell: Cell) -> str:
     if not isinstance(cell, str):
-        return f"{decimal_of(cell).scaleb(2):f}%" if is_percent(cell) else f"{decimal_of(cell):f}"
+        return f"{decimal_of(cell):f}"
     if not (cell.isascii() and cell.isprintable()):
         cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
     text = cell.strip()
+    if (
+        text[:2] == '="' and text.find('"', 2) == len(text) - 1
+    ):  # how exports keep a code from becoming a number
+        return text[2:-1].strip()
     return text[1:] if text[:1] == "'" and FORMULA_START.match(text, 1) else text
 
 

@@ -9,8 +9,7 @@ from xlsxwriter import Workbook
 
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
-from peerveil.spreadsheets.answer_sheet import EXAMPLE, PERIOD, PROGRAMME
-from peerveil.spreadsheets.numbers import percent_meaning
+from peerveil.spreadsheets.numbers import ask
 
 COLUMNS = {"KPI": 38, "Answer": 20, "Unit": 14, "Range": 28, "Definition": 64}
 """Headings and widths."""
@@ -26,7 +25,7 @@ def template_bytes(programme: Programme, period: str, company: str = "") -> byte
         sheet = book.add_worksheet("Answers")
         for column, width in enumerate(COLUMNS.values()):
             sheet.set_column(column, column, width)
-        _write_heading(book, sheet, {PROGRAMME: programme.name, PERIOD: period, "Company": company})
+        _write_heading(book, sheet, {"Programme": programme.name, "Period": period, "Company": company})
         for row, kpi in enumerate(programme.kpis, _HEADER_ROW + 1):
             _write_kpi(book, sheet, row, kpi)
         sheet.hide_gridlines(2)
@@ -49,7 +48,7 @@ def _write_heading(book: Any, sheet: Any, labels: dict[str, str]) -> None:
         sheet.write_string(row, 0, label, muted)
         sheet.write_string(row, 1, text, value)
     # Saved as CSV, this number shows which decimal mark the member's spreadsheet uses.
-    sheet.write_string(6, 0, EXAMPLE, muted)
+    sheet.write_string(6, 0, "Example number", muted)
     sheet.write_number(6, 1, 1234.5, book.add_format({"font_color": _MUTED, "align": "left"}))
     style = {"bold": True, "font_color": "white", "bg_color": _INK, "valign": "vcenter", "indent": 1}
     for column, heading in enumerate(COLUMNS):
@@ -83,7 +82,7 @@ def _write_kpi(book: Any, sheet: Any, row: int, kpi: Kpi) -> None:
 def _number_format(kpi: Kpi) -> str:
     """General turns a typed 12% into a percent cell, which we can tell, but keeps ten digits in a CSV."""
     digits = max(end.adjusted() for end in kpi.range) + 1 + kpi.decimals
-    if digits <= 10 or percent_meaning(kpi.unit):
+    if digits <= 10 or ask("percentIn", kpi.unit):
         return "General"
     return "#,##0" + ("." + "0" * kpi.decimals if kpi.decimals else "")
 

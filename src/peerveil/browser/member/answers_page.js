@@ -2,8 +2,8 @@
 
 import { makeDraft } from "../protocol/draft.js";
 import { Problem } from "../protocol/problem.js";
-import { readFile, readPasted } from "../reading/answers.js";
-import { quoted } from "../reading/sheet.js";
+import { needsCodePage, readFile, readPasted } from "../reading/files.js";
+import { listed } from "../reading/text.js";
 import { html } from "../report/markup.js";
 import { amount } from "./field.js";
 import { Form } from "./form.js";
@@ -29,19 +29,36 @@ function acceptTables(form, { programme, view }) {
   /** @param {Reading} reading @param {string} source @param {boolean} blankRest */
   function take({ written, ignored }, source, blankRest) {
     form.fill(written, blankRest);
-    const count = [...written.values()].filter(({ text }) => text.trim()).length;
-    const more = ignored.length > 20 ? ` and ${ignored.length - 20} more` : "";
-    const names = ignored.slice(0, 20).map(quoted).join(", ") + more;
-    notify("table-notice", ignored.length ? "caution" : "good", [
+    const given = form.fields.filter(({ kpi }) => written.has(kpi.name));
+    const [count, wrong] = [
+      given.filter(({ value }) => value).length,
+      given.filter(({ problem }) => problem),
+    ];
+    notify("table-notice", ignored.length || wrong.length ? "caution" : "good", [
       `Read ${counted(count, "answer")} from ${source}. Check below how each was understood.`,
-      names && ` Left out, because the programme has no KPI of that name: ${names}.`,
+      wrong.length > 0 &&
+        ` Still to correct: ${listed(
+          wrong.map(({ kpi }) => kpi.name),
+          20,
+        )}.`,
+      ignored.length > 0 &&
+        ` Left out, because the programme has no KPI of that name: ${listed(ignored, 20)}.`,
     ]);
   }
 
+  const codePage = inputById("code-page");
+  const language = navigator.language.slice(0, 2);
+  codePage.value =
+    codePage.querySelector(`[data-languages~="${language}"]`)?.getAttribute("value") ?? codePage.value;
   /** @type {(file: File | undefined) => unknown} */
   const takeFile = (file) =>
     file &&
-    attempt("table-notice", async () => take(await readFile(file, programme, view.name), file.name, true));
+    attempt("table-notice", async () => {
+      const isNeeded = await needsCodePage(file);
+      byId("code-page-choice").hidden = !isNeeded;
+      codePage.onchange = () => takeFile(file);
+      take(await readFile(file, isNeeded ? codePage.value : "utf-8", programme, view.name), file.name, true);
+    });
 
   const picker = inputById("file");
   byId("choose").onclick = () => picker.click();
@@ -59,7 +76,7 @@ function acceptTables(form, { programme, view }) {
   }
   addEventListener("paste", (event) => {
     const text = event.clipboardData?.getData("text/plain") ?? "";
-    if (byId("enter").hidden || !/\t|\n[^]/.test(text)) return;
+    if (byId("enter").hidden || !/\t|\n./s.test(text)) return;
     event.preventDefault();
     const first = form.indexOf(event.target);
     const following = first < 0 ? [] : programme.kpis.slice(first);

@@ -15,7 +15,7 @@ const valueIn = (values, name) => (Object.hasOwn(values, name) ? values[name] : 
 /** @param {Criterion} criterion @param {string} text */
 function cleaned({ name, kind, unit }, text) {
   try {
-    const amount = kind === "amount" && readNumber(text, unit);
+    const amount = kind === "amount" && readNumber(text, { unit: unit });
     return amount === false ? text.trim() : amount ? plain(amount) : "";
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;

@@ -2,8 +2,9 @@
 
 import { remarksOn } from "../protocol/draft.js";
 import { allows, round } from "../protocol/record.js";
-import { rules } from "../protocol/rules.js";
+import { askedIn } from "../reading/mentions.js";
 import { Unreadable, readNumber } from "../reading/numbers.js";
+import { UNCOMPUTED } from "../reading/sheet.js";
 import { exact } from "../report/exact.js";
 import { html } from "../report/markup.js";
 import { shown } from "./ui.js";
@@ -20,13 +21,13 @@ const REFUSALS = {
   ambiguous: "This can be read in two ways. Which do you mean?",
   mark: "This has another decimal mark than the values that came with it. Check it, and type it again.",
   percent: "This KPI is not a percentage. Write the plain number.",
-  unit: "The unit or scale is not this KPI's. Write the number alone, in full.",
+  unit: "The unit or scale is not this KPI's. Convert it, and write the number alone.",
   bound: "This is a bound or an estimate. Write one number, or leave it blank.",
   dash: "A dash can mean zero or no answer. Write 0, or leave it blank.",
   error: "This is a spreadsheet's error. Correct the formula, or leave it blank.",
   text: "This is not a number. Correct it, or leave it blank.",
 };
-const UNCOMPUTED = "The formula has no stored result. Open the workbook, recalculate it and save it.";
+const NO_RESULT = "The formula has no stored result. Open the workbook, recalculate it and save it.";
 
 /** @type {(kpi: Kpi, value: Exact) => string} */
 export const amount = (kpi, value) => `${shown(value)} ${kpi.unit}`.trim();
@@ -48,6 +49,7 @@ export class Field {
   /** @param {Kpi} kpi @param {number} index @param {Past[]} earlier */
   constructor(kpi, index, earlier) {
     this.kpi = kpi;
+    this.unit = askedIn(kpi);
     this.id = `answer-${index}`;
     this.earlier = earlier;
     const past = earlier.at(-1);
@@ -60,13 +62,13 @@ export class Field {
     const { kpi } = this;
     Object.assign(this, { written, value: null, problem: "", warnings: [], rounding: "" });
     try {
-      const value = readNumber(written.text, kpi.unit, written.mark);
+      const value = readNumber(written.text, { unit: this.unit, mark: written.mark, decimals: kpi.decimals });
       if (value && allows(kpi, value)) this.#accept(value);
       else if (value)
         this.problem = `Outside the range ${span(kpi, kpi.range)}. Check the value and its unit.`;
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
-      this.problem = written.text === rules.tables.uncomputed ? UNCOMPUTED : REFUSALS[error.kind];
+      this.problem = written.text === UNCOMPUTED ? NO_RESULT : REFUSALS[error.kind];
     }
   }
 

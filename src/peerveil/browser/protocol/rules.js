@@ -10,11 +10,6 @@
  * @property {number} reported_periods
  * @property {import("../report/types.js").Protocol[]} protocols
  * @property {Record<"iterations" | "max_iterations" | "min_passphrase" | "max_bytes", number>} key_file
- * @property {Record<"blanks" | "percent_words" | "fraction_words", string[]> & { max_length: number,
- *   currencies: [string, string[]][], lookalikes: Record<string, string> }} numbers
- * @property {Record<"kpi_headings" | "answer_headings" | "note_headings" | "period_headings" | "scales", string[]>
- *   & { max_bytes: number, max_cells: number }
- *   & Record<"programme" | "period" | "example" | "uncomputed" | "separators", string>} tables
  */
 
 /** @type {Rules} */

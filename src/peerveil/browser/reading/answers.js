@@ -1,219 +1,234 @@
-/** A member's answers from a file or the clipboard. Each is handed on as text, to be read in its field. */
+/**
+ * Finds a member's answers in a file's sheets. The page and the command both run this.
+ * Each answer is handed on as text, to be read by numbers.js.
+ */
 
-import { hex } from "../protocol/bytes.js";
 import { Problem } from "../protocol/problem.js";
-import { rules } from "../protocol/rules.js";
-import { readDelimited, split, textOfFile } from "./delimited.js";
-import { isSameFrequency, periodKey, scaleIn } from "./headings.js";
-import { findEntries, isNumber, otherPeriod } from "./layout.js";
-import { isSameUnit, settleMark } from "./numbers.js";
-import { checkSize, key, quoted } from "./sheet.js";
-import { readWorkbook } from "./workbook.js";
+import { entriesAcross } from "./across.js";
+import { readDelimited } from "./delimited.js";
+import { entriesDown, namedHeader } from "./down.js";
+import { isSameFrequency, periodKey, roleOf } from "./headings.js";
+import { isValue, otherPeriod, titlesIn } from "./layout.js";
+import { askedIn } from "./mentions.js";
+import { matcherOf, spellerOf } from "./names.js";
+import { isBlank, settleMark } from "./numbers.js";
+import { key, listed, quoted } from "./text.js";
+import { withUnit } from "./unit_check.js";
 
 /** @import { Kpi, Programme } from "../protocol/types.js" */
-/** @import { Place } from "./layout.js" */
+/** @import { Entry, Search } from "./layout.js" */
 /** @import { Mark } from "./numbers.js" */
-/** @import { Cell, Sheet } from "./sheet.js" */
+/** @import { Cell, Place, Sheet, Text } from "./sheet.js" */
 /** @typedef {{ text: string, mark: Mark | null }} Written */
-/** @typedef {{ written: Map<string, Written>, ignored: string[] }} Reading By KPI name; and what matches no KPI. */
+/** @typedef {{ headerRow?: number | null, lastRow?: number | null, decimal?: Mark | null }} Options The command's. */
+/**
+ * @typedef {object} Reading
+ * @property {Map<string, Written>} written By KPI name.
+ * @property {string[]} ignored Entries that match no KPI.
+ * @property {Map<string, string>} places Where each answer stands, in words.
+ */
 
-const [ZIP, OLD_OFFICE] = ["504b0304", "d0cf11e0"];
-
-/** Refused only where it matters: a CSV in an old encoding is mostly plain ASCII. @param {string} text */
-function checkDecoded(text) {
-  if (text.includes("\ufffd")) {
-    throw new Problem(
-      "The file is not UTF-8 text, so its names or units cannot be read. Save it as .xlsx, or as “CSV UTF-8”.",
-    );
-  }
-}
-
-/** @param {Kpi[]} kpis */
-function byKey(kpis) {
-  const withUnit = kpis.flatMap((kpi) =>
-    ["()", "[]"].map(([a, b]) => ({ name: kpi.name + a + kpi.unit + b, kpi })),
-  );
-  return new Map(
-    [...withUnit, ...kpis.map((kpi) => ({ name: kpi.name, kpi }))].map(({ name, kpi }) => [key(name), kpi]),
-  );
-}
-
-/** Text takes the decimal mark that the example, or another cell, settles. @param {Map<Kpi, Cell>} cells */
-function withMarks(cells, example = "") {
-  const texts = [...cells].filter(([, cell]) => !cell.mark).map(([kpi, cell]) => [cell.text, kpi.unit]);
-  const settled = settleMark([[example, ""], ...texts]);
+/** Text takes the decimal mark that the example, or another cell, settles. @param {Map<Kpi, Cell>} cells @param {Mark | null} decimal */
+export function withMarks(cells, example = "", decimal = null) {
+  const texts = [...cells].filter(([, cell]) => !cell.mark).map(([kpi, cell]) => [cell.text, askedIn(kpi)]);
+  const settled = decimal ?? settleMark([[example, ""], ...texts]);
   return new Map([...cells].map(([kpi, { text, mark }]) => [kpi.name, { text, mark: mark ?? settled }]));
 }
 
-/**
- * Checks the programme and period where they are named, and returns the example number, if it is text.
- * @param {Sheet} sheet @param {number[]} rows @param {string} programme @param {string} period
- */
-function checkLabels(sheet, rows, programme, period) {
+/** Checks the programme and period where they are named, and returns the example number, if it is text. @param {Search} search @param {string} programme */
+function checkLabels(search, programme) {
+  const { sheet, named } = search;
   let example = "";
-  for (const row of rows.filter((each) => sheet.filled(each).length > 1)) {
-    const [[, text], [column, value]] = sheet.filled(row);
-    const label = key(text).replace(/:$/, "");
-    if (label === key(rules.tables.programme) && key(value) !== key(programme)) {
-      checkDecoded(value);
-      const problem = `this is for the programme ${quoted(value)}, and these answers are to be for ${quoted(programme)}.`;
-      throw sheet.fault(row, column, `${problem} Fill in that programme's template.`);
+  for (const row of sheet.filledRows()) {
+    const [label, value] = sheet.filled(row);
+    const role =
+      value && !named(label.text) && !named(value.text) && !roleOf(value.text)
+        ? roleOf(label.text)
+        : undefined;
+    if (role === "programme" && key(value.text) !== key(programme)) {
+      const problem = `this is for the programme ${quoted(value.text)}, and these answers are to be for ${quoted(programme)}.`;
+      throw sheet.fault(value, `${problem} Fill in that programme's template.`);
     }
-    const named = periodKey(value);
-    const isPeriod =
-      label === key(rules.tables.period) ||
-      (rules.tables.period_headings.includes(label) && isSameFrequency(named, key(period)));
-    if (isPeriod && named !== key(period)) throw otherPeriod(sheet, row, column, period);
-    if (label === key(rules.tables.example) && sheet.separator) example = value;
+    if (role === "example" && sheet.separator) example = value.text;
+    if (role !== "period" && role !== "date") continue;
+    // With more behind it, it is a row of headings, such as "Period, 2026-Q3, 2026-Q4".
+    const periods = sheet
+      .filled(row)
+      .slice(1)
+      .map(({ text }) => periodKey(text));
+    const wanted = key(search.period);
+    const isHeader = sheet.filled(row).some(({ text }) => named(text) || roleOf(text) === "answer");
+    const isSaid =
+      role === "period" ||
+      isSameFrequency(periods[0], wanted) ||
+      (/^\d{4}$/.test(periods[0]) && !wanted.startsWith(periods[0]));
+    if (isSaid && !isHeader && !periods.includes(wanted)) throw otherPeriod(search, value, value.text);
   }
   return example;
 }
 
-/** A scale over an answer must be its KPI's. @param {Sheet} sheet @param {Place[]} over @param {Kpi} kpi */
-function checkScale(sheet, over, kpi) {
-  if ([...rules.numbers.percent_words, ...rules.numbers.fraction_words].includes(key(kpi.unit))) return;
-  const own = scaleIn(`(${kpi.unit}`) ?? scaleIn(kpi.name);
-  for (const { row, column } of over) {
-    const text = sheet.text(row, column);
-    if (![undefined, own].includes(scaleIn(`(${text}`))) {
-      const problem = `${quoted(text)} names a scale that ${quoted(kpi.name)} is not asked in, and none is applied.`;
-      const unit = kpi.unit ? quoted(kpi.unit) : "full";
-      throw sheet.fault(row, column, `${problem} Give its answer in ${unit}, and delete those words.`);
-    }
-  }
-}
-
-/** The sheet with the answers, and where it names KPIs. @param {Sheet[]} sheets @param {Map<string, Kpi>} kpis */
-function chooseSheet(sheets, kpis) {
-  const named = sheets
-    .map((sheet) => {
-      const cells = [...sheet.rows.keys()].flatMap((row) =>
-        sheet.filled(row).map(([column, text]) => ({ row, column, text })),
-      );
-      const places = cells.filter(({ text }) => kpis.has(key(text)));
-      return {
-        sheet,
-        places,
-        hasNumbers: cells.some(({ row, text }) => row >= places[0]?.row && isNumber(text)),
-      };
-    })
-    .filter(({ places }) => places.length);
-  const filled = named.filter(({ hasNumbers }) => hasNumbers);
-  if (filled.length > 1) {
-    const names = filled.map(({ sheet }) => quoted(sheet.name)).join(" and ");
-    throw new Problem(
-      `There are answers on the sheets ${names}. Keep one sheet, or copy its table and paste it here.`,
-    );
-  }
-  return filled.at(0) ?? named.at(0);
-}
-
-/** `null` if no KPI is named. @param {Sheet[]} sheets @param {Programme} programme @param {string} period @returns {Reading | null} */
-function readSheets(sheets, programme, period) {
-  const kpis = byKey(programme.kpis);
-  const chosen = chooseSheet(sheets, kpis);
-  if (!chosen) {
-    for (const sheet of sheets) checkLabels(sheet, [...sheet.rows.keys()], programme.name, period);
-    return null;
-  }
-  const { sheet, places } = chosen;
-  const { header, entries } = findEntries(sheet, places, period);
-  const taken = new Set([header, ...entries.filter(({ name }) => kpis.has(key(name))).map(({ row }) => row)]);
-  const rest = [...sheet.rows.keys()].filter((row) => !taken.has(row));
-  const example = checkLabels(sheet, rest, programme.name, period);
-
-  const top = header < 0 ? places[0].row : header;
-  const titles = [...sheet.rows.keys()]
-    .filter((row) => row < top && sheet.filled(row).length === 1)
-    .map((row) => ({ row, column: sheet.filled(row)[0][0] }))
-    .filter(({ row, column }) => scaleIn(sheet.text(row, column)));
-  /** @param {Place} place */
-  const isForeign = ({ row, column }) =>
-    !kpis.has(key(sheet.text(row, column))) && key(sheet.text(row, column)) !== key(programme.name);
-
-  /** @type {Map<Kpi, Cell>} */
-  const cells = new Map();
-  const ignored = [];
-  for (const { name, row, column, unit } of entries) {
-    const [kpi, cell] = [kpis.get(key(name)), sheet.cell(row, column)];
-    const hasAnswer = /\d/.test(cell.text);
-    if (hasAnswer) checkDecoded(name + unit + cell.text);
-    if (!kpi) {
-      if (hasAnswer) ignored.push(name);
-    } else if (cells.has(kpi)) {
-      throw sheet.fault(row, column, `${quoted(kpi.name)} is there twice. Keep one of the two.`);
-    } else if (hasAnswer && unit && kpi.unit && !isSameUnit(key(unit), key(kpi.unit))) {
-      const problem = `${quoted(kpi.name)} is given in ${quoted(unit)}, and the programme asks for ${quoted(kpi.unit)}.`;
-      throw sheet.fault(
-        row,
-        column,
-        `${problem} Convert the answer if they differ, and write the programme's unit.`,
-      );
-    } else {
-      if (hasAnswer && !unit) checkScale(sheet, [...titles, { row: header, column }].filter(isForeign), kpi);
-      cells.set(kpi, cell);
-    }
-  }
-  if (![...cells.values()].some(({ text }) => text)) {
-    throw new Problem("Every KPI in the table is blank. Fill in at least one, beside or under its name.");
-  }
-  return { written: withMarks(cells, example), ignored };
-}
-
-/** @param {Blob} file @param {Programme} programme @param {string} period @returns {Promise<Reading>} */
-export async function readFile(file, programme, period) {
-  checkSize(file.size);
-  const start = hex(new Uint8Array(await file.slice(0, 4).arrayBuffer()));
-  if (start === OLD_OFFICE) {
-    throw new Problem(
-      "This is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.",
-    );
-  }
-  const text = start === ZIP ? "" : await textOfFile(file);
-  const wanted = new Set([
-    ...byKey(programme.kpis).keys(),
-    ...rules.tables.kpi_headings,
-    ...rules.tables.answer_headings,
-  ]);
-  const reading = readSheets(
-    start === ZIP ? await readWorkbook(file) : [readDelimited(text, wanted)],
-    programme,
-    period,
+/** The cells that name KPIs. "Revenue (%)" does not, where "Revenue" is there too. @param {Search} search */
+function findNames(search) {
+  const { sheet, rows, named } = search;
+  const cells = rows.flatMap((row) => {
+    const texts = sheet.filled(row).filter(({ column }) => !sheet.cell(row, column).mark);
+    const found = texts.filter(({ text }) => named(text));
+    const isHeader =
+      found.length && ["kpi", "answer"].every((role) => texts.some(({ text }) => roleOf(text) === role));
+    return isHeader ? [] : found;
+  });
+  const exact = new Set(
+    cells.map(({ text }) => named(text)).flatMap((each) => (each?.isExact ? [each.kpi] : [])),
   );
-  if (!reading) {
-    checkDecoded(text);
+  /** @param {string} text */
+  const strictly = (text) => {
+    const found = named(text);
+    return found && (found.isExact || !exact.has(found.kpi)) ? found : undefined;
+  };
+  return { search: { ...search, named: strictly }, names: cells.filter(({ text }) => strictly(text)) };
+}
+
+/** The sheet with the answers. @param {Search[]} searches */
+function chooseSheet(searches) {
+  const found = searches.map(findNames).filter(({ names }) => names.length);
+  const filled = found.filter(({ search: { sheet, rows }, names }) =>
+    rows.some((row) => row >= names[0].row && sheet.filled(row).some(({ text }) => isValue(text))),
+  );
+  const dated = filled.filter(({ search }) => periodKey(search.sheet.name) === key(search.period));
+  if (filled.length > 1 && dated.length !== 1) {
+    const { sheet, hasOptions } = filled[0].search;
     throw new Problem(
-      `The file names none of the programme's KPIs, such as ${quoted(programme.kpis[0].name)}. ` +
-        "Fill in the template, or use these names in a table with the columns KPI and Answer.",
+      `${sheet.file} has KPIs on several sheets: ${listed(filled.map(({ search }) => search.sheet.name))}. ` +
+        (hasOptions
+          ? "Name the one to read with --sheet."
+          : "Keep one sheet, or copy its table and paste it here."),
     );
   }
-  return reading;
+  return dated.at(0) ?? filled.at(0) ?? found.at(0);
+}
+
+/** The most names that share a row, or a column. @param {Text[]} names @param {keyof Place} line */
+const fullest = (names, line) =>
+  [...Map.groupBy(names, (name) => name[line]).values()].reduce((most, each) =>
+    each.length > most.length ? each : most,
+  );
+
+/** The table, and the names that lie outside it. @param {Search} search @param {Text[]} names */
+function findEntries(search, names) {
+  const [inRow, inColumn] = [fullest(names, "row"), fullest(names, "column")];
+  const { sheet, rows, named } = search;
+  const [{ row, column, text: name }] = inRow;
+  const isList =
+    sheet.filled(row).some(({ text }) => isValue(text, named(name)?.unit) || isBlank(text)) ||
+    !rows.some((each) => each > row && sheet.text(each, column));
+  const isAcross =
+    namedHeader(search, inColumn) === undefined &&
+    (inRow.length === inColumn.length ? !isList : inRow.length > inColumn.length);
+  const line = new Set(isAcross ? inRow : inColumn);
+  const entries = isAcross ? entriesAcross(search, inRow) : entriesDown(search, inColumn);
+  return { entries, strays: names.filter((name) => !line.has(name)) };
 }
 
 /**
- * A table with the KPIs' names, or one row or column of bare values, which go to `following` in turn.
- * @param {string} text @param {Programme} programme @param {string} period @param {Kpi[]} following @returns {Reading}
+ * An answer under a slightly wrong name, or outside the table, would otherwise be sealed as a blank.
+ * @param {Search} search @param {Text[]} strays @param {Entry[]} unknown @param {Kpi[]} absent
  */
-export function readPasted(text, programme, period, following) {
-  checkSize(text.length);
-  const named = readSheets([split(text, "\t")], programme, period);
-  if (named) return named;
-  const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  const values = lines.length > 1 ? lines : lines[0].split("\t");
-  if (!following.length || values.some((value) => value.includes("\t"))) {
-    throw new Problem(
-      "What you pasted names none of the programme's KPIs. Copy their names with the answers, " +
-        "or paste one column of answers into the field where it starts.",
+function checkAbsent({ sheet, named }, strays, unknown, absent) {
+  const speller = spellerOf(absent);
+  for (const entry of absent.length ? unknown : []) {
+    const similar = speller(entry.name.text);
+    if (!similar) continue;
+    const problem = `the programme has no KPI ${quoted(entry.name.text)}. Is it ${quoted(similar.name)}?`;
+    throw sheet.fault(
+      entry.name,
+      `${problem} Correct the name, or if it is something else, delete the entry.`,
     );
   }
-  if (values.length > following.length) {
-    throw new Problem(
-      `You pasted ${values.length} values, and from ${quoted(following[0].name)} on there is room for ${following.length}. ` +
-        "Copy the answers without their heading, and paste them into the field where they start.",
-    );
+  for (const { row, column, text } of strays) {
+    const hasAnswer =
+      isValue(sheet.text(row, column + 1)) ||
+      (!sheet.text(row, column + 1) && isValue(sheet.text(row + 1, column)));
+    if (hasAnswer && absent.some((kpi) => kpi === named(text)?.kpi))
+      throw sheet.fault(
+        { row, column },
+        `${quoted(text)} stands apart from the other KPIs. Put them all in one table.`,
+      );
   }
+}
+
+/**
+ * `null` if no KPI is named.
+ * @param {Sheet[]} sheets @param {Programme} programme @param {string} period @param {Options} [options] @returns {Reading | null}
+ */
+export function findAnswers(sheets, programme, period, options) {
+  const [first, last, named] = [
+    (options?.headerRow ?? 1) - 1,
+    options?.lastRow ?? Infinity,
+    matcherOf(programme.kpis),
+  ];
+  const searches = sheets.map((sheet) => {
+    const rows = sheet.filledRows().filter((row) => first <= row && row < last);
+    return { sheet, rows, named, period, hasOptions: options !== undefined };
+  });
+  const chosen = chooseSheet(searches);
+  if (!chosen) {
+    for (const search of searches) checkLabels(search, programme.name);
+    return null;
+  }
+  const { search, names } = chosen;
+  const { sheet } = search;
+  const example = checkLabels(search, programme.name);
+  const { entries, strays } = findEntries(search, names);
+  // A title above --header-row holds all the same, and so does the sheet's name.
+  const skipped = sheet
+    .filledRows()
+    .filter((row) => row < first)
+    .flatMap((row) => titlesIn(sheet, row));
+  const titles = [
+    ...skipped,
+    { row: -1, column: -1, text: sheet.name, reach: /** @type {const} */ ("title") },
+  ];
+
+  /** @type {Map<Kpi, Cell & Place>} */
+  const cells = new Map();
+  const unknown = [];
+  for (const entry of entries) {
+    const [found, cell] = [search.named(entry.name.text), sheet.cell(entry.row, entry.column)];
+    const earlier = found && cells.get(found.kpi);
+    if (earlier) {
+      const problem = `${quoted(found.kpi.name)} is there twice, also at ${sheet.placeName(earlier)}.`;
+      throw sheet.fault(entry, `${problem} Keep one of the two.`);
+    }
+    if (found) {
+      const text = withUnit(sheet, { ...entry, notes: [...entry.notes, ...titles] }, found, programme.name);
+      cells.set(found.kpi, { ...cell, text, row: entry.row, column: entry.column });
+    } else if (!isBlank(cell.text.replace(/-+/, "-"))) unknown.push(entry);
+  }
+  checkAbsent(
+    search,
+    strays,
+    unknown,
+    programme.kpis.filter((kpi) => !cells.has(kpi)),
+  );
   return {
-    written: withMarks(new Map(values.map((value, index) => [following[index], { text: value }]))),
-    ignored: [],
+    written: withMarks(cells, example, options?.decimal),
+    ignored: unknown.map(({ name }) => name.text),
+    places: new Map(
+      [...cells].map(([kpi, place]) => [kpi.name, `${sheet.source}, ${sheet.placeName(place)}`]),
+    ),
   };
+}
+
+/** @param {string} file @param {string | Sheet[]} content A text file's text, or a workbook's sheets. @param {Programme} programme @param {string} period @param {Options} [options] */
+export function readAnswers(file, content, programme, period, options) {
+  const named = matcherOf(programme.kpis);
+  const isWanted = (/** @type {string} */ text) => Boolean(named(text) ?? roleOf(text));
+  const sheets = typeof content === "string" ? [readDelimited(file, content, isWanted)] : content;
+  const reading = findAnswers(sheets, programme, period, options);
+  if (reading) return reading;
+  const names = programme.kpis.map(({ name }) => name);
+  throw new Problem(
+    `${file} names none of the programme's KPIs: ${listed(names, 5)}. ` +
+      "Fill in the template, or use these names in a table with the columns KPI and Answer.",
+  );
 }

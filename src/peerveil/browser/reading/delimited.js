@@ -1,40 +1,36 @@
 /** CSV, and the tab-separated text that a spreadsheet puts on the clipboard. */
 
-import { Problem } from "../protocol/problem.js";
-import { rules } from "../protocol/rules.js";
-import { Sheet, key } from "./sheet.js";
+import { Sheet } from "./sheet.js";
 
+const SEPARATORS = ["\t", ";", ",", "|"];
 const SAMPLE = 100_000;
 
-/** @param {string} text @param {string} separator One of `rules.tables.separators`. */
-export function split(text, separator) {
-  const cell = new RegExp(`(?: *"((?:[^"]|"")*)" *|([^${separator}\r\n]*))([${separator}]|\r\n?|\n|$)`, "y");
-  const sheet = new Sheet("", separator);
-  for (let row = 0, column = 0, match; cell.lastIndex < text.length && (match = cell.exec(text));) {
-    const [, inQuotes, bare, end] = match;
-    sheet.set(row, column, { text: inQuotes?.replaceAll('""', '"') ?? bare });
+/** @param {string} file @param {string} text @param {string} separator */
+export function split(file, text, separator) {
+  const escaped = `\\u${separator.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const cell = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)" *|([^${escaped}\r\n]*))(${escaped}|\r\n?|\n|$)`, "y");
+  const sheet = new Sheet(file, "", separator);
+  for (let row = 0, column = 0; column || cell.lastIndex < text.length; ) {
+    const [, inQuotes, bare = "", end] = cell.exec(text) ?? [];
+    sheet.setText(row, column, inQuotes?.replaceAll('""', '"') ?? bare);
+    sheet.widths[row] = column + 1;
     [row, column] = end === separator ? [row, column + 1] : [row + 1, 0];
   }
   return sheet;
 }
 
-/** Split at the separator that brings out the most of `wanted`. @param {string} text @param {Set<string>} wanted */
-export function readDelimited(text, wanted) {
-  /** @param {string} separator */
-  const fit = (separator) =>
-    [...split(text.slice(0, SAMPLE), separator).rows.values()]
-      .flatMap((cells) => (cells.size > 1 ? [...cells.values()] : []))
-      .filter((cell) => wanted.has(key(cell.text))).length;
-  const fits = [...rules.tables.separators].map(fit);
-  return split(text, rules.tables.separators[fits.indexOf(Math.max(...fits))]);
-}
-
-/** UTF-8, or the UTF-16 that its first bytes announce. @param {Blob} file @returns {Promise<string>} */
-export function textOfFile(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result));
-    reader.onerror = () => reject(new Problem("The file cannot be read. Save it, and choose it again."));
-    reader.readAsText(file, "utf-8");
-  });
+/**
+ * Split as a first line such as `sep=;` says, or else at the separator that brings out the most wanted names.
+ * @param {string} file @param {string} text @param {(text: string) => boolean} isWanted
+ */
+export function readDelimited(file, text, isWanted) {
+  const declared = /^"?sep=([^"\r\n])"?(?=[\r\n])/.exec(text);
+  if (declared) return split(file, text.slice(declared[0].length), declared[1]);
+  const fits = SEPARATORS.map(
+    (separator) =>
+      [...split(file, text.slice(0, SAMPLE), separator).rows]
+        .flatMap(([, cells]) => (cells.size > 1 ? [...cells.values()] : []))
+        .filter((cell) => isWanted(cell.text)).length,
+  );
+  return split(file, text, SEPARATORS[fits.indexOf(Math.max(...fits))]);
 }

@@ -1,172 +1,114 @@
-/** Where the answers lie on a sheet: in a column beside the KPIs, or in a row under them. */
+/** What the two layouts of answers share: a column beside the KPIs (down.js), or a row under them (across.js). */
 
-import { Problem } from "../protocol/problem.js";
-import { rules } from "../protocol/rules.js";
-import { PERIOD_LIKE, isSameFrequency, periodKey } from "./headings.js";
-import { possibleMarks } from "./numbers.js";
-import { key, letters, quoted } from "./sheet.js";
+import { PERIOD_LIKE, isSameFrequency, periodKey, roleOf } from "./headings.js";
+import { isUnitFor } from "./mentions.js";
+import { isError, isNumber, shapeOf } from "./numbers.js";
+import { fold, key, quoted } from "./text.js";
+import { parseUnit } from "./units.js";
 
-/** @import { Sheet } from "./sheet.js" */
-/** @typedef {{ row: number, column: number }} Place */
-/** @typedef {Place & { name: string, unit: string }} Entry A name, and the cell with its answer. */
+/** @import { Named } from "./names.js" */
+/** @import { Place, Sheet, Text } from "./sheet.js" */
+/**
+ * A text that may bear on an answer's unit. It is the answer's own unit, or stands near it as its heading or a comment,
+ * or speaks of the whole table as a title, or as the value of a label such as Currency.
+ * @typedef {Text & { reach: "own" | "near" | "title" | "label" }} Note
+ */
+/** @typedef {Place & { name: Text, notes: Note[] }} Entry The cell with an answer. */
+/**
+ * @typedef {object} Search
+ * @property {Sheet} sheet
+ * @property {number[]} rows Those that may be read.
+ * @property {(text: string) => Named | undefined} named
+ * @property {string} period
+ * @property {boolean} hasOptions Whether a message may name the command's options.
+ */
 
-const { kpi_headings, answer_headings, note_headings, period_headings } = rules.tables;
-const PERIOD = key(rules.tables.period);
-const LABELS = [key(rules.tables.programme), PERIOD, key(rules.tables.example)];
+const NUMBER_AND_WORD = /^[-+(<>≤≥~≈]? ?(?:\d[\d.,' ]*)?\d ?(?:\p{L}[\p{L}\p{No}/]*\.?)?$/u;
 
-/** @type {(text: string) => boolean} */
-export const isNumber = (text) => possibleMarks(text).length > 0;
+/** A number, or what is plainly meant for one, such as "<20" and "41 days". @param {string} text */
+export const isValue = (text, unit = "") =>
+  isNumber(text) || isError(text) || shapeOf(text, unit) !== null || NUMBER_AND_WORD.test(fold(text));
 
-/** @type {(text: string) => boolean} */
-const isWord = (text) => !/\d/.test(text) && !rules.numbers.blanks.includes(text.toLowerCase());
-
-/** @type {(sheet: Sheet, row: number, column: number, period: string) => Problem} */
-export const otherPeriod = (sheet, row, column, period) =>
+/** @type {(search: Search, place: Place, named: string) => Error} */
+export const otherPeriod = ({ sheet, period }, place, named) =>
   sheet.fault(
-    row,
-    column,
-    `this is for the period ${quoted(sheet.text(row, column))}, and these answers are to be for ${period}. ` +
+    place,
+    `this is for the period ${quoted(named)}, and these answers are to be for ${period}. ` +
       `Fill in the template of ${period}, or if the figures are that period's, write ${period} there.`,
   );
 
-/** @type {(sheet: Sheet, row: number) => Map<number, string>} */
-const headingsIn = (sheet, row) =>
-  new Map(sheet.filled(row).map(([column, text]) => [column, periodKey(text)]));
-
-/** @type {(headings: Map<number, string>, wanted: string[]) => number[]} */
-const columnsUnder = (headings, wanted) =>
-  [...headings].filter(([, text]) => wanted.includes(text)).map(([column]) => column);
-
 /**
  * Where a column Period, or others such as Year and Quarter, tell the rows apart, this period's.
- * @param {Sheet} sheet @param {number[]} rows @param {Map<number, string>} headings @param {string} period
+ * @param {Search} search @param {number[]} rows @param {Text[]} headings
  */
-function ofPeriod(sheet, rows, headings, period) {
-  const [certain, wanted] = [columnsUnder(headings, [PERIOD]).slice(0, 1), key(period)];
-  const columns = certain.length ? certain : columnsUnder(headings, period_headings);
-  const periods = rows.map((row) => periodKey(columns.map((column) => sheet.text(row, column)).join("")));
-  if (!certain.length && !periods.some((named) => isSameFrequency(named, wanted))) return rows;
-  const isThere = periods.includes(wanted);
-  return rows.filter((row, index) => {
-    if (["", wanted].includes(periods[index])) return true;
-    if (isThere && PERIOD_LIKE.test(periods[index])) return false;
-    throw otherPeriod(sheet, row, columns[columns.length - 1], period);
-  });
-}
-
-/** The row with the headings, or -1. @param {Sheet} sheet @param {Place} first The first KPI. */
-function headerAbove(sheet, first) {
-  for (const row of [...sheet.rows.keys()].filter((each) => each < first.row).reverse()) {
-    if (LABELS.includes(key(sheet.text(row, first.column)).replace(/:$/, ""))) break;
-    const beside = sheet.filled(row).filter(([column]) => column !== first.column);
-    const isNamed = columnsUnder(headingsIn(sheet, row), answer_headings).length > 0;
-    const isHeading =
-      kpi_headings.includes(key(sheet.text(row, first.column))) || !sheet.text(row, first.column);
-    const namesPeriod = beside.some(([, text]) => PERIOD_LIKE.test(periodKey(text)));
-    if (isNamed || (isHeading && beside.length) || namesPeriod) return row;
-  }
-  return -1;
-}
-
-/** @param {Sheet} sheet @param {number} header @param {number[]} rows @param {number} names @param {string} period */
-function answerColumn(sheet, header, rows, names, period) {
-  const headings = headingsIn(sheet, header);
-  const unnamed = rows.flatMap((row) => sheet.filled(row).filter(([, text]) => isNumber(text)));
-  const others = [names + 1, ...headings.keys(), ...unnamed.map(([column]) => column)].filter(
-    (column) => column > names && !note_headings.includes(headings.get(column) ?? ""),
+export function ofPeriod(search, rows, headings) {
+  const [certain, wanted] = [headings.find(({ text }) => roleOf(text) === "period"), key(search.period)];
+  const columns = certain ? [certain] : headings.filter(({ text }) => roleOf(text) === "date");
+  const texts = rows.map((row) =>
+    columns
+      .map(({ column }) => search.sheet.text(row, column))
+      .join(" ")
+      .trim(),
   );
-  const choices = [
-    columnsUnder(headings, answer_headings),
-    columnsUnder(headings, [key(period)]),
-    [...new Set(others)],
-  ];
-  const columns = choices.find((each) => each.length) ?? [];
-  if (columns.length !== 1) {
-    const where = columns.length
-      ? `may be in column ${columns.slice(0, 8).map(letters).join(" or ")}`
-      : "were not found";
-    throw new Problem(`The answers ${where}. Give the right column, and no other, the heading Answer.`);
-  }
-  const heading = headings.get(columns[0]) ?? "";
-  if (PERIOD_LIKE.test(heading) && heading !== key(period))
-    throw otherPeriod(sheet, header, columns[0], period);
-  return columns[0];
-}
-
-/** @param {Sheet} sheet @param {Place} first @param {string} period */
-function down(sheet, first, period) {
-  const header = headerAbove(sheet, first);
-  const headings = headingsIn(sheet, header);
-  const below = [...sheet.rows.keys()].filter((row) => row > header);
-  const rows = ofPeriod(sheet, below, headings, period).filter(
-    (row) => !LABELS.includes(key(sheet.text(row, first.column)).replace(/:$/, "")),
+  const periods = texts.map(periodKey);
+  // A column Year says little of a quarter, but still tells another year.
+  const isPart = !certain && !periods.some((named) => isSameFrequency(named, wanted));
+  const isOurs = periods.map((named) =>
+    isPart ? !/^(\d{4}|q\d)$/.test(named) || wanted.includes(named) : named === wanted,
   );
-  const column = answerColumn(sheet, header, rows, first.column, period);
-  const unit = header < 0 ? column + 1 : columnsUnder(headings, ["unit"])[0];
-  const entries = rows.map((row) => {
-    const [name, value, next] = [first.column, column, column + 1].map((each) => sheet.text(row, each));
-    const isLoose = note_headings.includes(headings.get(column + 1) ?? "note");
-    if (sheet.separator === "," && /\d$/.test(value) && /^\d/.test(next) && isNumber(next) && isLoose) {
-      throw sheet.fault(
-        row,
-        column,
-        `${quoted(`${value},${next}`)} is split at its comma. Put it in quotes.`,
-      );
-    }
-    if (!name && isNumber(value)) {
-      throw sheet.fault(row, column, `${quoted(value)} has no KPI beside it. Name it or delete it.`);
-    }
-    return { name, row, column, unit: sheet.text(row, unit) };
+  const isThere = isOurs.some((ours, at) => ours && periods[at]);
+  return rows.filter((row, at) => {
+    if (isOurs[at] || !periods[at]) return true;
+    if (isThere && (isPart || PERIOD_LIKE.test(periods[at]))) return false;
+    throw otherPeriod(search, { row, column: columns[columns.length - 1].column }, texts[at]);
   });
-  return { header, entries: entries.filter(({ name }) => name) };
 }
 
-/** @param {Sheet} sheet @param {Place[]} places All in one row. @param {string} period */
-function across(sheet, places, period) {
-  const header = places[0].row;
-  const headings = headingsIn(sheet, header);
-  /** @param {number} row */
-  const texts = (row) => places.map(({ column }) => sheet.text(row, column)).filter(Boolean);
-  const filled = [...sheet.rows.keys()].filter((row) => row > header && texts(row).length);
-  const units = filled.length > 1 && texts(filled[0]).every(isWord) ? filled.shift() : undefined;
-  // A note under the table is not a second row of answers.
-  const rows = filled.filter((row, index) => !index || !texts(row).every(isWord));
-  const others = new Map([...headings].filter(([column]) => !places.some((each) => each.column === column)));
-  const [row = header + 1, second] = ofPeriod(sheet, rows, others, period);
-  if (second !== undefined) {
-    throw new Problem(
-      `There are answers in both row ${row + 1} and row ${second + 1}. Keep one row, or add a column Period.`,
-    );
-  }
-  const loose = sheet.filled(row).find(([column]) => column > places[0].column && !headings.has(column));
-  if (loose) {
-    throw sheet.fault(
-      row,
-      loose[0],
-      "this value has no heading. If a number was split at its comma, put it in quotes.",
-    );
-  }
-  const entries = sheet.filled(header).map(([column, name]) => {
-    return { name, row, column, unit: sheet.text(units ?? -1, column).replace(/^[([]|[)\]]$/g, "") };
+/** Whether the text, with no heading to say so, is this KPI's unit. @param {string} text @param {Named} named */
+export const statesUnit = (text, { kpi, unit }) =>
+  !isNumber(text) && (key(text) === key(kpi.unit) || isUnitFor(text, parseUnit(unit)));
+
+/**
+ * Whether a row or column holds units, in whatever language: half of its texts are known to.
+ * @param {[text: string, named: Named][]} line Each KPI's cell in it.
+ */
+export function holdsUnits(line) {
+  const filled = line.filter(([text]) => text);
+  return 2 * filled.filter(([text, named]) => statesUnit(text, named)).length >= Math.max(filled.length, 1);
+}
+
+/** The texts of a row outside the table, as notes on all of it. @param {Sheet} sheet @param {number} row @returns {Note[]} */
+export function titlesIn(sheet, row) {
+  return sheet.filled(row).flatMap((cell, at, cells) => {
+    const label = at ? roleOf(cells[at - 1].text) : undefined;
+    if (label === "unit") return [/** @type {Note} */ ({ ...cell, reach: "label" })];
+    const isOwnLabel = roleOf(cell.text) || label === "company" || label === "programme";
+    return isOwnLabel || /^[1-9][\d.,]*$/.test(cell.text) ? [] : [{ ...cell, reach: "title" }];
   });
-  const dating = columnsUnder(others, period_headings);
-  return { header, entries: entries.filter(({ column }) => !dating.includes(column)) };
 }
 
-/** The most places that share a row, or a column. @param {Place[]} places @param {keyof Place} line */
-function fullest(places, line) {
-  /** @type {Map<number, number>} */
-  const counts = new Map();
-  for (const place of places) counts.set(place[line], (counts.get(place[line]) ?? 0) + 1);
-  const [best] = [...counts].reduce((most, each) => (each[1] > most[1] ? each : most));
-  return places.filter((place) => place[line] === best);
+/** An unquoted decimal or thousands comma moves the rest of its row. @param {Sheet} sheet @param {Place} place */
+export function splitAtComma(sheet, { row, column }) {
+  const [value, following] = [sheet.text(row, column), sheet.text(row, column + 1)];
+  if (sheet.separator !== "," || !/\d$/.test(value) || !/^\d/.test(following) || !isNumber(following))
+    return null;
+  return sheet.fault(
+    { row, column },
+    `${quoted(`${value},${following}`)} is split at its comma. Put it in quotes.`,
+  );
 }
 
-/** @param {Sheet} sheet @param {Place[]} places Of the KPIs' names. @param {string} period @returns {{ header: number, entries: Entry[] }} */
-export function findEntries(sheet, places, period) {
-  const [inRow, inColumn] = [fullest(places, "row"), fullest(places, "column")];
-  const isList =
-    headerAbove(sheet, inColumn[0]) >= 0 || sheet.filled(inRow[0].row).some(([, text]) => !isWord(text));
-  const isAcross = inRow.length === inColumn.length ? !isList : inRow.length > inColumn.length;
-  return isAcross ? across(sheet, inRow, period) : down(sheet, inColumn[0], period);
+/** @param {Sheet} sheet @param {number} header @param {number[]} rows */
+export function checkWidths(sheet, header, rows) {
+  const width = sheet.widths[header];
+  for (const row of rows.filter((each) => sheet.widths[each] > width)) {
+    // Some programs end every row but the header with a separator.
+    const isEven = rows.every((each) => sheet.widths[each] === sheet.widths[row]);
+    if (isEven && sheet.filled(row).every(({ column }) => column < width)) continue;
+    const fault = sheet
+      .filled(row)
+      .map((place) => splitAtComma(sheet, place))
+      .find(Boolean);
+    if (fault) throw fault;
+  }
 }

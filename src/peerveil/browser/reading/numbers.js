@@ -1,17 +1,28 @@
-/** Numbers as people write them. It mirrors `peerveil.spreadsheets.numbers`; tests/vectors/numbers.json binds both. */
+/** Numbers as people write them. */
 
-import { rules } from "../protocol/rules.js";
-import { compare, exact, powerOfTen, times } from "../report/exact.js";
+import { powerOfTen, times } from "../report/exact.js";
+import { fold, key } from "./text.js";
+import { isMoney, isSameKind, isSign, parseUnit, shiftTo } from "./units.js";
 
 /** @import { Exact } from "../report/exact.js" */
 /** @typedef {"point" | "comma"} Mark */
 /** @typedef {"ambiguous" | "mark" | "percent" | "unit" | "bound" | "dash" | "error" | "text"} Refusal */
+/**
+ * @typedef {object} Expected What is known of a number before it is read.
+ * @property {string} [unit]
+ * @property {Mark | null} [mark]
+ * @property {number | null} [decimals]
+ * @property {"points" | "fraction" | null} [percent] Whether 12% is 12 or 0.12, where the unit does not say.
+ * @property {boolean} [stated] Whether the file itself gives `unit`.
+ */
 
-const { max_length, blanks, percent_words, fraction_words, lookalikes } = rules.numbers;
-const CURRENCIES = new Map(rules.numbers.currencies);
-const FOLD = new Map(
-  Object.entries(lookalikes).flatMap(([plain, others]) => [...others].map((other) => [other, plain])),
-);
+const MAX_LENGTH = 100;
+/** Both match folded text, and Python runs them too. */
+export const PATTERNS = {
+  blank: String.raw`|[-\u2010-\u2014\u2212?]|n ?[./] ?a\.?|na|nan|null|k\. ?a\.?|keine angabe|not available|not applicable`,
+  error: "#[a-zà-ÿ¡¿/0_ ]+[!?]|#n/?[avdb]|#{3,}|err:[0-9]{3}",
+};
+const [BLANK, ERROR] = [PATTERNS.blank, PATTERNS.error].map((pattern) => new RegExp(`^(?:${pattern})$`));
 
 /** @type {(mark: string, gap: string) => string} */
 const digitsWith = (mark, gap) =>
@@ -21,11 +32,9 @@ const DIGITS = {
   point: new RegExp(`^(?:${digitsWith("\\.", ",")}|${LAKHS})$`),
   comma: new RegExp(`^(?:${digitsWith(",", ".")})$`),
 };
-const PARTS = /^(\D*?)([.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)(.*)$/s;
+const PARTS = /^(\D*?)([.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)([.,]--?)?(.*)$/s;
 const BEFORE = /^([-+(]?) *([^-+(]*?) *([-+(]?) *$/;
 const BOUND = /[<>≤≥~≈]|\+$/;
-const ERROR = /^(?:#[a-zà-ÿ¡¿/0_ ]+[!?]|#n\/?[avdb]|#{3,}|err:\d{3})$/;
-const WORDS = /[a-z]*\$|[\p{L}\p{No}]+|\S/gu;
 
 export class Unreadable extends Error {
   /** @param {Refusal} kind */
@@ -35,107 +44,106 @@ export class Unreadable extends Error {
   }
 }
 
-/** @param {string} text */
-export const fold = (text) =>
-  text
-    .replace(/[\uff01-\uff5e]/g, (fullWidth) => fullWidth.normalize("NFKC"))
-    .replace(/[^ -~]/g, (other) => FOLD.get(other) ?? other)
-    .trim()
-    .toLowerCase();
+/** @type {(text: string) => boolean} */
+export const isBlank = (text) => BLANK.test(fold(text));
+
+/** What a spreadsheet shows when a formula fails, in any of its languages. @type {(text: string) => boolean} */
+export const isError = (text) => ERROR.test(fold(text));
 
 /** @type {(digits: string) => Mark[]} */
 const marksOf = (digits) =>
   /** @type {Mark[]} */ (["point", "comma"]).filter((mark) => DIGITS[mark].test(digits));
 
-/** @param {string} digits @param {Mark} mark */
-function valueOf(digits, mark) {
-  const bare = digits.replace(mark === "point" ? /[ ',]/g : /[ '.]/g, "");
-  return exact(`0${bare.replace(",", ".")}`);
-}
-
-/** Whether 12% is 12 or 0.12 in this unit. @param {string} unit */
-function percentMeaning(unit) {
-  const words = fold(unit).replaceAll("per cent", "%").match(WORDS) ?? [];
-  if (words.some((word) => percent_words.includes(word))) return "points";
-  return words.some((word) => fraction_words.includes(word)) ? "fraction" : null;
-}
-
-/** Whether this currency or unit may stand beside an answer in `unit`. @param {string} label @param {string} unit */
-function fits(label, unit) {
-  if (label === fold(unit)) return true;
-  // A scale may be joined to the currency, as in kEUR, TEUR and EURm.
-  const named = (fold(unit).match(WORDS) ?? [])
-    .flatMap((word) => (word.length === 4 ? [word, word.slice(1), word.slice(0, 3)] : [word]))
-    .flatMap((word) => CURRENCIES.get(word) ?? []);
-  return named.length ? named.some((code) => CURRENCIES.get(label)?.includes(code)) : !percentMeaning(unit);
-}
-
-/** @param {string} text @param {string} unit */
-function takeApart(text, unit) {
+/** The digits, the decimal marks that fit them, and the percent sign, currency or unit beside them. @param {string} text */
+function takeApart(text, unit = "") {
   const folded = fold(text);
-  if (ERROR.test(folded)) throw new Unreadable("error");
-  const parts = folded.length <= max_length ? PARTS.exec(folded) : null;
+  if (isError(text)) throw new Unreadable("error");
+  const parts = folded.length <= MAX_LENGTH ? PARTS.exec(folded) : null;
   const before = parts && BEFORE.exec(parts[1]);
   if (!parts || !before) throw new Unreadable("text");
-  const [, lead, digits] = parts;
-  let [sign, after] = [before[1] + before[3], parts[3].trim()];
-  if (sign === "(" && after.includes(")")) [sign, after] = ["-", after.replace(/\)(?=[^)]*$)/, "").trim()];
-  else if (!sign && /^-|-$/.test(after)) [sign, after] = ["-", after.replace("-", "").trim()];
-  const label = before[2] + after;
-  if (label !== fold(unit) && BOUND.test(label)) throw new Unreadable("bound");
-  if (!["", "+", "-"].includes(sign) || (before[2] && after) || !marksOf(digits).length)
-    throw new Unreadable("text");
+  const [, lead, digits, noCents = ""] = parts;
+  let [sign, after] = [before[1] + before[3], parts[4].trim()];
+  if (sign === "(" && after.includes(")")) [sign, after] = ["-", after.replace(")", "").trim()];
+  else if (!sign && /^-|-$/.test(after)) [sign, after] = ["-", after.replace(/^-|-$/, "").trim()];
+  const marks = marksOf(digits + noCents.replace(/-+/, "0"));
+  const label = `${before[2]} ${after}`.trim();
+  const isOwn = key(label) === key(unit);
+  if (!isOwn && BOUND.test(label)) throw new Unreadable("bound");
   // The dot of kr.500 is no decimal mark.
-  if (/\p{L}$/u.test(lead) && !/^\d/.test(digits)) throw new Unreadable("text");
-  if (!["", "%", fold(unit)].includes(label) && !CURRENCIES.has(label)) {
-    throw new Unreadable(/^\p{L}+$/u.test(after) ? "unit" : "text");
+  if (!["", "+", "-"].includes(sign) || !marks.length || (/\p{L}$/u.test(lead) && !/^\d/.test(digits)))
+    throw new Unreadable("text");
+  if (label && !isOwn) {
+    const given = parseUnit(label);
+    const isWorded = /^(?:[\p{L}\p{Sc}%][\p{L}\p{Sc}\p{No}%‰./ ]*)$/u.test(label);
+    const isMeasure = !before[2] && given.words.length > 0 && isSameKind(given, parseUnit(unit));
+    if (!isWorded || !(isSign(given) || isMeasure) || (before[2] && after && given.scale === 0))
+      throw new Unreadable(isWorded && /^\p{L}/u.test(after) ? "unit" : "text");
   }
-  return { negative: sign === "-", digits, label };
+  return { negative: sign === "-", digits, marks, label };
 }
 
 /**
- * The number, or `null` for no answer. Throws `Unreadable` rather than guess.
- * @param {string} text @param {Mark | null} mark @returns {Exact | null}
+ * The number as its digits times a power of ten, or `null` for no answer. Throws `Unreadable` rather than guess.
+ * @param {string} text @param {Expected} expected
  */
-export function readNumber(text, unit = "", mark = null) {
-  const folded = fold(text);
+export function parseNumber(text, { unit = "", mark = null, decimals, percent = null, stated = false }) {
   // The accounting format shows zero as a padded dash, and people type a bare one for no answer.
-  const beside = folded.replace("-", "").trim();
-  if (folded.includes("-") && (CURRENCIES.has(beside) || (!beside && text.endsWith(" "))))
+  const [, before, after] = /^([^-\d]*)-([^-\d]*)$/.exec(fold(text)) ?? [];
+  if (before !== undefined && (before + after ? isMoney(parseUnit(before + after)) : text.endsWith(" ")))
     throw new Unreadable("dash");
-  if (blanks.includes(folded)) return null;
-  const { negative, digits, label } = takeApart(text, unit);
-  if (mark && !DIGITS[mark].test(digits)) throw new Unreadable("mark");
-  const [value, other = value] = (mark ? [mark] : marksOf(digits)).map((each) => valueOf(digits, each));
-  if (compare(value, other)) throw new Unreadable("ambiguous");
-  if (label === "%" && !percentMeaning(unit)) throw new Unreadable("percent");
-  if (label && label !== "%" && !fits(label, unit)) throw new Unreadable("unit");
-  const shift = label === "%" && percentMeaning(unit) === "fraction" ? -2 : 0;
-  return times({ n: negative ? -value.n : value.n, d: value.d }, powerOfTen(shift));
+  if (isBlank(text)) return null;
+  const { negative, digits, marks, label } = takeApart(text, unit);
+  if (mark && !marks.includes(mark)) throw new Unreadable("mark");
+
+  const [mantissa, power = "0"] = digits.split("e");
+  const places = (mark ? [mark] : marks).map(
+    (each) => mantissa.split(each === "point" ? "." : ",")[1]?.length ?? 0,
+  );
+  if (new Set(places).size > 1) {
+    // Nobody writes a tenth of a cent where whole dollars are asked for.
+    const given = parseUnit(label);
+    if (!(decimals === 0 && isMoney(given) && given.scale === 0)) throw new Unreadable("ambiguous");
+  }
+  const isUnsettled = label === "%" && !parseUnit(unit).percent;
+  if (isUnsettled && !percent) throw new Unreadable("percent");
+  const shift = shiftTo(
+    label,
+    isUnsettled ? { points: "%", fraction: "fraction" }[percent ?? "points"] : unit,
+    stated,
+  );
+  if (shift === null) throw new Unreadable("unit");
+  const exponent = Number(power) - Math.min(...places) + shift;
+  return { negative, digits: mantissa.replace(/\D/g, ""), exponent, label };
 }
 
-/** The decimal marks that fit; none if it is no number. @param {string} text */
-export function possibleMarks(text, unit = "") {
+/** @param {string} text @param {Expected} expected @returns {Exact | null} */
+export function readNumber(text, expected = {}) {
+  const number = parseNumber(text, expected);
+  return (
+    number &&
+    times({ n: BigInt(number.digits) * (number.negative ? -1n : 1n), d: 1n }, powerOfTen(number.exponent))
+  );
+}
+
+/** The result of `work`, or the refusal that it throws. @type {<Result>(work: () => Result) => Result | Unreadable} */
+export function orRefusal(work) {
   try {
-    return marksOf(takeApart(text, unit).digits);
+    return work();
   } catch (error) {
-    if (error instanceof Unreadable) return [];
+    if (error instanceof Unreadable) return error;
     throw error;
   }
 }
 
-/** The decimal mark of the first [text, unit] that only one mark fits. @param {string[][]} texts */
-export function settleMark(texts) {
-  return (
-    texts.map(([text, unit]) => possibleMarks(text, unit)).find((marks) => marks.length === 1)?.[0] ?? null
-  );
+/** The decimal marks that fit, and the label, if it has the shape of a number. @param {string} text */
+export function shapeOf(text, unit = "") {
+  const parts = /[\d\uff10-\uff19]/.test(text) ? orRefusal(() => takeApart(text, unit)) : null;
+  return parts instanceof Unreadable ? null : parts;
 }
 
-/** @param {string} one @param {string} other Both without case and spacing. */
-export function isSameUnit(one, other) {
-  return (
-    one === other ||
-    (percent_words.includes(one) && percent_words.includes(other)) ||
-    (CURRENCIES.get(one) ?? []).some((code) => CURRENCIES.get(other)?.includes(code))
-  );
-}
+/** @type {(text: string) => boolean} */
+export const isNumber = (text) => /^-?\d+(?:[.,]\d+)?$/.test(text) || shapeOf(text) !== null;
+
+/** The decimal mark of the first [text, unit] that only one mark fits. The rest must then agree. @param {string[][]} texts */
+export const settleMark = (texts) =>
+  texts.map(([text, unit]) => shapeOf(text, unit)?.marks).find((marks) => marks?.length === 1)?.[0] ?? null;

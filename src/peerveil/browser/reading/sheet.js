@@ -1,51 +1,76 @@
 /** The filled cells of a workbook's sheet, a CSV file or a pasted range. */
 
 import { Problem } from "../protocol/problem.js";
-import { rules } from "../protocol/rules.js";
+import { parseFormat } from "./formats.js";
+import { quoted } from "./text.js";
 
-/** @typedef {{ text: string, mark?: "point" }} Cell A workbook's number has a known decimal mark. */
+/** @import { Format } from "./formats.js" */
+/**
+ * @typedef {object} Cell
+ * @property {string} text
+ * @property {"point"} [mark] A workbook's number has a known decimal mark.
+ * @property {string} [label] The currency, scale or unit that its format shows.
+ */
+/** @typedef {{ row: number, column: number }} Place */
+/** @typedef {Place & { text: string }} Text */
 
-/** What is left of a name without case and spacing. @param {string} name */
-export const key = (name) =>
-  name
-    .normalize("NFC")
-    .toUpperCase()
-    .toLowerCase()
-    .replace(/^'(?=[-=+@])|[\s\0\u200b]/g, "");
-
-/** @type {(text: string) => string} */
-export const quoted = (text) => `“${text.length > 80 ? `${text.slice(0, 77)}…` : text}”`;
+/** Stands for a formula whose result the workbook does not hold. */
+export const UNCOMPUTED = "#NOT COMPUTED!";
+const DAY = 86_400_000;
+const EPOCH = Date.UTC(1899, 11, 30);
 
 /** @type {(column: number) => string} */
 export const letters = (column) =>
   (column >= 26 ? letters(Math.floor(column / 26) - 1) : "") + String.fromCharCode(65 + (column % 26));
 
-/** @type {(limit: string) => Problem} */
-const tooLarge = (limit) =>
-  new Problem(
-    `This holds more than ${limit}, which is the limit. Copy just the KPIs and their answers, and paste them here.`,
-  );
-
-/** @param {number} size */
-export function checkSize(size) {
-  if (size > rules.tables.max_bytes) throw tooLarge(`${rules.tables.max_bytes / 1e6} MB`);
-}
+/** To the 15 digits that a spreadsheet keeps, so that its 0.1 + 0.2 is 0.3. @param {number} number */
+const digitsOf = (number) => String(Number.isSafeInteger(number) ? number : Number(number.toPrecision(15)));
 
 export class Sheet {
   /** By row, then by column. @type {Map<number, Map<number, Cell>>} */
   rows = new Map();
-  #cells = 0;
+  /** Of a text file: how many cells each row was written with. @type {number[]} */
+  widths = [];
+  /** @type {Set<number>} */
+  hiddenColumns = new Set();
+  /** @type {Map<string, Format>} */
+  #formats = new Map();
 
-  constructor(name = "", separator = "") {
+  /** @param {string} file */
+  constructor(file, name = "", separator = "") {
+    this.file = file;
     this.name = name;
     this.separator = separator;
+    this.source = name ? `${file}, sheet ${quoted(name)}` : file;
+  }
+
+  /** Without the `="…"` or the apostrophe that keeps a spreadsheet from taking it for more than text. @param {number} row @param {number} column @param {string} text */
+  setText(row, column, text) {
+    const bare = /^\s*['=]/.test(text)
+      ? text.replace(/^\s*="([^"]*)"\s*$|^\s*'(?=['\s]*[-=+@])/, "$1")
+      : text;
+    if (bare.trim()) this.#set(row, column, { text: bare });
+  }
+
+  /** @param {number} row @param {number} column @param {number} number @param {string} code Its number format. */
+  setNumber(row, column, number, code) {
+    const format = this.#formats.get(code) ?? parseFormat(code);
+    this.#formats.set(code, format);
+    const { isDate, shift, label } = format;
+    // A spreadsheet with decimal commas turns a typed 1.5 into the first of May.
+    if (isDate)
+      return this.setText(row, column, new Date(EPOCH + DAY * number).toJSON()?.slice(0, 10) ?? "####");
+    const text = digitsOf(shift < 0 ? number / 10 ** -shift : number * 10 ** shift);
+    this.#set(
+      row,
+      column,
+      label === "%" ? { text: `${text}%`, mark: "point" } : { text, mark: "point", label },
+    );
   }
 
   /** @param {number} row @param {number} column @param {Cell} cell */
-  set(row, column, cell) {
-    if (++this.#cells > rules.tables.max_cells)
-      throw tooLarge(`${rules.tables.max_cells.toLocaleString("en")} cells`);
-    if (cell.text.trim()) this.rows.set(row, (this.rows.get(row) ?? new Map()).set(column, cell));
+  #set(row, column, cell) {
+    this.rows.set(row, (this.rows.get(row) ?? new Map()).set(column, cell));
   }
 
   /** @param {number} row @param {number} column @returns {Cell} */
@@ -58,14 +83,30 @@ export class Sheet {
     return this.cell(row, column).text.trim();
   }
 
-  /** @param {number} row @returns {[column: number, text: string][]} */
+  /** From the left. @param {number} row @returns {Text[]} */
   filled(row) {
-    return [...(this.rows.get(row) ?? [])].map(([column, { text }]) => [column, text.trim()]);
+    return [...(this.rows.get(row) ?? [])]
+      .map(([column, { text }]) => ({ row, column, text: text.trim() }))
+      .sort((one, other) => one.column - other.column);
   }
 
-  /** @param {number} row @param {number} column @param {string} problem */
-  fault(row, column, problem) {
-    const sheet = this.name && ` of the sheet ${quoted(this.name)}`;
-    return new Problem(`Row ${row + 1}, column ${letters(column)}${sheet}: ${problem}`);
+  /** The rows that hold something, from the top. */
+  filledRows() {
+    return [...this.rows.keys()].sort((one, other) => one - other);
+  }
+
+  /** @param {number} column */
+  columnName(column) {
+    return letters(column) + (this.hiddenColumns.has(column) ? " (hidden)" : "");
+  }
+
+  /** @param {Place} place Row -1 is the sheet's name. */
+  placeName({ row, column }) {
+    return row < 0 ? "in its name" : `row ${row + 1}, column ${this.columnName(column)}`;
+  }
+
+  /** @param {Place} place @param {string} problem */
+  fault(place, problem) {
+    return new Problem(`${this.source}, ${this.placeName(place)}: ${problem}`);
   }
 }

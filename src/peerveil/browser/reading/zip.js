@@ -1,7 +1,8 @@
 /** The parts of a ZIP archive. All that is unpacked counts towards one limit, whatever sizes it declares. */
 
 import { textOf } from "../protocol/bytes.js";
-import { checkSize } from "./sheet.js";
+import { textOfBlob } from "./decoding.js";
+import { checkSize } from "./limits.js";
 
 const [END, ENTRY, STORED] = [0x06054b50, 0x02014b50, 0];
 
@@ -44,10 +45,11 @@ export class Zip {
       part.packed ? stream.pipeThrough(new DecompressionStream("deflate-raw")) : stream
     ).getReader();
     const chunks = [];
-    for (let chunk; (chunk = (await reader.read()).value);) {
-      checkSize((this.#unpacked += chunk.length));
+    for (let chunk = (await reader.read()).value; chunk; chunk = (await reader.read()).value) {
+      this.#unpacked += chunk.length;
+      checkSize(this.#unpacked);
       chunks.push(chunk);
     }
-    return new Blob(chunks).text();
+    return textOfBlob(new Blob(chunks), "utf-8");
   }
 }

@@ -1,0 +1,104 @@
+/** What Python calls, through `peerveil.javascript`. Arguments and results are JSON. */
+
+import { AVERAGES, TOTALS } from "./across.js";
+import { readAnswers } from "./answers.js";
+import { parseFormat } from "./formats.js";
+import { roleOf } from "./headings.js";
+import { askedIn, isUnit, unitsIn } from "./mentions.js";
+import { PATTERNS, Unreadable, orRefusal, parseNumber, shapeOf } from "./numbers.js";
+import { Sheet } from "./sheet.js";
+import { isSign, parseUnit, quantityOf, scaleName, shiftTo } from "./units.js";
+
+/** @import { Programme } from "../protocol/types.js" */
+/** @import { Options } from "./answers.js" */
+/** @import { Expected } from "./numbers.js" */
+/** @typedef {{ name: string, hiddenColumns: number[], rows: (string | [number: number, format: string])[][] }} Grid */
+
+export const vocabulary = () => ({ ...PATTERNS, totals: TOTALS, averages: AVERAGES });
+
+/** @param {string} file @param {Grid} grid */
+function sheetOf(file, { name, hiddenColumns, rows }) {
+  const sheet = new Sheet(file, name);
+  sheet.hiddenColumns = new Set(hiddenColumns);
+  for (const [row, cells] of rows.entries()) {
+    for (const [column, cell] of cells.entries()) {
+      if (typeof cell !== "string") sheet.setNumber(row, column, ...cell);
+      else if (cell) sheet.setText(row, column, cell);
+    }
+  }
+  return sheet;
+}
+
+/** @param {string} file @param {string | Grid[]} content @param {Programme} programme @param {string} period @param {Options} options */
+export function answersIn(file, content, programme, period, options) {
+  const sheets = typeof content === "string" ? content : content.map((grid) => sheetOf(file, grid));
+  const { written, ignored, places } = readAnswers(file, sheets, programme, period, options);
+  const answers = programme.kpis.flatMap((kpi) =>
+    written.has(kpi.name)
+      ? [
+          {
+            name: kpi.name,
+            ...written.get(kpi.name),
+            unit: askedIn(kpi),
+            decimals: kpi.decimals,
+            place: places.get(kpi.name),
+          },
+        ]
+      : [],
+  );
+  return { answers, ignored };
+}
+
+/** @param {string} text @param {Expected} expected */
+export function numberIn(text, expected) {
+  const number = orRefusal(() => parseNumber(text, expected));
+  if (number instanceof Unreadable) return { refusal: number.kind };
+  return number && { ...number, currencies: parseUnit(number.label).currencies };
+}
+
+/** The decimal marks that fit; none if it is no number. @type {(text: string, unit: string) => string[]} */
+export const marksOf = (text, unit) => shapeOf(text, unit)?.marks ?? [];
+
+/** Whether 12% is 12 or 0.12 in this unit. @param {string} unit */
+export const percentIn = (unit) => parseUnit(unit.replace(/\bper\b(?! ?cent)|\//gi, " ")).percent;
+
+/** @type {(label: string, unit: string) => number | null} */
+export const shiftBetween = (label, unit) => shiftTo(label, unit);
+
+/**
+ * A number format, for a table's column. Its scale or currency counts only where the column has a unit.
+ * `shift` takes the stored number to that unit, and `scale` is what then remains unapplied.
+ * @param {string} code @param {string} unit
+ */
+export function formatIn(code, unit) {
+  const { shift: shownShift, label, mask, isPercent } = parseFormat(code);
+  const [given, asked] = [parseUnit(label), parseUnit(unit)];
+  const counts = isSign(given) && (quantityOf(asked) !== undefined || asked.scale !== 0);
+  const more = counts ? shiftTo(label, unit, true) : -shownShift;
+  const scale = counts ? 0 : given.scale + shownShift;
+  return {
+    isPercent,
+    label,
+    mask,
+    shownShift,
+    shift: more === null ? null : shownShift + more,
+    scale,
+    currencies: given.currencies,
+  };
+}
+
+/** Whether a cell may stand in a row of units: as one, or as the row's label. @param {string} text */
+export const isUnitCell = (text) => isUnit(text) || roleOf(text) === "unit";
+
+/** The currency, scale or percent sign that a heading sets, in words that `parseUnit` reads. @param {string} text */
+export function signIn(text) {
+  const unit = isUnit(text) ? parseUnit(text) : unitsIn(text).at(0);
+  const currency =
+    unit?.currencies.length === 1
+      ? unit.currencies[0].toUpperCase()
+      : unit?.currencies.includes("usd")
+        ? "$"
+        : "";
+  const scale = Number.isNaN(unit?.scale) ? "mil" : scaleName(unit?.scale ?? 0);
+  return unit?.percent === "points" ? "%" : `${scale} ${currency}`.trim();
+}

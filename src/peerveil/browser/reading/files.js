@@ -1,0 +1,79 @@
+/** A member's answers from a file or the clipboard, in the page. */
+
+import { hex } from "../protocol/bytes.js";
+import { Problem } from "../protocol/problem.js";
+import { findAnswers, readAnswers, withMarks } from "./answers.js";
+import { textOfBlob } from "./decoding.js";
+import { split } from "./delimited.js";
+import { checkCells, checkSize } from "./limits.js";
+import { quoted } from "./text.js";
+import { readWorkbook } from "./workbook.js";
+
+/** @import { Kpi, Programme } from "../protocol/types.js" */
+/** @import { Reading } from "./answers.js" */
+
+const [ZIP, OLD_OFFICE] = ["504b0304", "d0cf11e0"];
+const PASTED = "What you pasted";
+
+/** @param {Blob} file */
+const startOf = async (file) => hex(new Uint8Array(await file.slice(0, 4).arrayBuffer()));
+
+/** Whether it is text, but not Unicode, as is a spreadsheet's plain CSV. @param {Blob} file */
+export async function needsCodePage(file) {
+  return (
+    ![ZIP, OLD_OFFICE].includes(await startOf(file)) && (await textOfBlob(file, "utf-8")).includes("\ufffd")
+  );
+}
+
+/** @param {Reading} reading */
+function refuseBlank(reading) {
+  if ([...reading.written.values()].some(({ text }) => text)) return reading;
+  throw new Problem("Every KPI in the table is blank. Fill in at least one, beside or under its name.");
+}
+
+/** @param {File} file @param {string} encoding @param {Programme} programme @param {string} period */
+export async function readFile(file, encoding, programme, period) {
+  checkSize(file.size);
+  const start = await startOf(file);
+  if (start === OLD_OFFICE) {
+    throw new Problem(
+      "This is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV.",
+    );
+  }
+  if (start === ZIP) return refuseBlank(readAnswers(file.name, await readWorkbook(file), programme, period));
+  const text = await textOfBlob(file, encoding);
+  if (/^\s*(?:<|mime-version:)/i.test(text)) {
+    throw new Problem(
+      "This is a web page or XML, whatever its name. Open it in a spreadsheet, and save it as .xlsx.",
+    );
+  }
+  checkCells(text.match(/[\t;,|\n]|\r(?!\n)/g)?.length ?? 0);
+  return refuseBlank(readAnswers(file.name, text, programme, period));
+}
+
+/**
+ * A table with the KPIs' names, or one row or column of bare values, which go to `following` in turn.
+ * @param {string} text @param {Programme} programme @param {string} period @param {Kpi[]} following @returns {Reading}
+ */
+export function readPasted(text, programme, period, following) {
+  checkSize(text.length);
+  checkCells(text.match(/[\t\n]/g)?.length ?? 0);
+  const named = findAnswers([split(PASTED, text, "\t")], programme, period);
+  if (named) return refuseBlank(named);
+  const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
+  const values = lines.length > 1 ? lines : lines[0].split("\t");
+  if (!following.length || values.some((value) => value.includes("\t"))) {
+    throw new Problem(
+      `${PASTED} names none of the programme's KPIs. Copy their names with the answers, ` +
+        "or paste one column of answers into the field where it starts.",
+    );
+  }
+  if (values.length > following.length) {
+    throw new Problem(
+      `You pasted ${values.length} values, and from ${quoted(following[0].name)} on there is room for ${following.length}. ` +
+        "Copy the answers without their heading, and paste them into the field where they start.",
+    );
+  }
+  const cells = new Map(values.map((value, index) => [following[index], { text: value }]));
+  return { written: withMarks(cells), ignored: [], places: new Map() };
+}
