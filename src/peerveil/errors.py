@@ -33,5 +33,9 @@ class ProtocolError(PeerveilError):
     """A peer sent something that the protocol does not allow."""
 
 
+class UpgradeError(PeerveilError):
+    """A document or file is of a newer version. That says nothing for or against its content."""
+
+
 class UnavailableError(PeerveilError):
     """A peer or the storage cannot be reached now. Trying again later is safe."""

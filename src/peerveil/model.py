@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from peerveil.errors import ProtocolError
+from peerveil.errors import ProtocolError, UpgradeError
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 """Short text from outside that is stored. PostgreSQL cannot hold a zero byte."""
@@ -32,6 +32,24 @@ class Model(BaseModel):
                 f"A {cls.__name__} message is malformed ({describe(error.errors())}). "
                 "Check that both sides run the same version of Peerveil."
             ) from None
+
+
+def refuse_newer(what: str, version: object, latest: int) -> None:
+    """Raised inside a validator, this passes through pydantic, and so comes before any other complaint."""
+    if isinstance(version, int) and version > latest:
+        raise UpgradeError(
+            f"{what} was written by a newer version of Peerveil, so it is not used. Upgrade Peerveil."
+        )
+
+
+def not_newer(what: str, latest: int = 1) -> BeforeValidator:
+    """For the `format` of a stored file."""
+
+    def check(found: object) -> object:
+        refuse_newer(what, found, latest)
+        return found
+
+    return BeforeValidator(check)
 
 
 def describe(errors: Sequence[Mapping[str, Any]]) -> str:

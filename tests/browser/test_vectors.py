@@ -228,7 +228,7 @@ def test_key_files(run):
         assert read == vector["credentials"]
     written = run("([stored, passphrase]) => writeKeyFile(stored, passphrase)", [read, passphrase])
     assert KeyFile.from_json(written).decrypt(passphrase).to_json() == CREDENTIALS.to_json()
-    for change in ({"iterations": 10**9}, {"iterations": 1000}, {"format": 2}, {"locked": "?"}):
+    for change in ({"iterations": 10**9}, {"iterations": 1000}, {"format": 0}, {"locked": "?"}):
         refusal = run(
             "(text) => readKeyFile(new Blob([text]), 'any').catch((error) => error.message)",
             json.dumps(vector["file"] | change),

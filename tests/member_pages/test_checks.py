@@ -9,7 +9,7 @@ from support.member_pages import enter, join, seal, see
 
 from peerveil.benchmarking.release import Release
 from peerveil.benchmarking.submission import PeriodKeys, Receipt
-from peerveil.identity.signed import Signed
+from peerveil.identity.signed import DOCUMENT_VERSION, Signed
 from peerveil.programme.approval import Approval
 
 
@@ -56,6 +56,21 @@ def test_a_programme_that_the_authority_did_not_sign(running):
         with altered(page, "**/v1/programmes/*", alter):
             enter(page, platform.url)
             see(page, message)
+
+
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [(DOCUMENT_VERSION + 1, "ask the operator to upgrade Peerveil"), ("9", "document is malformed")],
+)
+def test_a_document_of_a_newer_version_however_it_is_signed(running, version, message):
+    platform, page = running
+
+    def alter(reply):
+        return {"body": json.dumps(json.loads(reply["body"]) | {"version": version}), "signatures": []}
+
+    with altered(page, "**/v1/programmes/*", alter):
+        enter(page, platform.url)
+        see(page, message)
 
 
 def test_a_certificate_of_another_root(running, make_platform):

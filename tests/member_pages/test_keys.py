@@ -7,7 +7,7 @@ from support.member_pages import KEEP_SEED, PASSPHRASE, as_member, join, see, si
 from typer.testing import CliRunner
 
 from peerveil.cli.main import app
-from peerveil.errors import InputError, StateError, VerificationError
+from peerveil.errors import InputError, StateError, UpgradeError, VerificationError
 from peerveil.identity.key_file import KeyFile
 from peerveil.member.member import Member
 
@@ -42,6 +42,13 @@ def test_an_exported_key_signs_in_at_its_own_platform_only(platform, page, tmp_p
     see(page, "Company 0001")
 
 
+def test_a_key_file_of_a_newer_format_asks_for_an_upgrade(platform, page, tmp_path):
+    (tmp_path / "key.json").write_text('{"format": 2, "argon2": {}}')
+    assert isinstance(run("import-key", tmp_path / "key.json", tmp_path / "new"), UpgradeError)
+    sign_in(page, platform.url, tmp_path / "key.json")
+    see(page, "The key file was written by a newer version of Peerveil")
+
+
 def test_a_certificate_for_another_key_is_refused(platform, page, tmp_path):
     member, other = platform.enrol(Retail=2)
     mixed = member.credentials.model_copy(update={"key": other.credentials.key})
@@ -58,7 +65,7 @@ def test_joining_that_was_interrupted_under_0_1_0_keeps_its_key(platform, page, 
     assert as_member(page, tmp_path / "member").credentials.key == bytes([7]) * 32
 
 
-@pytest.mark.parametrize("change", [{"iterations": 10**9}, {"iterations": 1000}, {"format": 2}, {"salt": ""}])
+@pytest.mark.parametrize("change", [{"iterations": 10**9}, {"iterations": 1000}, {"format": 0}, {"salt": ""}])
 def test_a_file_that_asks_for_endless_or_little_work_is_refused(tmp_path, change):
     sound = {"format": 1, "iterations": 600_000, "salt": "A" * 22, "locked": "A" * 40}
     (tmp_path / "key.json").write_text(json.dumps(sound))

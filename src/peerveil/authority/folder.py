@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import Field, ValidationError
@@ -12,7 +12,7 @@ from peerveil.errors import StateError
 from peerveil.files import create_private
 from peerveil.identity.certificates import Role, create_root, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 from peerveil.storage import backup
 from peerveil.storage.database import Database
 from peerveil.storage.layout import PUT_BACK, Layout
@@ -35,7 +35,7 @@ LAYOUT = Layout(
 
 
 class _RootKey(Model):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("The root key")] = 1
     scalar: bytes = Field(repr=False)
 
 

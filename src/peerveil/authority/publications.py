@@ -18,7 +18,7 @@ _REVOCATIONS_PER_CALL = 1000
 def approve(authority: Authority, programme: Programme) -> None:
     """From now on, periods open with this programme and no other."""
     now = authority.clock()
-    signed = authority.signer.sign(Approval(digest=programme.digest, approved_at=now, programme=programme))
+    signed = authority.signer.sign(Approval.of(programme, now))
     with authority.register.write() as connection:
         connection.execute(delete(approvals).where(approvals.c.digest == programme.digest))
         connection.execute(

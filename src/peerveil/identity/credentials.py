@@ -3,7 +3,7 @@
 import secrets
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -17,7 +17,7 @@ from peerveil.files import create_private
 from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Document, Signed, Trust, signed_bytes
 from peerveil.labels import context
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 
 _NONCE = 12
 ENCRYPTION_OVERHEAD = _NONCE + 16
@@ -32,7 +32,7 @@ def public_key(key: bytes) -> bytes:
 
 
 class Credentials(Model):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("The credentials file")] = 1
     provider: str
     authority: str
     root: bytes

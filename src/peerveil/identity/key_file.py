@@ -6,7 +6,7 @@ PBKDF2-HMAC-SHA256 is the only password hash that WebCrypto has. Its key encrypt
 import secrets
 import unicodedata
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -17,7 +17,7 @@ from pydantic import Field, ValidationError
 from peerveil.errors import InputError, VerificationError
 from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
 from peerveil.labels import context
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 
 ITERATIONS = 600_000
 """OWASP's count."""
@@ -29,7 +29,7 @@ _PURPOSE = context("key file")
 
 
 class KeyFile(Model):
-    format: Literal[1]
+    format: Annotated[Literal[1], not_newer("The key file")]
     iterations: int = Field(ge=ITERATIONS, le=MAX_ITERATIONS)
     salt: bytes = Field(min_length=_SALT, max_length=_SALT)
     locked: bytes = Field(min_length=ENCRYPTION_OVERHEAD)

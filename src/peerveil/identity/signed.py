@@ -1,22 +1,33 @@
-"""Signed documents. The signature covers the document's kind and its exact JSON text."""
+"""Signed documents. The signature covers the document's kind and its exact JSON text.
+
+A document names the lowest version that can read it, so older software goes on reading what has not changed.
+Whatever else a later version changes, `body` stays a JSON object with `version` in it.
+"""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 from cryptography.exceptions import InvalidSignature
-from pydantic import Field
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from peerveil.errors import VerificationError
 from peerveil.identity.certificates import Holder, Role, read_holder
 from peerveil.labels import context
-from peerveil.model import Model
+from peerveil.model import Model, refuse_newer
 
+DOCUMENT_VERSION = 2
+"""The highest that this software reads. 2: a programme's KPIs may have ids."""
 _SPARE_CHARACTERS = 200
 
 
 class Document(Model):
     kind: ClassVar[str]
+    version: int = Field(
+        default=1, ge=1, le=DOCUMENT_VERSION, strict=True, exclude_if=lambda given: given == 1
+    )
+    """1 is not written, since 0.1.0 knows no such key."""
 
     def __init_subclass__(cls, kind: str) -> None:
         cls.kind = kind
@@ -25,10 +36,24 @@ class Document(Model):
 D = TypeVar("D", bound=Document)
 
 
+class _AnyDocument(BaseModel):
+    version: object = 1
+
+
 class Signed(Model):
     body: str = Field(min_length=2)  # any constraint makes pydantic refuse text that is not valid Unicode
     signature: bytes = Field(max_length=64)
     certificate: bytes = Field(max_length=1024)
+
+    @field_validator("body")
+    @classmethod
+    def _refuse_newer(cls, body: str) -> str:
+        """Here, since a newer document may also be signed in a way that this software takes for malformed."""
+        with suppress(ValidationError):  # reading the document will say what is wrong
+            refuse_newer(
+                "A signed document", _AnyDocument.model_validate_json(body).version, DOCUMENT_VERSION
+            )
+        return body
 
     @property
     def digest(self) -> str:

@@ -1,13 +1,13 @@
 """What a party has consented to and spent, over all its clustering jobs."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from peerveil.clustering.budget import Budget, Spent, add_up
 from peerveil.clustering.spec import Method
 from peerveil.errors import RefusedError
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 
 
 class Consent(Model):
@@ -22,7 +22,7 @@ class Consent(Model):
 
 
 class BudgetLedger(Model):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("The record of your privacy budget")] = 1
     cap: Spent = Spent(epsilon=3, delta=1e-5)
     joined: tuple[str, ...] = ()
     charged: dict[str, Budget | None] = Field(default_factory=dict)

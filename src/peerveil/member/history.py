@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from peerveil.benchmarking.submission import Receipt, purpose
 from peerveil.errors import VerificationError
@@ -13,7 +13,7 @@ from peerveil.files import write_private
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
@@ -22,7 +22,7 @@ from peerveil.transport.member_api import OwnSubmission, PeriodView
 
 
 class KeptReceipt(Model):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("A kept receipt")] = 1
     receipt: Signed
     programme: str
     own_copy: bytes

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
 from peerveil.benchmarking.members.participant import Participant, Progress, Unmasked
@@ -14,14 +14,14 @@ from peerveil.files import write_private
 from peerveil.identity.credentials import Credentials
 from peerveil.labels import context
 from peerveil.member.draft import Draft
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import pack
 
 
 class _Ledger(Model):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("The agent's ledger")] = 1
     lines: tuple[Unmasked, ...] = ()
 
 

@@ -1,6 +1,8 @@
 """The authority's signature on a programme."""
 
+from datetime import datetime
 from functools import lru_cache
+from typing import Self
 
 from pydantic import AwareDatetime
 
@@ -14,6 +16,11 @@ class Approval(Document, kind="programme"):
     digest: str
     approved_at: AwareDatetime
     programme: Programme
+
+    @classmethod
+    def of(cls, programme: Programme, at: datetime) -> Self:
+        version = 2 if any(kpi.id is not None for kpi in programme.kpis) else 1
+        return cls(version=version, digest=programme.digest, approved_at=at, programme=programme)
 
 
 @lru_cache(maxsize=32)

@@ -21,9 +21,14 @@ _KINDS: dict[str, tuple[type[errors.PeerveilError], int]] = {  # subclasses firs
     "refused": (errors.RefusedError, 403),
     "not_found": (errors.NotFoundError, 404),
     "state": (errors.StateError, 409),
+    "upgrade": (errors.UpgradeError, 409),
     "rate": (RateError, 429),
     "unavailable": (errors.UnavailableError, 503),
 }
+_SERVER_IS_OLDER = (
+    "The server met a document from a newer version of Peerveil than its own, and did not use it. "
+    "Ask whoever runs the server to upgrade Peerveil."
+)
 
 
 class Failure(Model):
@@ -33,7 +38,7 @@ class Failure(Model):
     @classmethod
     def of(cls, error: errors.PeerveilError) -> "Failure":
         kind = next(kind for kind, (known, _) in _KINDS.items() if isinstance(error, known))
-        return cls(error=kind, message=str(error))
+        return cls(error=kind, message=_SERVER_IS_OLDER if kind == "upgrade" else str(error))
 
     @property
     def status(self) -> int:

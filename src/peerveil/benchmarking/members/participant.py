@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -12,7 +12,7 @@ from peerveil.benchmarking.members.roster import Roster, bitmap, check_advertise
 from peerveil.errors import RefusedError
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed
-from peerveil.model import Model
+from peerveil.model import Model, not_newer
 from peerveil.mpc.secure_sum import Peer, Secrets
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
@@ -22,7 +22,7 @@ from peerveil.programme.record import Answers
 class Progress(Model):
     """All that a member must remember. It is stored before the reply that it gave rise to is sent."""
 
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], not_newer("The agent's state")] = 1
     programme: str
     period: str
     answers: dict[str, Decimal] = Field(repr=False)

@@ -4,6 +4,7 @@ import { base64url, context, fromBase64url, fromHex, hex, join, sha256 } from ".
 import { readHolder } from "./certificates.js";
 import { decrypt, deriveCipher, encrypt } from "./encryption.js";
 import { Problem } from "./problem.js";
+import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Bytes, Signed } from "./types.js" */
 /**
@@ -47,6 +48,7 @@ const cipherOf = (key) =>
 export class Credentials {
   /** Checks that the root has certified this key as a member's. @param {StoredCredentials} stored */
   static async from(stored) {
+    refuseNewerFormat("Your key", stored.format);
     const holder = await readHolder(fromBase64url(stored.root), fromBase64url(stored.certificate));
     const key = await signingKey(fromBase64url(stored.key));
     if (holder.role !== "member" || !(await isPair(key, holder.key))) {
@@ -76,6 +78,7 @@ export class Credentials {
 
   /** The document, if `signer` signed it as one of this kind. @param {Signed} signed @param {string} kind @param {string} signer */
   async verify(signed, kind, signer) {
+    const content = readDocument(signed);
     const { role, key } = await readHolder(
       fromBase64url(this.stored.root),
       fromBase64url(signed.certificate),
@@ -91,7 +94,7 @@ export class Credentials {
         "verification",
       );
     }
-    return JSON.parse(signed.body);
+    return content;
   }
 
   /** @param {Bytes} secret @param {Bytes} purpose */

@@ -5,6 +5,7 @@ import { fromBase64url } from "./bytes.js";
 import { unpack } from "./record.js";
 import { store } from "./store.js";
 import { purpose } from "./submission.js";
+import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Answers, KeptReceipt, Kpi, OwnSubmission, PeriodView, Programme, Receipt } from "./types.js" */
@@ -42,8 +43,9 @@ export const keepReceipt = (period, kept) => store.put(`receipt ${period}`, kept
 export async function keptReceipts() {
   /** @type {KeptReceipt[]} */
   const all = await store.all("receipt ");
+  for (const { format } of all) refuseNewerFormat("A kept receipt", format);
   return new Map(
-    all.map((kept) => ({ ...JSON.parse(kept.receipt.body), kept })).map((each) => [each.period, each]),
+    all.map((kept) => ({ ...readDocument(kept.receipt), kept })).map((each) => [each.period, each]),
   );
 }
 

@@ -2,8 +2,9 @@
 
 import { base64url, bytesOf, context, fromBase64url, randomBytes, textOf } from "./bytes.js";
 import { decrypt, deriveCipher, encrypt } from "./encryption.js";
-import { Problem } from "./problem.js";
+import { Problem, isProblem } from "./problem.js";
 import { rules } from "./rules.js";
+import { refuseNewerFormat } from "./versions.js";
 
 /** @import { StoredCredentials } from "./credentials.js" */
 /** @import { Bytes } from "./types.js" */
@@ -40,6 +41,7 @@ export async function writeKeyFile(credentials, passphrase) {
 async function parse(file) {
   try {
     const { format, iterations, salt, locked } = JSON.parse(await file.slice(0, max_bytes).text());
+    refuseNewerFormat("The key file", format);
     if (
       format === 1 &&
       Number.isInteger(iterations) &&
@@ -48,8 +50,8 @@ async function parse(file) {
     ) {
       return { iterations, salt: fromBase64url(salt), encrypted: fromBase64url(locked) };
     }
-  } catch {
-    // Whatever else the file is, it is not a key file.
+  } catch (error) {
+    if (isProblem(error, "upgrade")) throw error; // Whatever else the file is, it is not a key file.
   }
   throw new Problem(
     "That is not a Peerveil key file, or it is damaged. Choose the file that was saved on joining.",

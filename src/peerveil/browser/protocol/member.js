@@ -9,6 +9,7 @@ import { protocolOf } from "./protocols.js";
 import { pack, plain } from "./record.js";
 import { rules } from "./rules.js";
 import { makeSubmission } from "./submission.js";
+import { readDocument } from "./versions.js";
 
 /** @import { Report } from "../report/types.js" */
 /** @import { Credentials } from "./credentials.js" */
@@ -126,7 +127,7 @@ export class Member {
     const history = await this.#history(await this.periods());
     const entries = [];
     for (const { release: signed, counted } of releases) {
-      const programme = await this.programme(JSON.parse(signed.body).programme);
+      const programme = await this.programme(readDocument(signed).programme);
       const signer = programme.protocol === "trustee" ? "trustee" : "provider";
       const release = await this.credentials.verify(signed, "release", signer);
       const own = [...(history.find(({ period }) => period === release.period)?.answers ?? [])];

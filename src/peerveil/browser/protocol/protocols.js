@@ -2,14 +2,14 @@
 
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
+import { UPGRADE } from "./versions.js";
 
 /** @param {{ protocol: string }} programme */
 export function protocolOf(programme) {
   const protocol = rules.protocols.find(({ name }) => name === programme.protocol);
   if (!protocol) {
     throw new Problem(
-      "The programme names a protocol that this page does not know, so it is not used. " +
-        "Reload the page. If this message stays, ask the operator to upgrade Peerveil.",
+      `The programme names a protocol that this page does not know, so it is not used. ${UPGRADE}`,
       "protocol",
     );
   }

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Rules
  * @property {string} version
+ * @property {number} document_version
  * @property {string} provider
  * @property {string} authority
  * @property {number} secret_size
