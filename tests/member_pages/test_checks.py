@@ -139,6 +139,25 @@ def test_a_release_that_the_trustee_did_not_sign(running):
         assert page.locator(".report").count() == 0
 
 
+@pytest.mark.parametrize("name", ["panel", "constructor"])
+def test_an_unknown_protocol_takes_no_answers_and_no_release_from_the_provider(running, name):
+    platform, page = running
+    unknown = platform.programme.model_copy(update={"protocol": name})
+
+    def by_provider(reply):
+        item = reply["releases"][0]
+        item["release"] = signed_anew(item["release"], Release, platform.provider.credentials)
+
+    def approved(reply):
+        return signed_anew(reply, Approval, platform.authority.signer, programme=unknown)
+
+    with altered(page, "**/v1/programmes/*", approved), altered(page, "**/v1/releases?*", by_provider):
+        for path in ("/", "/answers", "/report"):
+            page.goto(platform.url + path)
+            see(page, "a protocol that this page does not know")
+            assert page.locator(".report, .answer").count() == 0
+
+
 def test_a_server_that_is_not_the_invitations_authority(running, page, make_platform):
     platform, _ = running
     root = json.loads(make_platform().authority.signer.to_json())["root"]

@@ -1,8 +1,16 @@
-"""The protocols, each declared once. Code asks the declaration, and never compares a protocol's name."""
+"""The protocols, each declared once. Code asks the declaration, and never compares a protocol's name.
+
+The provider's steps need its database, and so stand in `provider.protocols`.
+"""
 
 from dataclasses import dataclass
 
+from peerveil.benchmarking.members.messages import Offer
+from peerveil.benchmarking.release import Release
+from peerveil.benchmarking.submission import Submission, Upload
 from peerveil.errors import ProtocolError
+from peerveil.identity.certificates import Role
+from peerveil.identity.signed import Signed, Trust
 from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, FigureSet
 from peerveil.policy.statistics import Quantile
 from peerveil.programme.programme import Programme
@@ -11,13 +19,34 @@ from peerveil.programme.programme import Programme
 @dataclass(frozen=True, eq=False)
 class Protocol:
     name: str
+    promise: str
+    signers: tuple[Role, ...]
+    """A release is valid only if each of them has signed it."""
     figure_set: FigureSet
+    upload: type[Upload]
+    """What a member sends while a period is open."""
+    needs_keys: bool
+    """Whether an opened period takes uploads only once it has signed keys to seal to."""
+    needs_agent: bool
+    """Whether members have rounds to answer after the close."""
+    in_browser: bool
+    """Whether the member's pages can make the upload."""
+
+    @property
+    def has_trustee(self) -> bool:
+        return Role.TRUSTEE in self.signers
+
+    def verify_release(self, trust: Trust, signed: Signed) -> Release:
+        release, *_ = (trust.verify(signed, Release, signer) for signer in self.signers)
+        return release
 
     def for_browser(self) -> dict[str, object]:
         """`Protocol` in browser/report/types.js."""
         shown = sorted(FIGURES.values(), key=lambda figure: not isinstance(figure.statistic, Quantile))
         return {
             "name": self.name,
+            "signers": self.signers,
+            "in_browser": self.in_browser,
             "figures": [
                 {
                     "name": figure.name,
@@ -33,8 +62,26 @@ class Protocol:
         }
 
 
-TRUSTEE = Protocol("trustee", figure_set=FROM_RANKS)
-MEMBERS = Protocol("members", figure_set=FROM_SUMS)
+TRUSTEE = Protocol(
+    name="trustee",
+    promise="answers stay secret unless the provider and the trustee collude",
+    signers=(Role.TRUSTEE,),
+    figure_set=FROM_RANKS,
+    upload=Submission,
+    needs_keys=True,
+    needs_agent=False,
+    in_browser=True,
+)
+MEMBERS = Protocol(
+    name="members",
+    promise="answers stay secret unless the provider colludes with a third or more of a roster",
+    signers=(Role.PROVIDER,),
+    figure_set=FROM_SUMS,
+    upload=Offer,
+    needs_keys=False,
+    needs_agent=True,
+    in_browser=False,
+)
 PROTOCOLS = {protocol.name: protocol for protocol in (TRUSTEE, MEMBERS)}
 
 

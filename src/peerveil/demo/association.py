@@ -11,7 +11,7 @@ from peerveil.groups.criterion import Criterion
 from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import Kpi
-from peerveil.programme.programme import Programme
+from peerveil.programme.programme import Programme, ProtocolName
 from peerveil.spreadsheets.member_list import Company
 
 MEMBERS, TURNOUT, BLANKS = 300, 0.6, 0.1
@@ -53,9 +53,7 @@ _SHAPES = (
 )  # fmt: skip
 
 
-def generate_association(
-    today: date, periods: int, protocol: Literal["trustee", "members"], one_under_way: bool
-) -> Scenario:
+def generate_association(today: date, periods: int, protocol: ProtocolName, one_under_way: bool) -> Scenario:
     """Its periods are the last quarters that have ended."""
     chance = random.Random(2026)  # noqa: S311
     first = Period.containing(today, "quarter").shifted(-periods - one_under_way)

@@ -12,7 +12,7 @@ from peerveil.groups.infer import infer_criterion
 from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import MAX_WIDTH, Kpi
-from peerveil.programme.programme import GroupSizes, Programme
+from peerveil.programme.programme import GroupSizes, Programme, ProtocolName
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.reader import ReadOptions, read_table
 
@@ -26,7 +26,7 @@ def scenario_from_table(
     criterion_columns: Sequence[str],
     kpi_columns: Sequence[str],
     min_size: int,
-    protocol: Literal["trustee", "members"],
+    protocol: ProtocolName,
     today: date,
     lower_columns: Sequence[str] = (),
 ) -> Scenario:

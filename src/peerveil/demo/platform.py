@@ -13,6 +13,7 @@ from typing import Self
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import invite_provider
 from peerveil.authority.publications import approve, publish
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import UnavailableError
 from peerveil.files import write_private
 from peerveil.programme.programme import Programme, programme_toml
@@ -60,7 +61,7 @@ class LocalPlatform:
             self.await_server(self._authority_url)
             provider_folder.join(self.folder / "provider", invite_provider(self.authority))
             self.start("provider", "provider", "serve", *self._provider_options)
-            if self._programme.protocol == "trustee":
+            if protocol_of(self._programme).has_trustee:
                 self.start("trustee", "authority", "trustee", "--interval", "0.1")
             self.await_server(self.url)
             publish(self.authority)

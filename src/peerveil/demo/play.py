@@ -11,6 +11,7 @@ from typing import TypeVar
 from rich.progress import Progress
 
 from peerveil.authority.invitations import invite
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.demo.platform import LocalPlatform
 from peerveil.demo.scenario import Scenario
 from peerveil.errors import StateError
@@ -74,7 +75,7 @@ class Play:
 
     def release(self, period: str) -> None:
         self.platform.operator.close(period)
-        if self.scenario.programme.protocol == "members":
+        if protocol_of(self.scenario.programme).needs_agent:
             self._run_agents(period)
             self.platform.await_period(period, lambda status: status.state == "released")
         else:

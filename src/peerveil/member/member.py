@@ -1,12 +1,14 @@
 """A member, as a small Python API. The `peerveil member` commands are thin wrappers around it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from peerveil.benchmarking.members.messages import Offer
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import PeriodKeys, Receipt, Upload, make_submission
+from peerveil.benchmarking.submission import PeriodKeys, Receipt, Submission, Upload, make_submission
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Role
@@ -161,14 +163,18 @@ class Member:
             )
         sent = [past for past in prepared.period.history if past.period == view.name and not past.left_out]
         sequence = 1 + max((past.sequence for past in sent), default=0)
-        submission: Upload
-        if draft.programme.protocol == "members":
-            submission = self.runs.offer(draft, sequence)
-        else:
-            keys = self._period_keys(view)
-            submission = make_submission(
-                self.credentials, draft.programme, keys, draft.answers, draft.changed, sequence
-            )
+        uploads: dict[type[Upload], Callable[[], Upload]] = {
+            Submission: lambda: make_submission(
+                self.credentials,
+                draft.programme,
+                self._period_keys(view),
+                draft.answers,
+                draft.changed,
+                sequence,
+            ),
+            Offer: lambda: self.runs.offer(draft, sequence),
+        }
+        submission = uploads[protocol_of(draft.programme).upload]()
         signed = self.credentials.sign(submission)
         reply = self.provider.send("PUT", f"/v1/periods/{view.name}/submission", signed, Signed)
         receipt = self.credentials.trust.verify(reply, Receipt, Role.PROVIDER)
@@ -223,5 +229,4 @@ class Member:
 
     def _checked_release(self, signed: Signed) -> tuple[Programme, Release]:
         programme = self.programme(Release.from_json(signed.body).programme)
-        signer = Role.TRUSTEE if programme.protocol == "trustee" else Role.PROVIDER
-        return programme, self.credentials.trust.verify(signed, Release, signer)
+        return programme, protocol_of(programme).verify_release(self.credentials.trust, signed)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from sqlalchemy import Connection
 
+from peerveil.benchmarking.protocols import TRUSTEE, protocol_of
 from peerveil.member_pages.rules import browser_rules
 from peerveil.policy.rules import Policy
 from peerveil.programme.programme import Programme
@@ -30,7 +31,7 @@ def page_router(latest_programme: Callable[[Connection], Programme | None]) -> A
         return _render(
             request,
             "privacy",
-            protocol=programme.protocol if programme else "trustee",
+            protocol=protocol_of(programme) if programme else TRUSTEE,
             policy=programme.policy if programme else Policy(),
             authority=service.credentials.authority,
         )

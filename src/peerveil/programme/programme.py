@@ -20,6 +20,8 @@ from peerveil.programme.kpi import Kpi, fold
 
 MAX_KPIS = 1000
 MAX_CRITERIA = 50
+ProtocolName = Literal["trustee", "members"]
+"""`benchmarking.protocols` declares what each means."""
 
 
 class GroupSizes(Model):
@@ -28,7 +30,7 @@ class GroupSizes(Model):
 
 class Programme(Model):
     name: str = Field(min_length=1, max_length=200)
-    protocol: Literal["trustee", "members"] = "trustee"
+    protocol: ProtocolName = "trustee"
     readers: Literal["members", "submitters"] = "members"
     """Who may read a period's releases: every member, or those who submitted for it."""
     calendar: Calendar

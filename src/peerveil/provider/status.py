@@ -4,8 +4,9 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
-from peerveil.provider.aggregation.tasks import list_runs
+from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import audit, groups, members, periods, platform, programmes, rosters
 from peerveil.provider.store import counting
@@ -16,7 +17,6 @@ from peerveil.storage.database import Record
 from peerveil.transport.operator_api import Audit, AuditEntry, PeriodStatus, Status
 from peerveil.transport.trustee_api import PeriodWork, Work
 
-_RUNS_NOTED = 10
 _SEEN_PRECISION = timedelta(minutes=1)
 
 
@@ -63,28 +63,19 @@ def _waiting_for(provider: Provider, connection: Connection, period: Record) -> 
                 "the period without a release. Until then it stays open, and no other period opens."
             ]
         return ["The deadline has passed. Extend it, or close the period."]
-    with_trustee = provider.programme(connection, period.programme).protocol == "trustee"
-    if period.state == "open" and with_trustee and not period.opening:
-        return ["Members can submit once the trustee has given its key. Is it running?"]
-    if period.state != "closed":
+    if period.state == "released":
         return []
-    if not period.checked:
-        return [
-            "Waiting for the trustee to check the submissions." if with_trustee else "Forming the rosters."
-        ]
     deferred = select(rosters.c.note, func.max(rosters.c.not_before)).where(
         rosters.c.period == period.name, rosters.c.state == "waiting", rosters.c.note.is_not(None)
     )
-    notes = [
+    held = [
         f"Held until {show_moment(until)}. {note}"
         for note, until in connection.execute(
             deferred.where(rosters.c.lease.is_(None)).group_by(rosters.c.note)
         )
         if until and until > provider.clock()
     ]
-    if with_trustee:
-        return notes or ["Waiting for the computation with the trustee."]
-    return notes + [run.in_words() for run in list_runs(connection, period.name, _RUNS_NOTED).runs]
+    return steps_for(provider, connection, period).awaited(connection, period, held)
 
 
 def trustee_work(provider: Provider, for_worker: bool) -> Work:
@@ -107,7 +98,7 @@ def trustee_work(provider: Provider, for_worker: bool) -> Work:
                     rosters_ready=period.name in with_rosters,
                 )
                 for period in connection.execute(select(periods).order_by(periods.c.opened_at)).all()
-                if provider.programme(connection, period.programme).protocol == "trustee"
+                if protocol_of(provider.programme(connection, period.programme)).has_trustee
             ),
         )
     if for_worker and (seen is None or abs(provider.clock() - seen) > _SEEN_PRECISION):

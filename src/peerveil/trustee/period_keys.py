@@ -2,6 +2,7 @@
 
 from sqlalchemy import delete, insert, select, update
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.submission import PeriodKeys, SubmissionValidator
 from peerveil.errors import RefusedError
 from peerveil.identity.certificates import Role
@@ -31,7 +32,7 @@ def period_keys_for(trustee: Trustee, period: PeriodWork) -> Signed:
             if known.last_revocation is not None:
                 raise RefusedError(f"{period.name} has been closed before, and cannot be opened again.")
             connection.execute(delete(periods).where(this))  # one side was restored, and lost its key
-        if period.programme != trustee.publications.latest_digest() or programme.protocol != "trustee":
+        if period.programme != trustee.publications.latest_digest() or not protocol_of(programme).needs_keys:
             raise RefusedError(
                 f"{period.name} was opened with a programme that the authority has since replaced. "
                 "Approve that programme again, or have the operator close the period."

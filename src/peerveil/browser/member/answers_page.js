@@ -2,6 +2,7 @@
 
 import { makeDraft } from "../protocol/draft.js";
 import { Problem } from "../protocol/problem.js";
+import { protocolOf } from "../protocol/protocols.js";
 import { needsCodePage, readFile, readPasted } from "../reading/files.js";
 import { listed } from "../reading/text.js";
 import { html } from "../report/markup.js";
@@ -144,7 +145,7 @@ startSignedIn(async (member) => {
   const period = await member.openPeriod();
   if (!period) return showView("closed");
   const { view, programme, sent } = period;
-  if (programme.protocol === "members") return showView("agent");
+  if (!protocolOf(programme).in_browser) return showView("agent");
 
   show("title", `Your answers for ${view.name}`);
   show("subtitle", `${company} · ${programme.name} · due by ${when(view.deadline)}`);

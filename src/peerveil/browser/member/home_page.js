@@ -2,6 +2,7 @@
 
 import { hasKeyFile, signIn } from "../protocol/enrolment.js";
 import { keptReceipts } from "../protocol/history.js";
+import { protocolOf } from "../protocol/protocols.js";
 import { html } from "../report/markup.js";
 import { byId, counted, download, inputById, onAction, show, showView, start, when } from "./ui.js";
 
@@ -10,7 +11,7 @@ import { byId, counted, download, inputById, onAction, show, showView, start, wh
 
 /** @param {PeriodView} view @param {Programme} programme @param {number} receipted The sequence in our receipt. */
 function openCard({ name, deadline, own }, programme, receipted) {
-  if (programme.protocol === "members") {
+  if (!protocolOf(programme).in_browser) {
     return html`<h2>${name} is open</h2>
       <p>This programme is computed among the members, so answers go through your company's agent.</p>
       <p class="actions"><a class="button" href="/answers">How to take part</a></p>`;

@@ -128,11 +128,13 @@ export class Member {
     const entries = [];
     for (const { release: signed, counted } of releases) {
       const programme = await this.programme(readDocument(signed).programme);
-      const signer = programme.protocol === "trustee" ? "trustee" : "provider";
-      const release = await this.credentials.verify(signed, "release", signer);
+      const protocol = protocolOf(programme);
+      const [release] = await Promise.all(
+        protocol.signers.map((signer) => this.credentials.verify(signed, "release", signer)),
+      );
       const own = [...(history.find(({ period }) => period === release.period)?.answers ?? [])];
       const answers = Object.fromEntries(own.map(([name, value]) => [name, plain(value)]));
-      entries.push({ programme, protocol: protocolOf(programme), release, answers, counted });
+      entries.push({ programme, protocol, release, answers, counted });
     }
     return { company, group: group.label, own_group, entries };
   }
@@ -152,6 +154,7 @@ export class Member {
         "verification",
       );
     }
+    protocolOf(approval.programme); // refuses an unknown one
     return approval.programme;
   }
 

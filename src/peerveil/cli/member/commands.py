@@ -107,6 +107,7 @@ def submit(
     folder: Folder = FOLDER,
 ) -> None:
     """Read your answers, show them, seal them and send them. Run it again to correct."""
+    from peerveil.benchmarking.protocols import protocol_of
     from peerveil.member.history import receipt_path
 
     member = open_member(folder)
@@ -124,7 +125,7 @@ def submit(
             f"Sent for {receipt.period}. Your receipt is {receipt_path(folder, receipt.period)}.",
             f"You can correct it until {show_moment(prepared.period.view.deadline)}.",
         )
-        if prepared.draft.programme.protocol == "members":
+        if protocol_of(prepared.draft.programme).needs_agent:
             say(
                 "Your answers count only if `peerveil member agent` runs from this folder when the period "
                 "closes."

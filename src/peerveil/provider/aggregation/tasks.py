@@ -5,6 +5,7 @@ from collections import defaultdict
 from sqlalchemy import Connection, bindparam, func, select
 
 from peerveil.benchmarking.members.messages import Round, Task
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, rosters, runs, submissions, tasks
 from peerveil.provider.store.counting import COUNTS
@@ -43,13 +44,13 @@ def task_status(connection: Connection, provider: Provider, member: str) -> Task
     open_period = settled = task = None
     submitted, offer, round_progress = False, "", {}
     for period in connection.execute(_PERIODS, {"member": member}).all():
-        under_members = provider.programme(connection, period.programme).protocol == "members"
+        protocol = protocol_of(provider.programme(connection, period.programme))
         if period.state == "open":
-            ready = (period.has_keys or under_members) and provider.clock() < period.deadline
+            ready = (period.has_keys or not protocol.needs_keys) and provider.clock() < period.deadline
             open_period, submitted = period.name if ready else None, period.submitted
         elif period.state == "released" or period.roster_state in ("released", "failed"):
             settled = period.name
-        elif under_members and period.roster and task is None:
+        elif protocol.needs_agent and period.roster and task is None:
             key = {"roster": period.roster, "member": member}
             progress = connection.execute(_PROGRESS, key).all()
             if (

@@ -6,6 +6,7 @@ from fastapi import Path, Query, Request, Response
 
 from peerveil.identity.signed import Signed
 from peerveil.provider.api.guards import caller_of, check_member, check_newcomer, guarded, provider_of
+from peerveil.provider.protocols import check_upload
 from peerveil.provider.store import grouping, members, releases, submissions
 from peerveil.transport.member_api import CriteriaChange, Groups, Periods, Profile, PublishedReleases
 from peerveil.transport.server import compressed_response, json_response
@@ -50,7 +51,13 @@ async def submit(request: Request, period: PeriodName, submission: Signed) -> Si
     """Submit, or correct. The reply is a signed receipt."""
     provider, caller = provider_of(request), caller_of(request)
     return await provider.database.queue(
-        submissions.accept_submission, provider, caller.holder, caller.member, period, submission
+        submissions.accept_submission,
+        provider,
+        check_upload,
+        caller.holder,
+        caller.member,
+        period,
+        submission,
     )
 
 

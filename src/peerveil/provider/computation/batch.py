@@ -15,10 +15,9 @@ from peerveil.benchmarking.computation import (
     roster_digest,
     send_submissions,
 )
-from peerveil.benchmarking.release import Release
+from peerveil.benchmarking.protocols import TRUSTEE
 from peerveil.benchmarking.submission import Submission
 from peerveil.errors import ProtocolError
-from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed
 from peerveil.mpc.channel import Channel
 from peerveil.provider.provider import Provider
@@ -89,7 +88,7 @@ class BatchRunner:
         for index, decision in enumerate(decisions):
             if decision.outcome in ("compute", "released"):
                 releases[index] = Signed.from_json(channel.receive())
-                release = provider.trust.verify(releases[index], Release, Role.TRUSTEE)
+                release = TRUSTEE.verify_release(provider.trust, releases[index])
                 if release.roster != digests[index] or release.figures != opened.get(index, release.figures):
                     raise ProtocolError("The trustee signed other figures than the two parties opened.")
         self._store(leased, decisions, releases)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from peerveil.benchmarking.computation import PAGE_SIZE
-from peerveil.benchmarking.release import GroupName, Release
+from peerveil.benchmarking.protocols import TRUSTEE
+from peerveil.benchmarking.release import GroupName
 from peerveil.errors import RefusedError
-from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed
 from peerveil.policy.rules import MAX_ROSTER
 from peerveil.provider.provider import Provider
@@ -124,7 +124,7 @@ def settle(
 
 
 def recover_release(provider: Provider, name: str, recovered: RecoveredRelease) -> None:
-    release = provider.trust.verify(recovered.release, Release, Role.TRUSTEE)
+    release = TRUSTEE.verify_release(provider.trust, recovered.release)
     if release.period != name:
         raise RefusedError(f"The release is not one of {name}.")
     with provider.database.write() as connection:

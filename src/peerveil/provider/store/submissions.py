@@ -1,20 +1,18 @@
 """Taking in members' submissions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from peerveil.benchmarking.members.aggregator import check_own_advertisement
-from peerveil.benchmarking.members.messages import Offer
 from peerveil.benchmarking.submission import Receipt, Upload
 from peerveil.clock import show_moment
 from peerveil.errors import RefusedError, StateError
-from peerveil.identity.certificates import Holder, Role
+from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, revocations, sealed_shares, submissions
-from peerveil.provider.store.periods import check_state, find_period, validator_for
+from peerveil.provider.store.periods import check_state, find_period
 from peerveil.storage.database import Record
 from peerveil.transport.member_api import OwnSubmission, Periods, PeriodView
 
@@ -35,8 +33,15 @@ _INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
 _LOCK_MEMBER = select(members.c.id).where(members.c.id == bindparam("this_member")).with_for_update()
 
 
-def accept_submission(provider: Provider, holder: Holder, member: str, name: str, signed: Signed) -> Signed:
-    """The provider's checks happen here, so that a bad upload is told at once and replaces nothing."""
+def accept_submission(
+    provider: Provider,
+    check: Callable[[Provider, Connection, Record, Signed], Upload],
+    holder: Holder,
+    member: str,
+    name: str,
+    signed: Signed,
+) -> Signed:
+    """The protocol's `check` happens here, so that a bad upload is told at once and replaces nothing."""
     if provider.trust.holder(signed.certificate).serial != holder.serial:
         raise RefusedError(
             "The submission was signed with another key than the request. Submit with your own."
@@ -47,7 +52,7 @@ def accept_submission(provider: Provider, holder: Holder, member: str, name: str
         if stored and stored.digest == digest:  # the reply was lost; this holds even after the close
             return _receipt(provider, name, stored._mapping)
         _check_accepting(provider, period)
-        upload = _check(provider, connection, period, signed)
+        upload = check(provider, connection, period, signed)
 
     row = {"sequence": upload.sequence, "digest": digest, "received_at": provider.clock()}
     row |= {"serial": holder.serial, "own_copy": upload.own_copy, "left_out": None}
@@ -87,23 +92,6 @@ def _check_accepting(provider: Provider, period: Record) -> None:
             f"The deadline for {period.name} was {show_moment(period.deadline)}. "
             "Ask the operator to extend it."
         )
-
-
-def _check(provider: Provider, connection: Connection, period: Record, signed: Signed) -> Upload:
-    programme = provider.programme(connection, period.programme)
-    if programme.protocol == "trustee":
-        return validator_for(provider, connection, period).check(signed)[0]
-    offer = provider.trust.verify(signed, Offer, Role.MEMBER)
-    offer.check_belongs_to(programme, period.name)
-    check_own_advertisement(
-        provider.trust,
-        programme,
-        period.name,
-        1,
-        offer.advertisement,
-        provider.trust.holder(signed.certificate),
-    )
-    return offer
 
 
 def periods_for(connection: Connection, member: str) -> Periods:
