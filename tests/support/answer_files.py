@@ -84,6 +84,8 @@ LAYOUTS = each(
     "Figure,Result,Comment\nRevenue (EUR),1234,audited\nMargin [%],12.5,",
     "KPI;Wert;Bereich;Owner\nRevenue;1234;Staff;Müller\nMargin;12,5;Month;Meier",
     "KPI;Value;Comment\nRevenue;1234;incl. 2 Mio € from USD 3m\nMargin;12,5;in all regions",
+    "Checked by Mia at the Steel Mill\nKPI;Value;Owner\nRevenue;1234;Mila\nMargin;12,5;Miles",
+    "KPI,2026-Q4,Unit,2026-Q3,Unit\nRevenue,1234,EUR,9,TEUR\nMargin,12.5,%,9,%",
     "KPI,Value,Value (prior year)\nRevenue,1234,9\nMargin,12.5,9",
     "KPI,Value\n,(as booked)\nRevenue,1234\nMargin,12.5\nTotal,1246.5",
     "| KPI | Value |\n|---|---|\n| Revenue | 1234 |\n| Margin | 12.5 % |",
@@ -204,6 +206,7 @@ OTHER_UNITS = [
         "kpi,Answer (kEUR)\nRevenue,250",
         "kpi;Wert in TEUR\nRevenue;250",
         "kpi,Value (€'000)\nRevenue,250",
+        "Cifras en miles\nkpi;Valor\nRevenue;250",
         "kpi;1000 EUR\nRevenue;250",
         "in TEUR;2026-Q4\nRevenue;250",
         "KPI;Value;in thousands\nRevenue;250;",
@@ -217,7 +220,7 @@ OTHER_UNITS = [
         "Revenue;Margin;Unit\n185;5;TEUR",
         workbook(["Revenue", 185], name="in TEUR"),
     ),
-    ("KPI;Value;Unit\nRevenue;185 Mio €;TEUR", "two scales"),
+    ("KPI;Value;Unit\nRevenue;185 Mio €;TEUR", "has another scale"),
     *each(
         UNREADABLE, "Revenue;$5", "Revenue;5k", "Revenue;some", "Rückstellungen;2500 €", "Days payable;12%"
     ),

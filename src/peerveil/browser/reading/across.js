@@ -2,15 +2,12 @@
 
 import { Problem } from "../protocol/problem.js";
 import { roleOf } from "./headings.js";
-import { checkWidths, holdsUnits, isValue, ofPeriod, statesUnit, titlesIn } from "./layout.js";
+import { asNotes, checkWidths, holdsUnits, isValue, ofPeriod, statesUnit, titlesIn } from "./layout.js";
 import { isUnit } from "./mentions.js";
 import { isBlank, isNumber } from "./numbers.js";
 import { key, listed, quoted, wordsOf } from "./text.js";
 
-/** @import { Entry, Note, Search } from "./layout.js" */
-/** @import { Named } from "./names.js" */
-/** @import { Text } from "./sheet.js" */
-/** @typedef {Text & { named: Named }} Name */
+/** @import { Entry, Name, Search } from "./layout.js" */
 
 /** Labels of a row that sums up the others. */
 export const TOTALS = wordsOf(
@@ -52,77 +49,77 @@ function answerRow(search, names) {
   return { row, figures };
 }
 
-/** @param {Search} search @param {Text[]} cells The KPIs' cells in one row. @returns {Entry[]} */
-export function entriesAcross(search, cells) {
-  const { sheet, named } = search;
-  const names = cells.flatMap((cell) =>
-    [named(cell.text) ?? []].flat().map((each) => ({ ...cell, named: each })),
+/** A figure without a heading belongs to a heading that spans columns, or was cut off another. @param {Search} search @param {Name[]} names @param {number} row */
+function checkHeaded({ sheet }, names, row) {
+  const [{ row: header, column: first }] = names;
+  const loose = sheet
+    .filled(row)
+    .find(({ column, text }) => column > first && !sheet.text(header, column) && isNumber(text));
+  if (!loose) return;
+  const upper = sheet.filled(header).findLast(({ column }) => column < loose.column) ?? names[0];
+  const lower = [upper.column, loose.column].map((column) => sheet.text(header + 1, column));
+  throw sheet.fault(
+    loose,
+    row > header + 1 && lower.every(Boolean)
+      ? `${quoted(upper.text)} spans the columns ${listed(lower)}. Keep only the one with the answer.`
+      : "this value has no heading. If a number was split at its comma, put it in quotes.",
   );
+}
+
+/**
+ * What the cells beside the answers say. Several columns of units belong to the KPIs on their left, and a single one to all.
+ * @param {Search} search @param {Name[]} names @param {number} row
+ */
+function notesBeside({ sheet, named }, names, row) {
+  /** @param {number} column */
+  const heading = (column) => sheet.text(names[0].row, column);
+  const cells = sheet
+    .filled(row)
+    .filter(
+      ({ column }) => !named(heading(column)) && !["company", "kpi"].includes(roleOf(heading(column)) ?? ""),
+    );
+  const labelled = cells.filter(({ column }) => roleOf(heading(column)) === "unit");
+  const worded = cells.filter((cell) => !labelled.includes(cell) && !isNumber(cell.text));
+  const units = [...labelled, ...worded.filter(({ text }) => isUnit(text))];
+  const paired = units.filter(
+    ({ column }) => named(heading(column - 1)) && (units.length > 1 || names.length === 1),
+  );
+  const corner = sheet
+    .filled(names[0].row)
+    .filter(({ column, text }) => !named(text) && !roleOf(text) && !isValue(sheet.text(row, column)));
+  const general = [...asNotes(labelled, "label"), ...asNotes([...worded, ...corner], "title")];
+  return {
+    paired,
+    general: general.filter(
+      (note) => !paired.some((cell) => cell.row === note.row && cell.column === note.column),
+    ),
+  };
+}
+
+/** @param {Search} search @param {Name[]} names In one row. @returns {Entry[]} */
+export function entriesAcross(search, names) {
+  const { sheet, named } = search;
   const header = names[0].row;
   const { row, figures } = answerRow(search, names);
-
-  const beside = sheet.filled(row).filter(({ column }) => !named(sheet.text(header, column)));
-  const loose = beside.find(
-    ({ column, text }) => column > names[0].column && !sheet.text(header, column) && isNumber(text),
-  );
-  if (loose) {
-    const upper = sheet.filled(header).findLast(({ column }) => column < loose.column) ?? names[0];
-    const lower = [upper.column, loose.column].map((column) => sheet.text(header + 1, column));
-    throw sheet.fault(
-      loose,
-      row > header + 1 && lower.every(Boolean)
-        ? `${quoted(upper.text)} spans the columns ${listed(lower)}. Keep only the one with the answer.`
-        : "this value has no heading. If a number was split at its comma, put it in quotes.",
-    );
-  }
+  checkHeaded(search, names, row);
 
   const rest = search.rows.filter((each) => each !== header && each !== row && !figures.includes(each));
   const unitRows = rest.filter((each) => {
-    const line = names.map(
-      (name) => /** @type {[string, Named]} */ ([sheet.text(each, name.column), name.named]),
-    );
-    const isFull = line.every(([text]) => text) && sheet.filled(each).length > 1;
-    return (each === header + 1 && each < row && line.some(([text]) => text)) || (isFull && holdsUnits(line));
+    /** @param {Name} name */
+    const under = ({ column }) => sheet.text(each, column);
+    if (each === header + 1 && each < row) return names.some(under);
+    return sheet.filled(each).length > 1 && names.every(under) && holdsUnits(names, under);
   });
   const titles = rest.filter((each) => !unitRows.includes(each)).flatMap((each) => titlesIn(sheet, each));
-  // Several columns of units belong to the KPIs on their left, and a single one to all.
-  const isUnitColumn = (/** @type {Text} */ { column, text }) =>
-    roleOf(sheet.text(header, column)) === "unit" || (!isNumber(text) && isUnit(text));
-  const unitCells = beside.filter(isUnitColumn);
-  const paired = unitCells.filter(
-    ({ column }) => named(sheet.text(header, column - 1)) && (unitCells.length > 1 || names.length === 1),
-  );
-  /** @type {Note[]} */
-  const general = beside
-    .filter(
-      (cell) =>
-        !paired.includes(cell) && !["company", "kpi"].includes(roleOf(sheet.text(header, cell.column)) ?? ""),
-    )
-    .filter((cell) => unitCells.includes(cell) || !isNumber(cell.text))
-    .map((cell) => ({
-      ...cell,
-      reach: roleOf(sheet.text(header, cell.column)) === "unit" ? "label" : "title",
-    }));
-  const corner = sheet
-    .filled(header)
-    .filter(({ column, text }) => !named(text) && !roleOf(text) && !isValue(sheet.text(row, column)));
+  const { paired, general } = notesBeside(search, names, row);
 
-  return sheet.filled(header).flatMap((name) => {
+  const headings = sheet.filled(header).filter(({ text }) => named(text) || !roleOf(text));
+  return headings.map((name) => {
     const { column } = name;
-    if (!named(name.text) && roleOf(name.text)) return [];
     const own = [
-      ...unitRows
-        .map((each) => ({ row: each, column, text: sheet.text(each, column) }))
-        .filter(({ text }) => text),
+      ...unitRows.map((each) => sheet.at(each, column)),
       ...paired.filter((cell) => cell.column === column + 1),
     ];
-    /** @type {Note[]} */
-    const notes = [
-      ...own.map((cell) => /** @type {Note} */ ({ ...cell, reach: "own" })),
-      ...corner.map((cell) => /** @type {Note} */ ({ ...cell, reach: "title" })),
-      ...general,
-      ...titles,
-    ];
-    return [{ row, column, name, notes }];
+    return { row, column, name, notes: [...asNotes(own, "own"), ...general, ...titles] };
   });
 }

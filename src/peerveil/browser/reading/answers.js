@@ -5,8 +5,9 @@
 
 import { Problem } from "../protocol/problem.js";
 import { entriesAcross } from "./across.js";
+import { namedHeader } from "./columns.js";
 import { readDelimited } from "./delimited.js";
-import { entriesDown, namedHeader } from "./down.js";
+import { entriesDown } from "./down.js";
 import { isSameFrequency, periodKey, roleOf } from "./headings.js";
 import { isValue, otherPeriod, titlesIn } from "./layout.js";
 import { askedIn } from "./mentions.js";
@@ -16,9 +17,9 @@ import { key, listed, quoted } from "./text.js";
 import { withUnit } from "./unit_check.js";
 
 /** @import { Kpi, Programme } from "../protocol/types.js" */
-/** @import { Entry, Search } from "./layout.js" */
+/** @import { Entry, Name, Search } from "./layout.js" */
 /** @import { Mark } from "./numbers.js" */
-/** @import { Cell, Place, Sheet, Text } from "./sheet.js" */
+/** @import { Cell, Place, Sheet } from "./sheet.js" */
 /** @typedef {{ text: string, mark: Mark | null }} Written */
 /** @typedef {{ headerRow?: number | null, lastRow?: number | null, decimal?: Mark | null }} Options The command's. */
 /**
@@ -85,7 +86,11 @@ function findNames(search) {
     const found = named(text);
     return found && (found.isExact || !exact.has(found.kpi)) ? found : undefined;
   };
-  return { search: { ...search, named: strictly }, names: cells.filter(({ text }) => strictly(text)) };
+  const names = cells.flatMap((cell) => {
+    const found = strictly(cell.text);
+    return found ? [{ ...cell, named: found }] : [];
+  });
+  return { search: { ...search, named: strictly }, names };
 }
 
 /** The sheet with the answers. @param {Search[]} searches */
@@ -107,19 +112,19 @@ function chooseSheet(searches) {
   return dated.at(0) ?? filled.at(0) ?? found.at(0);
 }
 
-/** The most names that share a row, or a column. @param {Text[]} names @param {keyof Place} line */
+/** The most names that share a row, or a column. @param {Name[]} names @param {keyof Place} line */
 const fullest = (names, line) =>
   [...Map.groupBy(names, (name) => name[line]).values()].reduce((most, each) =>
     each.length > most.length ? each : most,
   );
 
-/** The table, and the names that lie outside it. @param {Search} search @param {Text[]} names */
+/** The table, and the names that lie outside it. @param {Search} search @param {Name[]} names */
 function findEntries(search, names) {
   const [inRow, inColumn] = [fullest(names, "row"), fullest(names, "column")];
-  const { sheet, rows, named } = search;
-  const [{ row, column, text: name }] = inRow;
+  const { sheet, rows } = search;
+  const [{ row, column, named }] = inRow;
   const isList =
-    sheet.filled(row).some(({ text }) => isValue(text, named(name)?.unit) || isBlank(text)) ||
+    sheet.filled(row).some(({ text }) => isValue(text, named.unit) || isBlank(text)) ||
     !rows.some((each) => each > row && sheet.text(each, column));
   const isAcross =
     namedHeader(search, inColumn) === undefined &&
@@ -131,9 +136,9 @@ function findEntries(search, names) {
 
 /**
  * An answer under a slightly wrong name, or outside the table, would otherwise be sealed as a blank.
- * @param {Search} search @param {Text[]} strays @param {Entry[]} unknown @param {Kpi[]} absent
+ * @param {Search} search @param {Name[]} strays @param {Entry[]} unknown @param {Kpi[]} absent
  */
-function checkAbsent({ sheet, named }, strays, unknown, absent) {
+function checkAbsent({ sheet }, strays, unknown, absent) {
   const speller = spellerOf(absent);
   for (const entry of absent.length ? unknown : []) {
     const similar = speller(entry.name.text);
@@ -144,11 +149,11 @@ function checkAbsent({ sheet, named }, strays, unknown, absent) {
       `${problem} Correct the name, or if it is something else, delete the entry.`,
     );
   }
-  for (const { row, column, text } of strays) {
+  for (const { row, column, text, named } of strays) {
     const hasAnswer =
       isValue(sheet.text(row, column + 1)) ||
       (!sheet.text(row, column + 1) && isValue(sheet.text(row + 1, column)));
-    if (hasAnswer && absent.some((kpi) => kpi === named(text)?.kpi))
+    if (hasAnswer && absent.includes(named.kpi))
       throw sheet.fault(
         { row, column },
         `${quoted(text)} stands apart from the other KPIs. Put them all in one table.`,

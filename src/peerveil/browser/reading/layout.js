@@ -13,6 +13,7 @@ import { parseUnit } from "./units.js";
  * or speaks of the whole table as a title, or as the value of a label such as Currency.
  * @typedef {Text & { reach: "own" | "near" | "title" | "label" }} Note
  */
+/** @typedef {Text & { named: Named }} Name A cell that names a KPI. */
 /** @typedef {Place & { name: Text, notes: Note[] }} Entry The cell with an answer. */
 /**
  * @typedef {object} Search
@@ -70,45 +71,44 @@ export const statesUnit = (text, { kpi, unit }) =>
 
 /**
  * Whether a row or column holds units, in whatever language: half of its texts are known to.
- * @param {[text: string, named: Named][]} line Each KPI's cell in it.
+ * @param {Name[]} names @param {(name: Name) => string} textBeside
  */
-export function holdsUnits(line) {
-  const filled = line.filter(([text]) => text);
-  return 2 * filled.filter(([text, named]) => statesUnit(text, named)).length >= Math.max(filled.length, 1);
+export function holdsUnits(names, textBeside) {
+  const filled = names.filter(textBeside);
+  return (
+    2 * filled.filter((name) => statesUnit(textBeside(name), name.named)).length >= Math.max(filled.length, 1)
+  );
 }
+
+/** @type {(cells: Text[], reach: Note["reach"]) => Note[]} */
+export const asNotes = (cells, reach) => cells.filter(({ text }) => text).map((cell) => ({ ...cell, reach }));
 
 /** The texts of a row outside the table, as notes on all of it. @param {Sheet} sheet @param {number} row @returns {Note[]} */
 export function titlesIn(sheet, row) {
   return sheet.filled(row).flatMap((cell, at, cells) => {
     const label = at ? roleOf(cells[at - 1].text) : undefined;
-    if (label === "unit") return [/** @type {Note} */ ({ ...cell, reach: "label" })];
+    if (label === "unit") return asNotes([cell], "label");
     const isOwnLabel = roleOf(cell.text) || label === "company" || label === "programme";
-    return isOwnLabel || /^[1-9][\d.,]*$/.test(cell.text) ? [] : [{ ...cell, reach: "title" }];
+    return isOwnLabel || /^[1-9][\d.,]*$/.test(cell.text) ? [] : asNotes([cell], "title");
   });
 }
 
 /** An unquoted decimal or thousands comma moves the rest of its row. @param {Sheet} sheet @param {Place} place */
-export function splitAtComma(sheet, { row, column }) {
+export function checkUncut(sheet, { row, column }) {
   const [value, following] = [sheet.text(row, column), sheet.text(row, column + 1)];
-  if (sheet.separator !== "," || !/\d$/.test(value) || !/^\d/.test(following) || !isNumber(following))
-    return null;
-  return sheet.fault(
-    { row, column },
-    `${quoted(`${value},${following}`)} is split at its comma. Put it in quotes.`,
-  );
+  if (sheet.separator === "," && /\d$/.test(value) && /^\d/.test(following) && isNumber(following)) {
+    const problem = `${quoted(`${value},${following}`)} is split at its comma. Put it in quotes.`;
+    throw sheet.fault({ row, column }, problem);
+  }
 }
 
-/** @param {Sheet} sheet @param {number} header @param {number[]} rows */
+/** Looks for such a comma in each row that is longer than the header. @param {Sheet} sheet @param {number} header @param {number[]} rows */
 export function checkWidths(sheet, header, rows) {
   const width = sheet.widths[header];
-  for (const row of rows.filter((each) => sheet.widths[each] > width)) {
-    // Some programs end every row but the header with a separator.
-    const isEven = rows.every((each) => sheet.widths[each] === sheet.widths[row]);
-    if (isEven && sheet.filled(row).every(({ column }) => column < width)) continue;
-    const fault = sheet
-      .filled(row)
-      .map((place) => splitAtComma(sheet, place))
-      .find(Boolean);
-    if (fault) throw fault;
+  // Some programs end every row but the header with a separator.
+  const isEven = new Set(rows.map((row) => sheet.widths[row])).size === 1;
+  for (const cells of rows.filter((row) => sheet.widths[row] > width).map((row) => sheet.filled(row))) {
+    if (isEven && cells.every(({ column }) => column < width)) continue;
+    for (const cell of cells) checkUncut(sheet, cell);
   }
 }

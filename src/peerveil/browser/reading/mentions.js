@@ -2,7 +2,7 @@
 
 import { fold, wordsOf } from "./text.js";
 import { ROUND, isMoney, parseUnit, quantityOf, scaleName, tokensOf, unitOf } from "./units.js";
-import { ALSO_WORDS, CURRENCIES, MEASURES, PER, SCALES, SCALE_LETTERS } from "./vocabulary.js";
+import { ALSO_NAMES, ALSO_WORDS, CURRENCIES, MEASURES, PER, SCALES, SCALE_LETTERS } from "./vocabulary.js";
 
 /** @import { Unit } from "./units.js" */
 
@@ -16,7 +16,7 @@ const isCertainlyCurrency = (token) => CURRENCIES.has(token) && !ALSO_WORDS.has(
 
 /** Whether the whole text is a unit. @param {string} text */
 export function isUnit(text) {
-  if (text.length > 60 || /^[1-9][\d .,']*$/.test(fold(text))) return false;
+  if (text.length > 60 || ALSO_NAMES.has(fold(text)) || /^[1-9][\d .,']*$/.test(fold(text))) return false;
   const unit = parseUnit(text);
   const isKnown = unit.words.every((word) => MEASURES.has(word) || SCALE_LETTERS.has(word));
   return isKnown && (unit.words.length > 0 || unit.scale !== 0 || quantityOf(unit) !== undefined);
@@ -73,7 +73,9 @@ export function unitsIn(text) {
     if (isAmount || !(isMoney(unit) || (unit.scale !== 0 && !PER.has(before)))) return [];
     const isSet =
       INTRODUCING.has(before) ||
-      (isMoney(unit) ? unit.scale !== 0 || run.some(isCertainlyCurrency) : !after && run[0][0] !== "1");
+      (isMoney(unit)
+        ? unit.scale !== 0 || run.some(isCertainlyCurrency)
+        : !after && run[0][0] !== "1" && !ALSO_NAMES.has(run[0]));
     return isSet ? [unit] : [];
   });
   const ending = /(?:[([]|\b(?:in|en) )([^()[\]]+)[)\]]?$/.exec(prose)?.[1] ?? "";

@@ -83,6 +83,11 @@ export class Sheet {
     return this.cell(row, column).text.trim();
   }
 
+  /** @param {number} row @param {number} column @returns {Text} */
+  at(row, column) {
+    return { row, column, text: this.text(row, column) };
+  }
+
   /** From the left. @param {number} row @returns {Text[]} */
   filled(row) {
     return [...(this.rows.get(row) ?? [])]

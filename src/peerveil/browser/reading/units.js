@@ -33,11 +33,12 @@ const TOKEN = new RegExp(
   "gu",
 );
 const JOINED = [/^(k|m|t|mn|md|mio|mrd|tsd|bn)([a-z]{3}|kr|euro|(?:us)?\$)$/, /^([a-z]{3})(k|m|mn|mm|bn)$/];
+const SPANISH_MILES = /(?<=\ben )miles\b|\bmiles(?= (?:de|€|eur))/g;
 const PUNCTUATION = /^[-()[\].,:;'"*×+=_#]$/;
 
 /** Words, signs and numbers, with a scale and its currency apart: TEUR is "t" and "eur". @param {string} text */
 export function tokensOf(text) {
-  const tokens = fold(text).replaceAll("per cent", "%").match(TOKEN) ?? [];
+  const tokens = fold(text).replaceAll("per cent", "%").replace(SPANISH_MILES, "millares").match(TOKEN) ?? [];
   return tokens.flatMap((token) => {
     const halves = JOINED.map((pattern) => pattern.exec(token)?.slice(1) ?? []);
     return halves.find((pair) => pair.some((half) => CURRENCIES.has(half))) ?? [token];

@@ -11,7 +11,7 @@ export const SCALES = byWord([
   [2, "hundred hundreds hundert"],
   [
     3,
-    `thousand thousands thous thsd thsnd ths tsd tausend tausenden millier milliers mille miles milhares migliaia mila
+    `thousand thousands thous thsd thsnd ths tsd tausend tausenden millier milliers mille millares milhares migliaia mila
      duizend duizenden duizendtallen dzd tusen tusind tusinde tuhat tuhatta tys tysiące tysiącach tis tisíc tisících
      ezer mii хил тыс тис χιλ 千 천`,
   ],
@@ -78,6 +78,9 @@ export const ALSO_WORDS = new Set(
   ),
 );
 
+/** Alone, these are rather names or ordinary words than scales or currencies. */
+export const ALSO_NAMES = new Set(wordsOf("mia mila mill mille mi md mii bin bio tis ron"));
+
 export const PERCENT = new Set(
   wordsOf("% percent percentage pct prozent procent pp prozentpunkte pourcentage"),
 );
@@ -95,7 +98,7 @@ const SPELLINGS = {
   ],
   share: ["bp bps basispunkte", "‰ promille", "ppm"],
   mass: ["g", "kg", "tonne tonnes tonnen t", "kt", "lb lbs"],
-  length: ["cm", "m", "km"],
+  length: ["cm", "m", "km", "mile miles"],
   area: ["m2 m² qm sqm", "sqft ft2 ft²", "ha"],
   volume: ["litre litres liter liters l", "hl", "m3 m³ cbm"],
   energy: wordsOf("wh kwh mwh gwh twh mj gj tj kbtu"),
