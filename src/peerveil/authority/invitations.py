@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
@@ -15,7 +15,7 @@ from peerveil.identity.certificates import Role, fingerprint, issue
 from peerveil.identity.invitation import SECRET_SIZE, Enrolled, Enrolment, Introduction, Invitation
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
-from peerveil.storage.database import Record
+from peerveil.storage.records import fetch_all, fetch_first, select_fields
 
 LIFETIME = timedelta(days=180)
 _PROVIDER = "provider"  # its pseudonym
@@ -29,6 +29,26 @@ class IssuedInvitation:
     link: str
 
 
+@dataclass(frozen=True, slots=True)
+class _Company:
+    pseudonym: str
+    id: str
+    name: str
+    contact: str
+    revoked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Invitation:
+    pseudonym: str
+    expires: datetime
+    certificate: bytes | None
+    company: str | None
+
+
+_COMPANIES = select_fields(_Company, companies).where(companies.c.id.is_not(None))
+
+
 def invite(
     authority: Authority,
     listed: Sequence[Company],
@@ -40,7 +60,7 @@ def invite(
     Only hashes of the secrets are kept, so nothing is recorded unless `deliver` has succeeded.
     """
     with authority.register.write() as connection:
-        known = {row.id: row for row in connection.execute(select(companies))}
+        known = {row.id: row for row in fetch_all(connection, _Company, _COMPANIES)}
         joined = set(
             connection.scalars(select(invitations.c.pseudonym).where(invitations.c.certificate.is_not(None)))
         )
@@ -92,7 +112,7 @@ def revoke(authority: Authority, company_id: str) -> str:
         _cancel_unused(connection, company.pseudonym)
         _revoke_certificates(authority, connection, company.pseudonym, voids_submissions=True)
         connection.execute(update(companies).where(companies.c.id == company.id).values(revoked=True))
-    return str(company.name)
+    return company.name
 
 
 def redeem(authority: Authority, request: Enrolment) -> Enrolled:
@@ -100,11 +120,11 @@ def redeem(authority: Authority, request: Enrolment) -> Enrolled:
     now, secret_hash = authority.clock(), _hash(request.secret)
     with authority.register.write() as connection:
         query = (
-            select(invitations, companies.c.id)
-            .join(companies)
+            select_fields(_Invitation, invitations, company=companies.c.id)
+            .join_from(invitations, companies)
             .where(invitations.c.secret_hash == secret_hash)
         )
-        invitation = connection.execute(query).first()
+        invitation = fetch_first(connection, _Invitation, query)
         if invitation is None:
             raise RefusedError(
                 "This invitation is unknown, or a later one replaced it. Ask the authority for a new one."
@@ -137,7 +157,7 @@ def redeem(authority: Authority, request: Enrolment) -> Enrolled:
     introduction = None
     if role is Role.MEMBER:
         introduction = authority.signer.sign(
-            Introduction(pseudonym=invitation.pseudonym, company=invitation.id)
+            Introduction(pseudonym=invitation.pseudonym, company=invitation.company)
         )
     return Enrolled(root=authority.trustee.root, certificate=certificate, introduction=introduction)
 
@@ -168,9 +188,9 @@ def _known(connection: Connection) -> KnownCompanies:
     return KnownCompanies(map(Known._make, connection.execute(query)))
 
 
-def _find(connection: Connection, company_id: str) -> Record:
+def _find(connection: Connection, company_id: str) -> _Company:
     stored = _known(connection).stored_id(company_id)
-    company = connection.execute(select(companies).where(companies.c.id == stored)).first()
+    company = fetch_first(connection, _Company, _COMPANIES.where(companies.c.id == stored))
     if company is None:
         raise NotFoundError(
             f"No company has the id {company_id!r}. "

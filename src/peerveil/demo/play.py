@@ -28,6 +28,7 @@ from peerveil.reports.saving import report_paths, save_report
 from peerveil.reports.statistics import HEADER
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.writing import write_table
+from peerveil.states import PeriodState
 
 T = TypeVar("T")
 _RESULTS = ("programme.toml", "groups.csv", "statistics.csv")
@@ -77,10 +78,10 @@ class Play:
         self.platform.operator.close(period)
         if protocol_of(self.scenario.programme).needs_agent:
             self._run_agents(period)
-            self.platform.await_period(period, lambda status: status.state == "released")
+            self.platform.await_period(period, lambda status: status.state == PeriodState.RELEASED)
         else:
             task = self._progress.add_task(f"{period}: provider and trustee compute", total=None)
-            status = self.platform.await_period(period, lambda status: status.state == "released")
+            status = self.platform.await_period(period, lambda status: status.state == PeriodState.RELEASED)
             self._progress.update(task, total=status.rosters or 1, completed=status.released)
 
     def open_next_period(self) -> tuple[str, str]:

@@ -29,9 +29,9 @@ from peerveil.identity.signed import Signed
 from peerveil.member.budgets import BudgetLedger, Consent, budget_in_words
 from peerveil.member.member import Member
 from peerveil.member.pacing import Pacer, Position
+from peerveil.states import UNDER_WAY, JobState
 from peerveil.transport.client import Client
 from peerveil.transport.jobs_api import (
-    UNDER_WAY,
     JobList,
     JobStatus,
     JobView,
@@ -87,7 +87,7 @@ class Jobs:
         if view.state not in UNDER_WAY:
             raise _over(view.note)
         self.ledger().check_new(job)
-        if view.state != "joining" or self.name not in view.awaited:
+        if view.state != JobState.JOINING or self.name not in view.awaited:
             raise StateError(f"{self.name!r} has joined job {job} from elsewhere. Let that finish.")
         return view.spec
 

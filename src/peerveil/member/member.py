@@ -24,6 +24,7 @@ from peerveil.programme.programme import Programme
 from peerveil.reports.report import REPORTED_PERIODS, Entry, Report
 from peerveil.spreadsheets.answers import read_answers
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
+from peerveil.states import PeriodState
 from peerveil.transport.client import Client
 from peerveil.transport.enrolment import enrol
 from peerveil.transport.member_api import (
@@ -105,7 +106,7 @@ class Member:
     def open_period(self, period: str | None = None) -> OpenPeriod:
         """The period that takes submissions now. Naming it guards against sending to another."""
         periods = self.periods()
-        view = next((view for view in periods if view.state == "open"), None)
+        view = next((view for view in periods if view.state == PeriodState.OPEN), None)
         if view is None or period not in (None, view.name):
             known = next((view for view in reversed(periods) if period in (None, view.name)), None)
             state = (

@@ -28,10 +28,10 @@ async def running_in_background(provider: Provider, long_polls: LongPolls) -> As
 
     def read_signals(connection: Connection) -> tuple[set[str] | None, list[str]]:
         nonlocal last
-        new = connection.execute(select(signals.c.id, signals.c.members).where(signals.c.id > last)).all()
-        last = max((signal.id for signal in new), default=last)
-        everyone = any(signal.members is None for signal in new)
-        members = None if everyone else {member for signal in new for member in signal.members}
+        query = select(signals.c.id, signals.c.members).where(signals.c.id > last)
+        new: dict[int, list[str] | None] = dict(connection.execute(query).all())
+        last = max(new, default=last)
+        members = None if None in new.values() else {member for each in new.values() for member in each or ()}
         return members, addresses_of(connection, provider, members)
 
     async def wake_agents() -> None:

@@ -11,21 +11,21 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.aggregation import steps as aggregation
 from peerveil.provider.computation import steps as computation
 from peerveil.provider.provider import Provider
-from peerveil.storage.database import Record
+from peerveil.provider.store.periods import PeriodRecord
 
 
 class Steps(typing.Protocol):
     """A module with these functions."""
 
     def check_upload(
-        self, provider: Provider, connection: Connection, period: Record, signed: Signed
+        self, provider: Provider, connection: Connection, period: PeriodRecord, signed: Signed
     ) -> Upload:
         """On a member's submission, before anything is stored."""
 
-    def advance(self, provider: Provider, closed: Sequence[Record]) -> None:
+    def advance(self, provider: Provider, closed: Sequence[PeriodRecord]) -> None:
         """In the background, what can be done now to release this protocol's closed periods."""
 
-    def awaited(self, connection: Connection, period: Record, held: list[str]) -> list[str]:
+    def awaited(self, connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
         """For the operator, what a period waits for at its opening or after its close.
 
         `held` says which rosters are deferred.
@@ -35,9 +35,9 @@ class Steps(typing.Protocol):
 STEPS: dict[Protocol, Steps] = {TRUSTEE: computation, MEMBERS: aggregation}
 
 
-def steps_for(provider: Provider, connection: Connection, period: Record) -> Steps:
+def steps_for(provider: Provider, connection: Connection, period: PeriodRecord) -> Steps:
     return STEPS[protocol_of(provider.programme(connection, period.programme))]
 
 
-def check_upload(provider: Provider, connection: Connection, period: Record, signed: Signed) -> Upload:
+def check_upload(provider: Provider, connection: Connection, period: PeriodRecord, signed: Signed) -> Upload:
     return steps_for(provider, connection, period).check_upload(provider, connection, period, signed)

@@ -9,7 +9,8 @@ from peerveil.provider.protocols import STEPS, steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import nonces, periods, signals
 from peerveil.provider.store.closing import due_to_close
-from peerveil.provider.store.periods import close_period, due_to_open, open_period
+from peerveil.provider.store.periods import all_periods, close_period, due_to_open, open_period
+from peerveil.states import PeriodState
 from peerveil.transport.operator_api import OpenPeriod
 from peerveil.transport.signatures import MAX_SKEW
 
@@ -36,10 +37,10 @@ def _follow_calendar(provider: Provider) -> None:
 
 
 def _advance_closed(provider: Provider) -> None:
-    query = select(periods.c.name, periods.c.programme, periods.c.checked).where(periods.c.state == "closed")
     with provider.database.read() as connection:
         closed = [
-            (period, steps_for(provider, connection, period)) for period in connection.execute(query).all()
+            (period, steps_for(provider, connection, period))
+            for period in all_periods(connection, periods.c.state == PeriodState.CLOSED)
         ]
     for steps in STEPS.values():
         steps.advance(provider, [period for period, its_steps in closed if its_steps is steps])

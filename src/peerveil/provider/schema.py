@@ -1,10 +1,14 @@
 """The provider's database. It holds sealed shares and releases, and no answer."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    Dialect,
     ForeignKey,
     Index,
     Integer,
@@ -12,9 +16,25 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
+    TypeDecorator,
 )
 
-from peerveil.storage.columns import Moment, SignedDocument, required
+from peerveil.benchmarking.members.messages import Round
+from peerveil.benchmarking.release import GroupName
+from peerveil.states import PeriodState, RosterState
+from peerveil.storage.columns import IntEnumValue, Moment, SignedDocument, StrEnumValue, required
+
+
+class GroupNames(TypeDecorator[Sequence[GroupName]]):
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[GroupName] | None, dialect: Dialect) -> object:
+        return [dict(name) for name in value or ()]
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> tuple[GroupName, ...]:
+        return tuple(GroupName(**name) for name in value or ())
+
 
 metadata = MetaData()
 
@@ -69,7 +89,7 @@ periods = Table(
     metadata,
     Column("name", String, primary_key=True),
     required("programme", ForeignKey("programmes.digest")),
-    required("state", String),
+    required("state", StrEnumValue(PeriodState)),
     required("opened_at", Moment),
     required("deadline", Moment),
     required("sealing_key", LargeBinary),
@@ -82,9 +102,9 @@ rosters = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     required("period", ForeignKey("periods.name")),
-    required("groups", JSON),  # as they were named then
+    required("groups", GroupNames),  # as they were named then
     required("size", Integer),
-    required("state", String),  # waiting, released or failed
+    required("state", StrEnumValue(RosterState)),
     Column("note", String),
     Column("not_before", Moment),  # the end of a lease, or of the policy's interval
     Column("lease", String),
@@ -123,7 +143,7 @@ runs = Table(  # of the `members` protocol, while they last
     metadata,
     Column("roster", ForeignKey("rosters.id"), primary_key=True),
     required("attempt", Integer),
-    required("round", Integer),
+    required("round", IntEnumValue(Round)),
     required("deadline", Moment),
     Column("advertisements", LargeBinary),  # the task of the second round, which is the same for all
 )

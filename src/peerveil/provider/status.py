@@ -8,12 +8,13 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import audit, groups, members, periods, platform, programmes, rosters
+from peerveil.provider.schema import audit, groups, members, platform, programmes, rosters
 from peerveil.provider.store import counting
 from peerveil.provider.store.closing import releases_nothing
+from peerveil.provider.store.periods import PeriodRecord, all_periods
 from peerveil.provider.store.publications import last_revocation
 from peerveil.provider.store.rosters import ready
-from peerveil.storage.database import Record
+from peerveil.states import PeriodState, RosterState
 from peerveil.transport.operator_api import Audit, AuditEntry, PeriodStatus, Status
 from peerveil.transport.trustee_api import PeriodWork, Work
 
@@ -30,14 +31,11 @@ def status(provider: Provider, connection: Connection) -> Status:
         groups=_count(connection, ~groups.c.dissolved),
         changes_requested=_count(connection, members.c.requested_criteria.is_not(None)),
         trustee_seen=connection.scalar(select(platform.c.trustee_seen)),
-        periods=tuple(
-            period_status(provider, connection, period)
-            for period in connection.execute(select(periods).order_by(periods.c.opened_at)).all()
-        ),
+        periods=tuple(period_status(provider, connection, period) for period in all_periods(connection)),
     )
 
 
-def period_status(provider: Provider, connection: Connection, period: Record) -> PeriodStatus:
+def period_status(provider: Provider, connection: Connection, period: PeriodRecord) -> PeriodStatus:
     its_rosters, left_out = rosters.c.period == period.name, counting.count_left_out(connection, period.name)
     return PeriodStatus(
         name=period.name,
@@ -47,7 +45,7 @@ def period_status(provider: Provider, connection: Connection, period: Record) ->
         submitted=counting.count(connection, period.name),
         left_out=sum(left_out.values()),
         rosters=_count(connection, its_rosters),
-        released=_count(connection, its_rosters & (rosters.c.state == "released")),
+        released=_count(connection, its_rosters & (rosters.c.state == RosterState.RELEASED)),
         notes=(
             *_waiting_for(provider, connection, period),
             *(f"{count} left out: {reason}" for reason, count in left_out.items()),
@@ -55,18 +53,18 @@ def period_status(provider: Provider, connection: Connection, period: Record) ->
     )
 
 
-def _waiting_for(provider: Provider, connection: Connection, period: Record) -> list[str]:
-    if period.state == "open" and provider.clock() >= period.deadline:
+def _waiting_for(provider: Provider, connection: Connection, period: PeriodRecord) -> list[str]:
+    if period.state == PeriodState.OPEN and provider.clock() >= period.deadline:
         if releases_nothing(provider, connection, period):
             return [
                 "The deadline has passed, and too few submissions count for any release. Extend it, or close "
                 "the period without a release. Until then it stays open, and no other period opens."
             ]
         return ["The deadline has passed. Extend it, or close the period."]
-    if period.state == "released":
+    if period.state == PeriodState.RELEASED:
         return []
     deferred = select(rosters.c.note, func.max(rosters.c.not_before)).where(
-        rosters.c.period == period.name, rosters.c.state == "waiting", rosters.c.note.is_not(None)
+        rosters.c.period == period.name, rosters.c.state == RosterState.WAITING, rosters.c.note.is_not(None)
     )
     held = [
         f"Held until {show_moment(until)}. {note}"
@@ -97,7 +95,7 @@ def trustee_work(provider: Provider, for_worker: bool) -> Work:
                     checked=period.checked,
                     rosters_ready=period.name in with_rosters,
                 )
-                for period in connection.execute(select(periods).order_by(periods.c.opened_at)).all()
+                for period in all_periods(connection)
                 if protocol_of(provider.programme(connection, period.programme)).has_trustee
             ),
         )

@@ -1,9 +1,10 @@
 """Column types that read back the same from SQLite and PostgreSQL."""
 
 from datetime import UTC, datetime
+from enum import Enum
 from typing import Any
 
-from sqlalchemy import Column, DateTime, Dialect, LargeBinary, TypeDecorator
+from sqlalchemy import Column, DateTime, Dialect, Integer, LargeBinary, String, TypeDecorator
 
 from peerveil.identity.signed import Signed
 
@@ -28,6 +29,26 @@ class SignedDocument(TypeDecorator[Signed]):
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> Signed | None:
         return Signed.from_json(value) if value else None
+
+
+class StrEnumValue(TypeDecorator[Enum]):
+    impl: type[String | Integer] = String
+    cache_ok = True
+
+    def __init__(self, enum: type[Enum]) -> None:
+        super().__init__()
+        self.enum = enum
+
+    def process_bind_param(self, value: Enum | None, dialect: Dialect) -> object:
+        return None if value is None else self.enum(value).value
+
+    def process_result_value(self, value: object, dialect: Dialect) -> Enum | None:
+        return None if value is None else self.enum(value)
+
+
+class IntEnumValue(StrEnumValue):
+    impl = Integer
+    cache_ok = True
 
 
 def required(name: str, *definition: Any, **options: Any) -> Column[Any]:

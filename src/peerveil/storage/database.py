@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from zlib import crc32
 
-from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from peerveil.errors import InputError, StateError, UnavailableError
 from peerveil.files import claim
 
-Record = Row[*tuple[Any, ...]]
 P = ParamSpec("P")
 T = TypeVar("T")
 _AFTER_COMMIT = "after commit"

@@ -1,18 +1,16 @@
 """What the operator, the parties and the provider say about a clustering job."""
 
 import re
-from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
 from peerveil.clustering.spec import JobSpec
 from peerveil.errors import InputError
 from peerveil.model import Model, Text
+from peerveil.states import JobState
 from peerveil.transport.tasks_api import RoundProgress
 
 JOB_ID = r"^[0-9a-f]{1,32}$"
-JobState = Literal["joining", "running", "mediating", "finished", "failed", "cancelled"]
-UNDER_WAY: tuple[JobState, ...] = ("joining", "running", "mediating")
 
 
 class NewJob(Model):

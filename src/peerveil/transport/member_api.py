@@ -1,14 +1,14 @@
 """What members and the provider say to each other."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.release import GroupName
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
+from peerveil.states import PeriodState
 
-PeriodState = Literal["open", "closed", "released"]
 Criteria = Annotated[dict[Text, Text], Field(max_length=50)]
 """By name, with amounts in plain decimal notation. A blank is absent."""
 

@@ -8,7 +8,8 @@ from peerveil.benchmarking.release import GroupName
 from peerveil.clock import show_moment
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
-from peerveil.transport.member_api import Criteria, Groups, PeriodState
+from peerveil.states import PeriodState
+from peerveil.transport.member_api import Criteria, Groups
 
 MAX_MEMBERS = 250_000
 MemberFilter = Literal["all", "not-joined", "not-submitted", "left-out", "change-requested"]

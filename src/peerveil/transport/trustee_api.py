@@ -5,7 +5,7 @@ from pydantic import Field
 from peerveil.benchmarking.submission import PublicKey
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
-from peerveil.transport.member_api import PeriodState
+from peerveil.states import PeriodState
 
 
 class PeriodWork(Model):

@@ -1,6 +1,7 @@
 """The trustee's ledger: who has entered which release. It is what makes "once" hold against the provider."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -9,15 +10,22 @@ from peerveil.benchmarking.computation import Decision
 from peerveil.identity.signed import Signed
 from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Period
-from peerveil.storage.database import Record
+from peerveil.storage.records import fetch_first, select_fields
 from peerveil.transport.trustee_api import RecoveredRelease
 from peerveil.trustee.schema import admissions, entries
 
 ALREADY_ENTERED = "The member has already entered a release for this period, or for one that overlaps it."
 
 
-def find_admission(connection: Connection, roster: str) -> Record | None:
-    return connection.execute(select(admissions).where(admissions.c.roster == roster)).first()
+@dataclass(frozen=True, slots=True)
+class Admission:
+    release: Signed | None
+
+
+def find_admission(connection: Connection, roster: str) -> Admission | None:
+    return fetch_first(
+        connection, Admission, select_fields(Admission, admissions).where(admissions.c.roster == roster)
+    )
 
 
 def admit(

@@ -1,5 +1,7 @@
 """The trustee's sealing key for a period: made when it opens, used at its close, then erased."""
 
+from dataclasses import dataclass, field
+
 from sqlalchemy import delete, insert, select, update
 
 from peerveil.benchmarking.protocols import protocol_of
@@ -10,9 +12,20 @@ from peerveil.identity.credentials import new_key
 from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
 from peerveil.labels import context
+from peerveil.storage.records import fetch_first, select_fields
 from peerveil.transport.trustee_api import PeriodWork
 from peerveil.trustee.schema import periods
 from peerveil.trustee.trustee import Trustee
+
+
+@dataclass(frozen=True, slots=True)
+class _Period:
+    opening: Signed
+    locked_key: bytes | None = field(repr=False)
+    last_revocation: int | None
+
+
+_PERIODS = select_fields(_Period, periods)
 
 
 def period_keys_for(trustee: Trustee, period: PeriodWork) -> Signed:
@@ -21,14 +34,13 @@ def period_keys_for(trustee: Trustee, period: PeriodWork) -> Signed:
     programme.calendar.period(period.name)
     with trustee.ledger.write() as connection:
         this = periods.c.name == period.name
-        if known := connection.execute(select(periods).where(this)).first():
+        if known := fetch_first(connection, _Period, _PERIODS.where(this)):
             keys = credentials.trust.verify(known.opening, PeriodKeys, Role.TRUSTEE)
             if known.locked_key and (keys.programme, keys.provider_key) == (
                 period.programme,
                 period.provider_key,
             ):
-                signed: Signed = known.opening
-                return signed
+                return known.opening
             if known.last_revocation is not None:
                 raise RefusedError(f"{period.name} has been closed before, and cannot be opened again.")
             connection.execute(delete(periods).where(this))  # one side was restored, and lost its key
@@ -58,8 +70,8 @@ def validator_for(trustee: Trustee, period: str) -> SubmissionValidator | None:
     with trustee.ledger.write() as connection:
         unchecked = update(periods).where(this, periods.c.last_revocation.is_(None))
         connection.execute(unchecked.values(last_revocation=trustee.publications.last_revocation()))
-        known = connection.execute(select(periods).where(this)).first()
-    if known is None or known.locked_key is None:
+        known = fetch_first(connection, _Period, _PERIODS.where(this))
+    if known is None or known.locked_key is None or known.last_revocation is None:
         return None
     keys = credentials.trust.verify(known.opening, PeriodKeys, Role.TRUSTEE)
     return SubmissionValidator(

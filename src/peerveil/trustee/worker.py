@@ -7,6 +7,7 @@ from collections import defaultdict
 from peerveil.benchmarking.computation import BATCH_ANSWERS
 from peerveil.errors import PeerveilError, ProtocolError, RefusedError, VerificationError
 from peerveil.programme.calendar import Period
+from peerveil.states import PeriodState
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done
 from peerveil.transport.trustee_api import PeriodWork, SubmissionPage, Verdict
@@ -45,11 +46,13 @@ class Worker:
     def step(self) -> bool:
         """Does the next piece of work, if there is one. A period in trouble holds up no other."""
         work = self._trustee.publications.publish()
-        erase_keys(self._trustee, [period.name for period in work.periods if period.state == "released"])
+        erase_keys(
+            self._trustee, [period.name for period in work.periods if period.state == PeriodState.RELEASED]
+        )
         trouble = None
         for period in work.periods:
             try:
-                if period.state != "released" and self._advance(period):
+                if period.state != PeriodState.RELEASED and self._advance(period):
                     return True
             except PeerveilError as error:
                 trouble = trouble or error
@@ -59,10 +62,12 @@ class Worker:
 
     def _advance(self, period: PeriodWork) -> bool:
         path = f"/v1/trustee/periods/{Period.parse(period.name).name}"
-        if not period.checked and (self._hand_back_releases(period.name, path) or period.state == "closed"):
+        if not period.checked and (
+            self._hand_back_releases(period.name, path) or period.state == PeriodState.CLOSED
+        ):
             self._provider.send("PUT", f"{path}/verdict", self._check(period.name, path), Done)
         elif (
-            period.state == "open"
+            period.state == PeriodState.OPEN
             and (keys := period_keys_for(self._trustee, period)).digest != period.opening
         ):
             self._provider.send("PUT", f"{path}/opening", keys, Done)

@@ -20,6 +20,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from peerveil.errors import InputError, NotFoundError, VerificationError
 from peerveil.labels import context
+from peerveil.storage.records import fetch_first, select_fields
 from peerveil.transport.failures import RateError
 from peerveil.web.schema import accounts, attempts, sessions
 from peerveil.web.service import Service
@@ -35,6 +36,14 @@ class Session:
     account: str
     actor: str
     """The account, as the audit log names it."""
+    token_hash: str = field(repr=False)
+    notice: str | None
+    tone: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _StoredSession:
+    account: str
     token_hash: str = field(repr=False)
     notice: str | None
     tone: str | None
@@ -107,7 +116,7 @@ def sign_out(service: Service, session: Session) -> None:
 
 def find_session(connection: Connection, service: Service, token: str) -> Session | None:
     live = (sessions.c.token_hash == _digest(token)) & (sessions.c.expires_at > service.clock())
-    row = connection.execute(select(sessions).where(live)).first()
+    row = fetch_first(connection, _StoredSession, select_fields(_StoredSession, sessions).where(live))
     if row is None:
         return None
     return Session(row.account, _actor(service, row.account), row.token_hash, row.notice, row.tone)

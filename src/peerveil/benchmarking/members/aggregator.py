@@ -1,6 +1,6 @@
 """The provider's side of a run: what follows each round, and the figures at the end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from fractions import Fraction
 
@@ -28,21 +28,18 @@ class Step(Enum):
     FAIL = auto()
 
 
-AFTER_ROUND: dict[Round, tuple[Step, Step]] = {
-    # round: (if enough members finished it, if not)
-    Round.ADVERTISE: (Step.PROCEED, Step.RESTART),
-    Round.SHARE: (Step.PROCEED, Step.RESTART),
-    Round.MASK: (Step.PROCEED, Step.RESTART),
-    Round.UNMASK: (
-        Step.PROCEED,
-        Step.FAIL,
-    ),  # shares are out, and a second sum could be set against the first
+NEXT_ROUNDS: Mapping[Round, Collection[Round]] = {  # back to the first begins a new attempt
+    Round.ADVERTISE: {Round.SHARE, Round.ADVERTISE},
+    Round.SHARE: {Round.MASK, Round.ADVERTISE},
+    Round.MASK: {Round.UNMASK, Round.ADVERTISE},
+    Round.UNMASK: (),  # shares are out, and a second sum could be set against the first
 }
 
 
 def next_step(round: Round, attempt: int, enough: bool) -> Step:
-    step = AFTER_ROUND[round][not enough]
-    return Step.FAIL if step is Step.RESTART and attempt >= MAX_ATTEMPTS else step
+    if enough:
+        return Step.PROCEED
+    return Step.RESTART if Round.ADVERTISE in NEXT_ROUNDS[round] and attempt < MAX_ATTEMPTS else Step.FAIL
 
 
 def enough_finished(round: Round, roster: Roster, places: Sequence[int]) -> bool:

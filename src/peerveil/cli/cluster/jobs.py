@@ -19,6 +19,7 @@ from peerveil.cli.output import AsJson, say, say_json, say_paragraphs, say_table
 from peerveil.cli.provider import commands as provider
 from peerveil.clock import parse_deadline, show_moment
 from peerveil.errors import InputError, RefusedError, StateError
+from peerveil.states import JobState
 
 if TYPE_CHECKING:
     from peerveil.member.budgets import Consent
@@ -74,7 +75,7 @@ def jobs(folder: EitherFolder = None, as_json: AsJson = False) -> None:
             view.spec.job,
             view.spec.method,
             len(view.spec.parties),
-            f"round {view.round}" if view.state in ("running", "mediating") else view.state,
+            f"round {view.round}" if view.state in (JobState.RUNNING, JobState.MEDIATING) else view.state,
             view.deadline and show_moment(view.deadline),
             view.note or (view.awaited and f"Awaits {', '.join(view.awaited)}.") or None,
         ]

@@ -10,6 +10,7 @@ from peerveil.cli.output import confirm, say
 from peerveil.cli.provider.commands import FOLDER, Folder, commands, open_operator
 from peerveil.clock import parse_deadline, show_moment, system_clock
 from peerveil.errors import InputError, StateError
+from peerveil.states import PeriodState
 
 if TYPE_CHECKING:
     from peerveil.transport.operator_api import PeriodStatus
@@ -43,7 +44,7 @@ def open_period(
 def extend(deadline: Annotated[str, typer.Argument(help=_DEADLINE_HELP)], folder: Folder = FOLDER) -> None:
     """Give the open period a later deadline."""
     operator = open_operator(folder)
-    _say_state(operator.extend(operator.latest_period("open"), parse_deadline(deadline)))
+    _say_state(operator.extend(operator.latest_period(PeriodState.OPEN), parse_deadline(deadline)))
 
 
 @commands.command()
@@ -60,7 +61,7 @@ def close(
 ) -> None:
     """Close a period, which starts the computation and cannot be undone."""
     operator = open_operator(folder)
-    period = period or operator.latest_period("open")
+    period = period or operator.latest_period(PeriodState.OPEN)
     preview = operator.preview_closing(period)
     for reason, number in preview.left_out.items():
         say(f"{number:,} left out: {reason}")
@@ -83,7 +84,7 @@ def close(
         raise InputError("Closing cannot be undone, and there is no terminal to ask at. Give --yes.")
     confirm(f"Close {period}? This cannot be undone.", yes)
     operator.close(period, release_nothing)
-    _say_state(operator.wait(period, lambda status: status.state == "released", wait))
+    _say_state(operator.wait(period, lambda status: status.state == PeriodState.RELEASED, wait))
 
 
 @commands.command()
@@ -98,7 +99,7 @@ def export(
     from peerveil.spreadsheets.writing import write_table
 
     operator = open_operator(folder)
-    status = operator.period(period or operator.latest_period("released"))
+    status = operator.period(period or operator.latest_period(PeriodState.RELEASED))
     if status.released:
         write_table(out, HEADER, figure_rows(operator.releases(status.name)))
         say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
@@ -110,6 +111,6 @@ def export(
 
 def _say_state(status: "PeriodStatus") -> None:
     detail = f"until {show_moment(status.deadline)}"
-    if status.state != "open":
+    if status.state != PeriodState.OPEN:
         detail = f"with {status.submitted:,} submissions and {status.released:,} releases"
     say(f"{status.name} is {status.state}, {detail}.", *status.notes)

@@ -1,6 +1,7 @@
 """Runs of the `members` protocol. Every round and deadline is stored, so a restart loses nothing."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
 
@@ -9,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 from peerveil.benchmarking.members import aggregator as protocol
 from peerveil.benchmarking.members.messages import Advertisement, Offer, Reply, Round, Task
 from peerveil.benchmarking.members.roster import Roster
-from peerveil.benchmarking.release import Release
-from peerveil.errors import ProtocolError
+from peerveil.benchmarking.release import GroupName, Release
+from peerveil.errors import ProtocolError, StateError
 from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Signed
 from peerveil.mpc.secure_sum import deliver, threshold
@@ -19,15 +20,37 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, rosters, runs, sealed_shares, submissions, tasks
 from peerveil.provider.store.periods import finish_if_done
 from peerveil.provider.store.rosters import WITH_SHARES, settle
-from peerveil.storage.database import Record
+from peerveil.provider.store.transitions import change_state
+from peerveil.states import RosterState
+from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
 
 UNMASKING_ROUNDS = 96
 """Unmasking cannot start again, so it waits this many rounds' time: a day, by default."""
 _RECHECK = timedelta(minutes=1)
 _BEHIND = "An earlier period's run, with some of the same members, comes first."
-_RUNS = select(runs, rosters.c.period, rosters.c.groups, periods.c.programme).select_from(
-    runs.join(rosters).join(periods)
-)
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    roster: int
+    attempt: int
+    round: Round
+    advertisements: bytes | None
+    period: str
+    groups: tuple[GroupName, ...]
+    programme: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Heard:
+    """A member that has finished a round. Places are given out after the first, which reads none."""
+
+    member: str
+    place: int
+    reply: bytes
+
+
+_RUNS = select_fields(_Run, runs, rosters, periods).select_from(runs.join(rosters).join(periods))
 
 
 def start_run(provider: Provider, connection: Connection, roster: int, programme: Programme) -> None:
@@ -42,7 +65,7 @@ def start_run(provider: Provider, connection: Connection, roster: int, programme
     # it.
     if connection.scalar(
         theirs.with_only_columns(rosters.c.id)
-        .where(rosters.c.state == "waiting", rosters.c.id < roster)
+        .where(rosters.c.state == RosterState.WAITING, rosters.c.id < roster)
         .limit(1)
     ):
         connection.execute(
@@ -66,18 +89,14 @@ def start_run(provider: Provider, connection: Connection, roster: int, programme
     connection.execute(
         insert(runs).values(roster=roster, attempt=1, round=Round.ADVERTISE, deadline=provider.clock())
     )
-    _seat(provider, connection, connection.execute(_RUNS.where(runs.c.roster == roster)).one(), advertised)
+    _seat(provider, connection, fetch_one(connection, _Run, _RUNS.where(runs.c.roster == roster)), advertised)
 
 
 def accept_reply(provider: Provider, member: str, sender: Holder, period: str, reply: Reply) -> None:
     with provider.database.write() as connection:
-        query = (
-            _RUNS.join(tasks)
-            .add_columns(tasks.c.finished)
-            .where(rosters.c.period == period, tasks.c.member == member)
-        )
-        run = connection.execute(query.where(tasks.c.round == runs.c.round)).first()
-        if run is None or run.finished or (run.attempt, run.round) != (reply.attempt, reply.round):
+        awaited = (tasks.c.member == member) & (tasks.c.round == runs.c.round) & ~tasks.c.finished
+        run = fetch_first(connection, _Run, _RUNS.join(tasks).where(rosters.c.period == period, awaited))
+        if run is None or (run.attempt, run.round) != (reply.attempt, reply.round):
             return  # sent twice, or the run has gone on without it; the agent's next status says which
         programme, current = provider.programme(connection, run.programme), _of_round(run, reply.round)
         if reply.round is Round.ADVERTISE:
@@ -110,14 +129,13 @@ def overdue_runs(provider: Provider, connection: Connection) -> Sequence[int]:
 
 
 def end_overdue_round(provider: Provider, connection: Connection, roster: int) -> None:
-    if run := connection.execute(
-        _RUNS.where(runs.c.roster == roster, runs.c.deadline <= provider.clock())
-    ).first():
+    overdue = _RUNS.where(runs.c.roster == roster, runs.c.deadline <= provider.clock())
+    if run := fetch_first(connection, _Run, overdue):
         _end_round(provider, connection, run)
 
 
-def _end_round(provider: Provider, connection: Connection, run: Record) -> None:
-    programme, round = provider.programme(connection, run.programme), Round(run.round)
+def _end_round(provider: Provider, connection: Connection, run: _Run) -> None:
+    programme, round = provider.programme(connection, run.programme), run.round
     heard = _heard(connection, run, round)
     places = {row.member: row.place for row in heard}
     if round is Round.ADVERTISE:
@@ -159,7 +177,7 @@ def _end_round(provider: Provider, connection: Connection, run: Record) -> None:
         _release(provider, connection, run, {row.place: row.reply for row in heard})
 
 
-def _seat(provider: Provider, connection: Connection, run: Record, advertised: Mapping[str, Signed]) -> None:
+def _seat(provider: Provider, connection: Connection, run: _Run, advertised: Mapping[str, Signed]) -> None:
     # By digest, so that a place says nothing about the company.
     order = sorted(advertised, key=lambda member: advertised[member].digest)
     task = Task(
@@ -175,7 +193,7 @@ def _seat(provider: Provider, connection: Connection, run: Record, advertised: M
 def _begin_round(
     provider: Provider,
     connection: Connection,
-    run: Record,
+    run: _Run,
     task: Task,
     places: Mapping[str, int | None],
     envelopes: Mapping[int, bytes] | None = None,
@@ -186,12 +204,12 @@ def _begin_round(
         return None if task.round is Round.SHARE else task.to_json()
 
     seconds = provider.settings.round_seconds * (UNMASKING_ROUNDS if task.round is Round.UNMASK else 1)
-    state = {
-        "attempt": task.attempt,
-        "round": task.round,
-        "deadline": provider.clock() + timedelta(seconds=seconds),
-    }
-    connection.execute(update(runs).where(runs.c.roster == run.roster).values(state))
+    this = (runs.c.roster == run.roster) & (runs.c.attempt == run.attempt)
+    deadline = provider.clock() + timedelta(seconds=seconds)
+    if not change_state(
+        connection, runs.c.round, this, run.round, task.round, attempt=task.attempt, deadline=deadline
+    ):
+        raise StateError(f"The run has gone on from round {run.round} meanwhile. Ask for the next task.")
     common = {"roster": run.roster, "round": task.round, "finished": False}
     rows = [
         {"member": member, "place": place, "task": stored_task(place), **common}
@@ -201,7 +219,7 @@ def _begin_round(
     provider.signal(connection, places)
 
 
-def _release(provider: Provider, connection: Connection, run: Record, revealed: Mapping[int, bytes]) -> None:
+def _release(provider: Provider, connection: Connection, run: _Run, revealed: Mapping[int, bytes]) -> None:
     roster, counted = (
         _roster(provider.programme(connection, run.programme), run.advertisements),
         _heard(connection, run, Round.MASK),
@@ -234,7 +252,7 @@ def _release(provider: Provider, connection: Connection, run: Record, revealed: 
 def _finish(
     provider: Provider,
     connection: Connection,
-    run: Record,
+    run: _Run,
     release: Signed | None = None,
     failure: str | None = None,
 ) -> None:
@@ -247,18 +265,16 @@ def _finish(
     finish_if_done(provider, connection, run.period)
 
 
-def _of_round(run: Record, round: Round) -> ColumnElement[bool]:
+def _of_round(run: _Run, round: Round) -> ColumnElement[bool]:
     return and_(tasks.c.roster == run.roster, tasks.c.round == round)
 
 
-def _heard(connection: Connection, run: Record, round: Round) -> Sequence[Record]:
-    query = select(tasks.c.member, tasks.c.place, tasks.c.reply).where(
-        _of_round(run, round), tasks.c.finished
-    )
-    return connection.execute(query.order_by(tasks.c.place)).all()
+def _heard(connection: Connection, run: _Run, round: Round) -> list[_Heard]:
+    query = select_fields(_Heard, tasks).where(_of_round(run, round), tasks.c.finished)
+    return fetch_all(connection, _Heard, query.order_by(tasks.c.place))
 
 
-def _senders(connection: Connection, run: Record) -> Sequence[int]:
+def _senders(connection: Connection, run: _Run) -> Sequence[int]:
     return connection.scalars(
         select(tasks.c.place).where(_of_round(run, Round.MASK)).order_by(tasks.c.place)
     ).all()

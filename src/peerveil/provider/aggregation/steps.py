@@ -13,14 +13,14 @@ from peerveil.provider.aggregation.runs import end_overdue_round, overdue_runs, 
 from peerveil.provider.aggregation.tasks import list_runs
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters, runs
-from peerveil.provider.store.periods import find_period
+from peerveil.provider.store.periods import PeriodRecord, find_period
 from peerveil.provider.store.rosters import form_rosters, ready
-from peerveil.storage.database import Record
+from peerveil.states import PeriodState
 
 _RUNS_NOTED = 10
 
 
-def check_upload(provider: Provider, connection: Connection, period: Record, signed: Signed) -> Upload:
+def check_upload(provider: Provider, connection: Connection, period: PeriodRecord, signed: Signed) -> Upload:
     programme, trust = provider.programme(connection, period.programme), provider.trust
     offer = trust.verify(signed, Offer, Role.MEMBER)
     offer.check_belongs_to(programme, period.name)
@@ -30,7 +30,7 @@ def check_upload(provider: Provider, connection: Connection, period: Record, sig
     return offer
 
 
-def advance(provider: Provider, closed: Sequence[Record]) -> None:
+def advance(provider: Provider, closed: Sequence[PeriodRecord]) -> None:
     """Forms the rosters, starts their runs, and ends the rounds whose time is up."""
     with provider.database.read() as connection:
         overdue = overdue_runs(provider, connection)
@@ -53,8 +53,8 @@ def advance(provider: Provider, closed: Sequence[Record]) -> None:
             end_overdue_round(provider, connection, roster)
 
 
-def awaited(connection: Connection, period: Record, held: list[str]) -> list[str]:
-    if period.state == "open":
+def awaited(connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
+    if period.state == PeriodState.OPEN:
         return []
     if not period.checked:
         return ["Forming the rosters."]

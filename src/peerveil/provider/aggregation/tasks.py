@@ -1,29 +1,64 @@
 """An agent's next task, and for the operator, whom each run awaits."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from peerveil.benchmarking.members.messages import Round, Task
 from peerveil.benchmarking.protocols import protocol_of
+from peerveil.benchmarking.release import GroupName
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, rosters, runs, submissions, tasks
 from peerveil.provider.store.counting import COUNTS
+from peerveil.states import PeriodState, RosterState
+from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.operator_api import Runs, RunView
 from peerveil.transport.tasks_api import TaskStatus
 
+
+@dataclass(frozen=True, slots=True)
+class _OwnPeriod:
+    """A period, and how far the member's submission to it has come."""
+
+    name: str
+    state: PeriodState
+    deadline: datetime
+    programme: str
+    has_keys: bool
+    submitted: bool
+    digest: str | None
+    roster: int | None
+    roster_state: RosterState | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Progress:
+    round: Round
+    member: str
+    finished: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    roster: int
+    attempt: int
+    round: Round
+    deadline: datetime
+    period: str
+    groups: tuple[GroupName, ...]
+
+
 _OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
 _PERIODS = (
-    select(
-        periods.c.name,
-        periods.c.state,
-        periods.c.deadline,
-        periods.c.programme,
-        periods.c.opening.is_not(None).label("has_keys"),
-        COUNTS.label("submitted"),
-        submissions.c.digest,
-        rosters.c.id.label("roster"),
-        rosters.c.state.label("roster_state"),
+    select_fields(
+        _OwnPeriod,
+        periods,
+        submissions,
+        has_keys=periods.c.opening.is_not(None),
+        submitted=COUNTS,
+        roster_state=rosters.c.state,
     )
     .select_from(
         periods.outerjoin(submissions, _OWN).outerjoin(rosters, rosters.c.id == submissions.c.roster)
@@ -32,7 +67,7 @@ _PERIODS = (
 )
 _CURRENT = runs.join(tasks, (tasks.c.roster == runs.c.roster) & (tasks.c.round == runs.c.round))
 _OF_RUN = runs.c.roster == bindparam("roster")
-_PROGRESS = select(runs.c.round, tasks.c.member, tasks.c.finished).select_from(_CURRENT).where(_OF_RUN)
+_PROGRESS = select_fields(_Progress, runs, tasks).select_from(_CURRENT).where(_OF_RUN)
 _TASK = (
     select(func.coalesce(tasks.c.task, runs.c.advertisements))
     .select_from(_CURRENT)
@@ -43,23 +78,30 @@ _TASK = (
 def task_status(connection: Connection, provider: Provider, member: str) -> TaskStatus:
     open_period = settled = task = None
     submitted, offer, round_progress = False, "", {}
-    for period in connection.execute(_PERIODS, {"member": member}).all():
+    for period in fetch_all(connection, _OwnPeriod, _PERIODS, {"member": member}):
         protocol = protocol_of(provider.programme(connection, period.programme))
-        if period.state == "open":
+        if period.state == PeriodState.OPEN:
             ready = (period.has_keys or not protocol.needs_keys) and provider.clock() < period.deadline
             open_period, submitted = period.name if ready else None, period.submitted
-        elif period.state == "released" or period.roster_state in ("released", "failed"):
+        elif period.state == PeriodState.RELEASED or period.roster_state in (
+            RosterState.RELEASED,
+            RosterState.FAILED,
+        ):
             settled = period.name
         elif protocol.needs_agent and period.roster and task is None:
             key = {"roster": period.roster, "member": member}
-            progress = connection.execute(_PROGRESS, key).all()
+            progress = fetch_all(connection, _Progress, _PROGRESS, key)
             if (
                 progress and progress[0].round != Round.UNMASK
             ):  # after that round there is nothing to hurry for
                 finished = sum(row.finished or row.member == member for row in progress)
-                round_progress = {"round": progress[0].round, "finished": finished, "size": len(progress)}
+                round_progress = {
+                    "round": int(progress[0].round),
+                    "finished": finished,
+                    "size": len(progress),
+                }
             if stored := connection.scalar(_TASK, key):
-                task, offer = Task.from_json(stored), period.digest
+                task, offer = Task.from_json(stored), period.digest or ""
     return TaskStatus(
         open=open_period,
         submitted=submitted,
@@ -72,12 +114,8 @@ def task_status(connection: Connection, provider: Provider, member: str) -> Task
 
 
 def list_runs(connection: Connection, period: str | None = None, limit: int | None = None) -> Runs:
-    query = select(
-        runs.c.roster, runs.c.attempt, runs.c.round, runs.c.deadline, rosters.c.period, rosters.c.groups
-    ).join(rosters)
-    found = connection.execute(
-        (query.where(rosters.c.period == period) if period else query).order_by(runs.c.roster).limit(limit)
-    ).all()
+    query = select_fields(_Run, runs, rosters).join_from(runs, rosters).order_by(runs.c.roster).limit(limit)
+    found = fetch_all(connection, _Run, query.where(rosters.c.period == period) if period else query)
     heard: dict[int, list[tuple[str, bool]]] = defaultdict(list)
     progress = select(tasks.c.roster, members.c.name, tasks.c.finished).select_from(_CURRENT.join(members))
     for roster, name, finished in connection.execute(

@@ -9,6 +9,7 @@ from peerveil.provider.api.member import PeriodName
 from peerveil.provider.store.members import profile
 from peerveil.provider.store.periods import find_period
 from peerveil.spreadsheets.template import template_bytes
+from peerveil.states import PeriodState
 
 router = guarded("/v1", "member", check_member)
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -31,6 +32,8 @@ def read_template(request: Request, period: PeriodName) -> Response:
     """The open period's empty xlsx workbook."""
     provider = provider_of(request)
     with provider.database.read() as connection:
-        programme = provider.programme(connection, find_period(connection, period, "open").programme)
+        programme = provider.programme(
+            connection, find_period(connection, period, PeriodState.OPEN).programme
+        )
         company = profile(connection, caller_of(request).member).company
     return Response(template_bytes(programme, period, company), media_type=_XLSX)

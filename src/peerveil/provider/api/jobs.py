@@ -10,7 +10,8 @@ from peerveil.errors import InputError, LimitError
 from peerveil.provider.api.agent import Hold
 from peerveil.provider.api.guards import caller_of, check_member, check_operator, guarded, provider_of
 from peerveil.provider.clustering import service
-from peerveil.transport.jobs_api import JOB_ID, UNDER_WAY, JobList, JobStatus, JobView, NewJob, Withdrawal
+from peerveil.states import UNDER_WAY
+from peerveil.transport.jobs_api import JOB_ID, JobList, JobStatus, JobView, NewJob, Withdrawal
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, MAX_BODY
 

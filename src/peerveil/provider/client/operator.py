@@ -17,9 +17,10 @@ from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.provider.folder import load_credentials, operator_token
 from peerveil.spreadsheets.member_list import Company
+from peerveil.states import PeriodState
 from peerveil.transport import operator_api as api
 from peerveil.transport.client import Client
-from peerveil.transport.member_api import Done, Groups, PeriodState
+from peerveil.transport.member_api import Done, Groups
 
 _BASE = "/v1/operator"
 _PAGE = 10_000

@@ -3,14 +3,15 @@
 from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, String, Table
 
 from peerveil.provider.schema import metadata
-from peerveil.storage.columns import Moment, required
+from peerveil.states import JobState
+from peerveil.storage.columns import Moment, StrEnumValue, required
 
 jobs = Table(
     "jobs",
     metadata,
     Column("id", String, primary_key=True),
     required("created_at", Moment),
-    required("state", String),
+    required("state", StrEnumValue(JobState)),
     required("round", Integer),
     required("attempts", Integer),  # at the mediator's step in this round
     required("largest_message", Integer),

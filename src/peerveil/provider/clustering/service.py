@@ -1,10 +1,8 @@
-"""A job from its creation to its end. All of it is stored, so any process can take any request.
-
-joining -> mediating <-> running, and mediating -> finished. The first three can fail or be cancelled.
-"""
+"""A job from its creation to its end. All of it is stored, so any process can take any request."""
 
 from collections import defaultdict
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, insert, select, true, update
 
@@ -13,12 +11,31 @@ from peerveil.errors import InputError, NotFoundError, StateError
 from peerveil.provider.clustering.schema import jobs, parties
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members
-from peerveil.storage.database import Record
-from peerveil.transport.jobs_api import UNDER_WAY, JobList, JobState, JobStatus, JobView, NewJob, checked_id
+from peerveil.provider.store.transitions import change_state
+from peerveil.states import UNDER_WAY, JobState
+from peerveil.storage.records import fetch_all, fetch_first, select_fields
+from peerveil.transport.jobs_api import JobList, JobStatus, JobView, NewJob, checked_id
 
 JOINING_TIME = timedelta(days=1)
 MOST_LISTED = 100
 
+
+@dataclass(frozen=True, slots=True)
+class JobRecord:
+    id: str
+    state: JobState
+    round: int
+    attempts: int
+    deadline: datetime | None
+    note: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed(JobRecord):
+    spec: bytes
+
+
+JOBS = select_fields(JobRecord, jobs)
 _all = parties.alias()
 _COUNT = select(func.count()).where(_all.c.job == jobs.c.id)
 _STATUS = (  # one statement, so that the reply belongs to the round
@@ -57,7 +74,7 @@ def create(provider: Provider, wanted: NewJob) -> None:
             insert(jobs).values(
                 id=job,
                 created_at=now,
-                state="joining",
+                state=JobState.JOINING,
                 round=0,
                 attempts=0,
                 largest_message=largest_message(spec),
@@ -72,16 +89,18 @@ def create(provider: Provider, wanted: NewJob) -> None:
 
 def list_jobs(connection: Connection, member: str | None, job: str | None = None) -> JobList:
     """A member's jobs, or with `None` all: those under way, then the latest."""
-    columns = jobs.c.id, jobs.c.spec, jobs.c.state, jobs.c.round, jobs.c.deadline, jobs.c.note
-    found = connection.execute(
-        select(*columns)
+    query = (
+        select_fields(_Listed, jobs)
         .where(_visible_to(member), jobs.c.id == job if job else true())
         .order_by(jobs.c.state.not_in(UNDER_WAY), jobs.c.created_at.desc())
         .limit(MOST_LISTED)
-    ).all()
-    awaited = defaultdict(list)
-    for row in connection.execute(awaited_in(*(row.id for row in found)).add_columns(parties.c.job)):
-        awaited[row.job].append(row.member)
+    )
+    found = fetch_all(connection, _Listed, query)
+    awaited: dict[str, list[str]] = defaultdict(list)
+    for party, its_job in connection.execute(
+        awaited_in(*(row.id for row in found)).add_columns(parties.c.job)
+    ):
+        awaited[its_job].append(party)
     return JobList(
         jobs=tuple(
             JobView(
@@ -131,33 +150,37 @@ def accept_message(provider: Provider, member: str, job: str, round_: int, messa
         if round_ == 0:
             provider.record(connection, member, f"Joined job {job}.")
         if connection.scalar(awaited_in(job).limit(1)) is None:
-            connection.execute(
-                update(jobs).where(jobs.c.id == job).values(state="mediating", deadline=provider.clock())
-            )
+            advance(connection, current, JobState.MEDIATING, deadline=provider.clock())
             provider.signal(connection, [])  # wakes no party, only the scheduler
 
 
 def cancel(provider: Provider, member: str | None, job: str, reason: str = "") -> None:
     """For the operator, or for a party that declines or cannot go on. A job that has ended stays as it is."""
     with provider.database.write() as connection:
-        if _find(connection, member, job).state not in UNDER_WAY:
+        if (current := _find(connection, member, job)).state not in UNDER_WAY:
             return
         if member is None:
-            end(provider, connection, job, "cancelled", "The operator cancelled the job.")
+            end(provider, connection, current, JobState.CANCELLED, "The operator cancelled the job.")
         else:
             said = f" It says: {reason!r}" if reason else ""
-            end(provider, connection, job, "failed", f"{member!r} left, so the job ends.{said}")
+            end(provider, connection, current, JobState.FAILED, f"{member!r} left, so the job ends.{said}")
+
+
+def advance(connection: Connection, job: JobRecord, state: JobState, **values: object) -> bool:
+    """False if the job has gone on since it was read."""
+    this = (jobs.c.id == job.id) & (jobs.c.round == job.round)
+    return change_state(connection, jobs.c.state, this, job.state, state, **values)
 
 
 def end(
-    provider: Provider, connection: Connection, job: str, state: JobState, note: str | None = None
-) -> None:
-    connection.execute(
-        update(jobs).where(jobs.c.id == job).values(state=state, note=note, mediator=None, deadline=None)
-    )
-    erase(provider, connection, job)
-    provider.record(connection, "provider", f"Job {job} is over: {note or 'it finished.'}")
-    provider.signal(connection, connection.scalars(select(parties.c.member).where(parties.c.job == job)))
+    provider: Provider, connection: Connection, job: JobRecord, state: JobState, note: str | None = None
+) -> bool:
+    if not advance(connection, job, state, note=note, mediator=None, deadline=None):
+        return False
+    erase(provider, connection, job.id)
+    provider.record(connection, "provider", f"Job {job.id} is over: {note or 'it finished.'}")
+    provider.signal(connection, connection.scalars(select(parties.c.member).where(parties.c.job == job.id)))
+    return True
 
 
 def erase(provider: Provider, connection: Connection, job: str) -> None:
@@ -172,9 +195,8 @@ def awaited_in(*ids: str) -> Select[str]:
     return query.order_by(parties.c.member)
 
 
-def _find(connection: Connection, member: str | None, job: str) -> Record:
-    query = select(jobs.c.state, jobs.c.round).where(jobs.c.id == job, _visible_to(member))
-    if found := connection.execute(query).first():
+def _find(connection: Connection, member: str | None, job: str) -> JobRecord:
+    if found := fetch_first(connection, JobRecord, JOBS.where(jobs.c.id == job, _visible_to(member))):
         return found
     raise _unknown(job)
 

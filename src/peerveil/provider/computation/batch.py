@@ -4,7 +4,7 @@ import logging
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.computation import (
@@ -22,9 +22,15 @@ from peerveil.identity.signed import Signed
 from peerveil.mpc.channel import Channel
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
-from peerveil.provider.store.periods import find_period, finish_if_done, validator_for
-from peerveil.provider.store.rosters import ready, settle, submissions_in
-from peerveil.storage.database import Record
+from peerveil.provider.store.periods import (
+    PeriodRecord,
+    find_period,
+    finish_if_done,
+    validator_for,
+)
+from peerveil.provider.store.rosters import RosterRecord, ready, settle, submissions_in
+from peerveil.states import RosterState
+from peerveil.storage.records import fetch_all, select_fields
 
 LEASE = timedelta(seconds=15)
 """How soon a dead process's rosters go to another. Two that compute one roster get one release."""
@@ -94,19 +100,19 @@ class BatchRunner:
         self._store(leased, decisions, releases)
         channel.send(b"")
 
-    def _take_rosters(self) -> tuple[Record, list[Record]]:
+    def _take_rosters(self) -> tuple[PeriodRecord, list[RosterRecord]]:
         provider = self._provider
         with provider.database.write() as connection:
             period = find_period(connection, self._period)
             room = min(
                 self._answers // len(provider.programme(connection, period.programme).kpis), _MAX_MEMBERS
             )
-            query = select(rosters.c.id, rosters.c.groups, rosters.c.size).where(
+            query = select_fields(RosterRecord, rosters).where(
                 rosters.c.period == period.name, ready(provider)
             )
-            leased: list[Record] = []
+            leased: list[RosterRecord] = []
             # Rosters of like size fill the same sorting network.
-            for roster in connection.execute(query.order_by(rosters.c.size, rosters.c.id)).all():
+            for roster in fetch_all(connection, RosterRecord, query.order_by(rosters.c.size, rosters.c.id)):
                 room -= roster.size
                 if leased and room < 0:
                     break
@@ -116,14 +122,16 @@ class BatchRunner:
         return period, leased
 
     def _store(
-        self, leased: list[Record], decisions: tuple[Decision, ...], releases: dict[int, Signed]
+        self, leased: list[RosterRecord], decisions: tuple[Decision, ...], releases: dict[int, Signed]
     ) -> None:
         with self._provider.database.write() as connection:
             for index, (roster, decision) in enumerate(zip(leased, decisions, strict=True)):
                 if index in releases:
                     settle(self._provider, connection, roster.id, releases[index])
                 elif decision.outcome == "defer":
-                    deferred = update(rosters).where(rosters.c.id == roster.id, rosters.c.state == "waiting")
+                    deferred = update(rosters).where(
+                        rosters.c.id == roster.id, rosters.c.state == RosterState.WAITING
+                    )
                     connection.execute(
                         deferred.values(lease=None, not_before=decision.until, note=decision.reason)
                     )

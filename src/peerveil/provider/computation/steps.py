@@ -7,20 +7,20 @@ from sqlalchemy import Connection
 from peerveil.benchmarking.submission import Upload
 from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
-from peerveil.provider.store.periods import validator_for
-from peerveil.storage.database import Record
+from peerveil.provider.store.periods import PeriodRecord, validator_for
+from peerveil.states import PeriodState
 
 
-def check_upload(provider: Provider, connection: Connection, period: Record, signed: Signed) -> Upload:
+def check_upload(provider: Provider, connection: Connection, period: PeriodRecord, signed: Signed) -> Upload:
     return validator_for(provider, connection, period).check(signed)[0]
 
 
-def advance(provider: Provider, closed: Sequence[Record]) -> None:
+def advance(provider: Provider, closed: Sequence[PeriodRecord]) -> None:
     """Nothing: the trustee calls, first with its verdict and then for each batch."""
 
 
-def awaited(connection: Connection, period: Record, held: list[str]) -> list[str]:
-    if period.state == "open":
+def awaited(connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
+    if period.state == PeriodState.OPEN:
         return (
             []
             if period.opening

@@ -1,10 +1,10 @@
 """The groups, one group, and regrouping."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Form, Path, Request, Response
-from sqlalchemy import select
 
 from peerveil.errors import NotFoundError
 from peerveil.model import Text
@@ -13,10 +13,23 @@ from peerveil.provider.console.turnout import estimate_turnout, plot
 from peerveil.provider.schema import members, roster_groups, rosters, submissions
 from peerveil.provider.store import grouping
 from peerveil.provider.store.counting import COUNTS
+from peerveil.provider.store.rosters import RosterRecord
+from peerveil.storage.records import fetch_all, select_fields
 from peerveil.web.previews import preview, working
 from peerveil.web.routing import PageNumber, Paging, console_router, done, link, session_of, show
 
 router = console_router()
+
+
+@dataclass(frozen=True, slots=True)
+class _Member:
+    id: str
+    name: str
+    contact: str
+    criteria: dict[str, str]
+    joined: bool
+    submitted: bool
+    left_out: str | None
 
 
 @router.get("/groups")
@@ -49,21 +62,18 @@ def group_page(request: Request, group: Annotated[int, Path(ge=0, lt=2**31)]) ->
         if this is None:
             raise NotFoundError(f"There is no group {group} now. It may have been split or merged.")
         own = (submissions.c.member == members.c.id) & (submissions.c.period == turnout.period)
-        its_members = select(
-            *members.c["id", "name", "contact", "criteria"],
-            members.c.pseudonym.is_not(None).label("joined"),
-            COUNTS.label("submitted"),
-            submissions.c.left_out,
-        ).outerjoin(submissions, own)
-        its_rosters = select(*rosters.c["id", "period", "groups", "size", "state", "note"]).join(
-            roster_groups
+        its_members = select_fields(
+            _Member, members, submissions, joined=members.c.pseudonym.is_not(None), submitted=COUNTS
+        ).outerjoin_from(members, submissions, own)
+        its_rosters = select_fields(RosterRecord, rosters).join(roster_groups)
+        listed = fetch_all(
+            connection, _Member, its_members.where(members.c.group_id == group).order_by(members.c.name)
         )
-        listed = connection.execute(
-            its_members.where(members.c.group_id == group).order_by(members.c.name)
-        ).all()
-        past = connection.execute(
-            its_rosters.where(roster_groups.c.group_id == group).order_by(rosters.c.id.desc())
-        ).all()
+        past = fetch_all(
+            connection,
+            RosterRecord,
+            its_rosters.where(roster_groups.c.group_id == group).order_by(rosters.c.id.desc()),
+        )
     return show(request, "group", turnout=turnout, group=this, members=listed, rosters=past)
 
 

@@ -1,5 +1,7 @@
 """The member list, and one member's page."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Form, Query, Request, Response
@@ -10,6 +12,8 @@ from peerveil.provider import schema
 from peerveil.provider.api.guards import provider_of
 from peerveil.provider.exports import MEMBER_HEADER, member_rows
 from peerveil.provider.store import grouping, members
+from peerveil.states import PeriodState
+from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.operator_api import MemberFilter
 from peerveil.web.downloads import download
 from peerveil.web.routing import PAGE_SIZE, PageNumber, Paging, console_router, done, link, session_of, show
@@ -17,6 +21,14 @@ from peerveil.web.routing import PAGE_SIZE, PageNumber, Paging, console_router, 
 router = console_router()
 MemberId = Annotated[Text, Query(alias="id")]
 """In the query, since an id may hold a slash."""
+
+
+@dataclass(frozen=True, slots=True)
+class _PastPeriod:
+    name: str
+    state: PeriodState
+    received_at: datetime | None
+    left_out: str | None
 
 
 @router.get("/members")
@@ -45,14 +57,13 @@ def member_page(request: Request, member: MemberId) -> Response:
     sent, periods = schema.submissions.c, schema.periods.c
     with provider_of(request).database.read() as connection:
         grouping.listed_name(connection, member)
-        entry = select(*schema.members.c["id", "contact", "pseudonym"]).filter_by(id=member)
-        history = select(periods.name, periods.state, sent.received_at, sent.left_out).outerjoin(
-            schema.submissions, (sent.period == periods.name) & (sent.member == member)
+        history = select_fields(_PastPeriod, schema.periods, schema.submissions).outerjoin_from(
+            schema.periods, schema.submissions, (sent.period == periods.name) & (sent.member == member)
         )
         context = {
-            "member": connection.execute(entry).one(),
+            "member": members.find_member(connection, member),
             "profile": members.profile(connection, member),
-            "history": connection.execute(history.order_by(periods.opened_at.desc())).all(),
+            "history": fetch_all(connection, _PastPeriod, history.order_by(periods.opened_at.desc())),
             "unchecked": connection.scalar(select(periods.name).where(~periods.checked)),
         }
         groups = [] if context["unchecked"] else grouping.list_groups(connection)

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from peerveil.clock import show_moment
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.programme import Programme
+from peerveil.states import PeriodState
 from peerveil.transport.operator_api import PeriodStatus, Status
 from peerveil.web.routing import counted, link
 
@@ -32,9 +33,9 @@ def next_step(status: Status, programme: Programme | None, submitted: int, now: 
             "Groups are formed from it at once, before anyone joins. The authority needs the same list.",
             (("Upload the member list", link("/members/upload")),),
         )
-    if running := next((period for period in status.periods if period.state == "open"), None):
+    if running := next((period for period in status.periods if period.state == PeriodState.OPEN), None):
         return _while_open(running, status, status.members - submitted, now)
-    if closed := next((period for period in status.periods if period.state == "closed"), None):
+    if closed := next((period for period in status.periods if period.state == PeriodState.CLOSED), None):
         return Step(
             f"Wait for the releases of {closed.name}",
             "The period is closed. Each group can read its figures as soon as they have been computed.",

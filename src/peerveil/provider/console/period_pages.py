@@ -19,6 +19,9 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.status import period_status, status
 from peerveil.provider.store import closing, periods
 from peerveil.provider.store.members import list_members
+from peerveil.provider.store.rosters import RosterRecord
+from peerveil.states import PeriodState
+from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.operator_api import ClosingPreview, OpenPeriod
 from peerveil.web.previews import preview, working
 from peerveil.web.routing import PAGE_SIZE, PageNumber, Paging, console_router, done, link, session_of, show
@@ -76,8 +79,8 @@ def period_page(request: Request, period: PeriodName, search: Text = "", page: P
     with provider.database.read() as connection:
         now = period_status(provider, connection, periods.find_period(connection, period))
         paging = Paging(page, connection.scalars(select(func.count()).where(wanted)).one())
-        query = select(*rosters["id", "groups", "size", "state", "note"]).where(wanted).order_by(rosters.id)
-        found = connection.execute(query.offset(paging.rows.start).limit(PAGE_SIZE)).all()
+        query = select_fields(RosterRecord, schema.rosters).where(wanted).order_by(rosters.id)
+        found = fetch_all(connection, RosterRecord, query.offset(paging.rows.start).limit(PAGE_SIZE))
         listed = list_members(connection, "all", limit=0).total
     return show(
         request,
@@ -110,7 +113,7 @@ def closing_page(request: Request, period: PeriodName) -> Response:
     if planned is None:
         return working(request, "Finding the groups that would be merged")
     with provider.database.read() as connection:
-        record = periods.find_period(connection, period, "open")
+        record = periods.find_period(connection, period, PeriodState.OPEN)
         policy = provider.programme(connection, record.programme).policy
     return show(
         request,

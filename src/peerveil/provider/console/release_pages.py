@@ -17,6 +17,7 @@ from peerveil.provider.status import period_status
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.releases import release_page
 from peerveil.reports.statistics import HEADER
+from peerveil.states import PeriodState, RosterState
 from peerveil.web.downloads import Format, download
 from peerveil.web.routing import console_router, show
 
@@ -46,12 +47,12 @@ def export_period(request: Request, period: PeriodName, form: Format) -> Respons
         now = period_status(provider, connection, find_period(connection, period))
     if not now.released:
         raise StateError(" ".join([f"{period} is {now.state}, and has no release to export.", *now.notes]))
-    name = f"statistics-{period}" + ("" if now.state == "released" else "-so-far")
+    name = f"statistics-{period}" + ("" if now.state == PeriodState.RELEASED else "-so-far")
     return download(request, name, form, HEADER, figure_rows(_releases(provider, period)))
 
 
 def _release(connection: Connection, roster: int) -> Release:
-    signed = connection.scalar(select(rosters.c.release).filter_by(id=roster, state="released"))
+    signed = connection.scalar(select(rosters.c.release).filter_by(id=roster, state=RosterState.RELEASED))
     if signed is None:
         raise NotFoundError("There is no such release. Choose one on its period's page.")
     return Release.from_json(signed.body)

@@ -11,10 +11,11 @@ from sqlalchemy import Connection, select
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.rules import Policy
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import periods, platform, roster_groups
+from peerveil.provider.schema import platform, roster_groups
 from peerveil.provider.store.counting import count_by_group
 from peerveil.provider.store.grouping import list_groups
-from peerveil.storage.database import Record
+from peerveil.provider.store.periods import PeriodRecord, all_periods
+from peerveil.states import PeriodState
 
 USUAL_TURNOUT = 0.6
 Risk = Literal["merged", "no-figures", "fewer-figures"]
@@ -55,9 +56,9 @@ class Plot:
 
 
 def estimate_turnout(provider: Provider, connection: Connection) -> Turnout:
-    latest = connection.execute(select(periods).order_by(periods.c.opened_at.desc()).limit(2)).all()
-    running = latest[0] if latest and latest[0].state == "open" else None
-    past = next((period for period in latest if period.state != "open"), None)
+    latest = all_periods(connection)[::-1]
+    running = latest[0] if latest and latest[0].state == PeriodState.OPEN else None
+    past = next((period for period in latest if period.state != PeriodState.OPEN), None)
     basis = past.name if past else None
     programme = (
         provider.programme(connection, running.programme)
@@ -109,9 +110,9 @@ def _ticks(low: int, high: int) -> range:
     return range(low - low % step, high + step, step)
 
 
-def _past_turnout(provider: Provider, connection: Connection, period: Record) -> dict[int, int]:
+def _past_turnout(provider: Provider, connection: Connection, period: PeriodRecord) -> dict[int, int]:
     """Once the period is released, this changes only with the members and groups."""
-    if period.state != "released":
+    if period.state != PeriodState.RELEASED:
         return count_by_group(connection, period.name)
     key = period.name, connection.scalars(select(platform.c.directory_version)).one()
     kept = _past_turnouts.get(provider)

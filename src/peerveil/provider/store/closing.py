@@ -8,14 +8,14 @@ from peerveil.programme.programme import Programme
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, submissions
 from peerveil.provider.store.counting import count_by_group, count_left_out
-from peerveil.provider.store.periods import close_period, find_period
+from peerveil.provider.store.periods import PeriodRecord, all_periods, close_period, find_period
 from peerveil.provider.store.rosters import plan_rosters
-from peerveil.storage.database import Record
+from peerveil.states import PeriodState
 from peerveil.transport.operator_api import ClosingPreview
 
 
 def preview_closing(provider: Provider, connection: Connection, name: str) -> ClosingPreview:
-    programme = provider.programme(connection, find_period(connection, name, "open").programme)
+    programme = provider.programme(connection, find_period(connection, name, PeriodState.OPEN).programme)
     least = programme.policy.min_roster
     return ClosingPreview(
         rosters=tuple(plan_rosters(provider, connection, count_by_group(connection, name), least)),
@@ -27,7 +27,7 @@ def preview_closing(provider: Provider, connection: Connection, name: str) -> Cl
 
 def close(provider: Provider, connection: Connection, name: str, actor: str, release_nothing: bool) -> None:
     """It counts again in the closing transaction, since a revocation may have come after the preview."""
-    period = find_period(connection, name, "open")
+    period = find_period(connection, name, PeriodState.OPEN)
     if not release_nothing and releases_nothing(provider, connection, period):
         raise StateError(
             f"{name} is still open. {preview_closing(provider, connection, name).shortfall} "
@@ -37,7 +37,7 @@ def close(provider: Provider, connection: Connection, name: str, actor: str, rel
     close_period(provider, connection, name, actor)
 
 
-def releases_nothing(provider: Provider, connection: Connection, period: Record) -> bool:
+def releases_nothing(provider: Provider, connection: Connection, period: PeriodRecord) -> bool:
     """As the preview would say, but mostly without merging groups, which takes seconds on a long list."""
     needed = _needed(programme := provider.programme(connection, period.programme))
     counts = count_by_group(connection, period.name).values()
@@ -49,13 +49,15 @@ def releases_nothing(provider: Provider, connection: Connection, period: Record)
 
 
 def due_to_close(provider: Provider, connection: Connection) -> str | None:
-    overdue = select(periods).where(periods.c.state == "open", periods.c.deadline <= provider.clock())
-    period = connection.execute(overdue).first()
+    overdue = all_periods(
+        connection, periods.c.state == PeriodState.OPEN, periods.c.deadline <= provider.clock()
+    )
+    period = next(iter(overdue), None)
     if period is None or not provider.programme(connection, period.programme).calendar.automatic:
         return None
     # The calendar throws no submission away: that is the operator's decision.
     at_stake = connection.scalar(select(submissions.c.member).filter_by(period=period.name).limit(1))
-    return None if at_stake and releases_nothing(provider, connection, period) else str(period.name)
+    return None if at_stake and releases_nothing(provider, connection, period) else period.name
 
 
 def _needed(programme: Programme) -> int:

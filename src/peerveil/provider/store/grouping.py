@@ -15,6 +15,7 @@ from peerveil.groups.directory import Changes, Directory, Group
 from peerveil.programme.programme import Programme
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, members, periods, platform
+from peerveil.provider.store.periods import all_periods
 from peerveil.storage.database import in_chunks
 from peerveil.transport.member_api import GroupView
 from peerveil.transport.operator_api import Regrouping
@@ -105,7 +106,7 @@ def preview_regrouping(provider: Provider) -> Regrouping:
         directory = load_directory(provider, connection)
         labels = {group.id: group.label for group in list_groups(connection)}
         listed = select(members.c.id, members.c.group_id).where(members.c.group_id.is_not(None))
-        before: dict[str, int] = {row.id: row.group_id for row in connection.execute(listed)}
+        before: dict[str, int] = dict(connection.execute(listed).all())
     changes = directory.regroup()
     labels |= {group.id: group.label for group in changes.groups.values()}
     sizes = Counter((before | changes.placed).values())
@@ -148,11 +149,9 @@ def listed_name(connection: Connection, member: str) -> str:
 
 
 def check_between_periods(connection: Connection) -> None:
-    if period := connection.execute(
-        select(periods.c.name, periods.c.state).where(~periods.c.checked)
-    ).first():
+    if unchecked := all_periods(connection, ~periods.c.checked):
         raise StateError(
-            f"{period.name} is {period.state}, and its rosters are still to be formed. "
+            f"{unchecked[0].name} is {unchecked[0].state}, and its rosters are still to be formed. "
             "Change the groups once it has been released."
         )
 

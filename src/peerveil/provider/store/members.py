@@ -1,6 +1,7 @@
 """The member list, and each company's own entry in it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
@@ -17,6 +18,7 @@ from peerveil.provider.store.counting import COUNTS
 from peerveil.provider.store.grouping import change_groups, checked_values, criterion_values, listed_name
 from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
 from peerveil.storage.database import in_chunks
+from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
 from peerveil.transport.member_api import Criteria, Profile
 from peerveil.transport.operator_api import (
     MAX_MEMBERS,
@@ -30,6 +32,44 @@ from peerveil.transport.operator_api import (
 _LISTED = members.c.group_id.is_not(None)
 
 
+@dataclass(frozen=True, slots=True)
+class MemberRecord:
+    id: str
+    name: str
+    contact: str
+    criteria: dict[str, str]
+    group_id: int | None
+    pseudonym: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed:
+    """A member with its group."""
+
+    id: str
+    name: str
+    contact: str
+    criteria: dict[str, str]
+    requested_criteria: dict[str, str] | None
+    group_id: int
+    label: str
+    pseudonym: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Progress(_Listed):
+    submitted: bool
+    left_out: str | None
+
+
+_MEMBERS = select_fields(MemberRecord, members)
+_PROFILE = (
+    select_fields(_Listed, members, groups)
+    .join_from(members, groups)
+    .where(members.c.id == bindparam("member"))
+)
+
+
 def import_members(
     provider: Provider, listed: Sequence[ListedMember], actor: str = "operator"
 ) -> ImportResult:
@@ -38,11 +78,10 @@ def import_members(
         programme = provider.current_programme(connection)
         given = dict(zip(_known(connection).match(listed), listed, strict=True))
         values = {member: checked_values(programme, company.criteria) for member, company in given.items()}
-        stored = select(*members.c["id", "name", "contact", "criteria", "group_id"])
         known = {
             row.id: row
             for ids in in_chunks(list(given))
-            for row in connection.execute(stored.where(members.c.id.in_(ids)))
+            for row in fetch_all(connection, MemberRecord, _MEMBERS.where(members.c.id.in_(ids)))
         }
         new, edited, newcomers, moved = [], [], {}, []
         for member, company in given.items():
@@ -119,7 +158,7 @@ def register(provider: Provider, holder: Holder, signed: Signed) -> Profile:
     company = stored_id(provider, introduction.company)
     this = members.c.id == company
     with provider.database.write(own_rows_only=True) as connection:
-        member = connection.execute(select(members.c.name, members.c.pseudonym).where(this, _LISTED)).first()
+        member = fetch_first(connection, MemberRecord, _MEMBERS.where(this, _LISTED))
         if member is None:
             raise NotFoundError(
                 f"The operator's member list has no company {introduction.company!r}. "
@@ -133,8 +172,12 @@ def register(provider: Provider, holder: Holder, signed: Signed) -> Profile:
         return profile(connection, company)
 
 
+def find_member(connection: Connection, member: str) -> MemberRecord:
+    return fetch_one(connection, MemberRecord, _MEMBERS.where(members.c.id == member))
+
+
 def profile(connection: Connection, member: str) -> Profile:
-    row = connection.execute(select(members, groups.c.label).join(groups).where(members.c.id == member)).one()
+    row = fetch_one(connection, _Listed, _PROFILE, {"member": member})
     return Profile(
         company=row.name,
         criteria=row.criteria,
@@ -194,7 +237,7 @@ def list_members(
         submissions, (submissions.c.member == members.c.id) & (submissions.c.period == period)
     )
     counted = joined if which == "not-submitted" else members
-    query = select(members, groups.c.label, COUNTS.label("submitted"), submissions.c.left_out).select_from(
+    query = select_fields(_Progress, members, groups, submissions, submitted=COUNTS).select_from(
         joined.join(groups)
     )
     return Members(
@@ -212,8 +255,8 @@ def list_members(
                 submitted=row.submitted,
                 left_out=row.left_out,
             )
-            for row in connection.execute(
-                query.where(wanted).order_by(members.c.id).offset(offset).limit(limit)
+            for row in fetch_all(
+                connection, _Progress, query.where(wanted).order_by(members.c.id).offset(offset).limit(limit)
             )
         ),
     )

@@ -1,9 +1,10 @@
 """A period's life: open, then closed, then released."""
 
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from peerveil.benchmarking.submission import PeriodKeys, SubmissionValidator
 from peerveil.clock import show_moment
@@ -16,20 +17,40 @@ from peerveil.labels import context
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
-from peerveil.storage.database import Record
-from peerveil.transport.member_api import PeriodState
+from peerveil.provider.store.transitions import change_state
+from peerveil.states import PeriodState, RosterState
+from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.operator_api import OpenPeriod
 
-_BY_NAME = select(periods).where(periods.c.name == bindparam("name"))
+
+@dataclass(frozen=True, slots=True)
+class PeriodRecord:
+    name: str
+    programme: str
+    state: PeriodState
+    deadline: datetime
+    sealing_key: bytes
+    locked_key: bytes | None = field(repr=False)
+    opening: Signed | None
+    checked: bool
+
+
+_PERIODS = select_fields(PeriodRecord, periods)
+_BY_NAME = _PERIODS.where(periods.c.name == bindparam("name"))
 _NEXT_STEP: dict[PeriodState, str] = {
-    "open": "It takes submissions until the operator closes it.",
-    "closed": "Closing cannot be undone; its releases follow.",
-    "released": "Its releases never change; the next period takes new answers.",
+    PeriodState.OPEN: "It takes submissions until the operator closes it.",
+    PeriodState.CLOSED: "Closing cannot be undone; its releases follow.",
+    PeriodState.RELEASED: "Its releases never change; the next period takes new answers.",
 }
 
 
-def find_period(connection: Connection, name: str, state: PeriodState | None = None) -> Record:
-    period = connection.execute(_BY_NAME, {"name": Period.parse(name).name}).first()
+def all_periods(connection: Connection, *conditions: ColumnElement[bool]) -> list[PeriodRecord]:
+    """In the order in which they opened."""
+    return fetch_all(connection, PeriodRecord, _PERIODS.where(*conditions).order_by(periods.c.opened_at))
+
+
+def find_period(connection: Connection, name: str, state: PeriodState | None = None) -> PeriodRecord:
+    period = fetch_first(connection, PeriodRecord, _BY_NAME, {"name": Period.parse(name).name})
     if period is None:
         raise NotFoundError(
             f"{name} has not been opened. The operator opens it with `peerveil provider open`."
@@ -39,7 +60,7 @@ def find_period(connection: Connection, name: str, state: PeriodState | None = N
     return period
 
 
-def check_state(period: Record, state: PeriodState) -> None:
+def check_state(period: PeriodRecord, state: PeriodState) -> None:
     if period.state != state:
         raise StateError(f"{period.name} is {period.state}, not {state}. {_NEXT_STEP[period.state]}")
 
@@ -61,7 +82,7 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
         insert(periods).values(
             name=period.name,
             programme=programme.digest,
-            state="open",
+            state=PeriodState.OPEN,
             opened_at=now,
             deadline=deadline,
             sealing_key=SealingKey(key).public,
@@ -84,7 +105,7 @@ def accept_period_keys(provider: Provider, name: str, signed: Signed) -> None:
             period.sealing_key,
         ):
             raise RefusedError(f"The period keys do not match {name} as the provider opened it.")
-        if period.state != "open" or period.opening == signed:
+        if period.state != PeriodState.OPEN or period.opening == signed:
             return
         connection.execute(update(periods).where(periods.c.name == name).values(opening=signed))
         if period.opening:
@@ -98,7 +119,7 @@ def accept_period_keys(provider: Provider, name: str, signed: Signed) -> None:
 
 def extend(provider: Provider, name: str, deadline: datetime, actor: str = "operator") -> None:
     with provider.database.write() as connection:
-        period = find_period(connection, name, "open")
+        period = find_period(connection, name, PeriodState.OPEN)
         _check_deadline(deadline, provider.clock())
         if deadline < period.deadline:
             raise InputError(
@@ -110,8 +131,8 @@ def extend(provider: Provider, name: str, deadline: datetime, actor: str = "oper
 
 
 def close_period(provider: Provider, connection: Connection, name: str, actor: str) -> None:
-    find_period(connection, name, "open")
-    connection.execute(update(periods).where(periods.c.name == name).values(state="closed"))
+    find_period(connection, name, PeriodState.OPEN)
+    change_state(connection, periods.c.state, periods.c.name == name, PeriodState.OPEN, PeriodState.CLOSED)
     provider.signal(connection, ())  # starts the scheduler, which forms a `members` period's rosters
     provider.record(connection, actor, f"Closed {name}.")
 
@@ -119,13 +140,13 @@ def close_period(provider: Provider, connection: Connection, name: str, actor: s
 def finish_if_done(provider: Provider, connection: Connection, name: str) -> None:
     """Once no roster waits, the period is released, and its key and any shares left are erased."""
     if connection.scalar(
-        select(rosters.c.id).where(rosters.c.period == name, rosters.c.state == "waiting").limit(1)
+        select(rosters.c.id).where(rosters.c.period == name, rosters.c.state == RosterState.WAITING).limit(1)
     ):
         return
-    unfinished = (periods.c.name == name) & periods.c.checked & (periods.c.state == "closed")
-    if connection.execute(
-        update(periods).where(unfinished).values(state="released", locked_key=None)
-    ).rowcount:
+    this = (periods.c.name == name) & periods.c.checked
+    if change_state(
+        connection, periods.c.state, this, PeriodState.CLOSED, PeriodState.RELEASED, locked_key=None
+    ):
         of_period = select(submissions.c.digest).where(submissions.c.period == name)
         connection.execute(delete(sealed_shares).where(sealed_shares.c.digest.in_(of_period)))
         provider.signal(connection)
@@ -140,9 +161,11 @@ def due_to_open(provider: Provider, connection: Connection) -> bool:
     return programme.calendar.has(period) and not _obstacle(connection, period)
 
 
-def validator_for(provider: Provider, connection: Connection, period: Record) -> SubmissionValidator:
+def validator_for(provider: Provider, connection: Connection, period: PeriodRecord) -> SubmissionValidator:
     if period.opening is None:
         raise StateError(f"{period.name} is waiting for the trustee's key. Try again in a few minutes.")
+    if period.locked_key is None:  # another worker has finished it meanwhile
+        raise StateError(f"{period.name} is released. {_NEXT_STEP[PeriodState.RELEASED]}")
     keys = _verified(provider.trust, period.opening)
     key = SealingKey(provider.credentials.decrypt(period.locked_key, context("period key", period.name)))
     return SubmissionValidator(
@@ -156,15 +179,14 @@ def _verified(trust: Trust, keys: Signed) -> PeriodKeys:
 
 
 def _obstacle(connection: Connection, period: Period) -> str | None:
-    for name, state in connection.execute(
-        select(periods.c.name, periods.c.state).order_by(periods.c.opened_at)
-    ):
+    for known in all_periods(connection):
+        name, state = known.name, known.state
         other = Period.parse(name)
         if other == period:
             return f"{name} is already {state}. {_NEXT_STEP[state]}"
         if other.overlaps(period):
             return f"{period.name} overlaps {name}, which is {state}. Open a later period."
-        if state == "open":
+        if state == PeriodState.OPEN:
             return f"{name} is still open. Close it before you open {period.name}."
     return None
 

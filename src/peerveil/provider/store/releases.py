@@ -1,27 +1,47 @@
 """Reading stored releases."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from sqlalchemy import Connection, LargeBinary, bindparam, select, type_coerce
+from sqlalchemy import Connection, LargeBinary, bindparam, null, select, type_coerce
 
 from peerveil.benchmarking.release import GroupName
 from peerveil.errors import NotFoundError, RefusedError
+from peerveil.identity.signed import Signed
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
 from peerveil.provider.store.periods import find_period
+from peerveil.states import PeriodState, RosterState
+from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
 from peerveil.transport.operator_api import ReleasePage
 
+
+@dataclass(frozen=True, slots=True)
+class _Group:
+    label: str
+    parent: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A period, and its roster if that has been released."""
+
+    period: str
+    id: int | None
+    programme: str
+    left_out: str | None
+
+
 _PAGE = 100
-_RELEASED = rosters.c.state == "released"
-_GROUP = select(groups.c.label, groups.c.parent).where(groups.c.id == bindparam("group"))
+_RELEASED = rosters.c.state == RosterState.RELEASED
+_GROUP = select_fields(_Group, groups).where(groups.c.id == bindparam("group"))
 _OF_GROUP = (
-    select(rosters.c.period, rosters.c.id, periods.c.programme)
+    select_fields(_Entry, rosters, periods, left_out=null())
     .select_from(roster_groups.join(rosters).join(periods, periods.c.name == rosters.c.period))
     .where(roster_groups.c.group_id == bindparam("group"), _RELEASED)
 )
 _OF_MEMBER = (
-    select(submissions.c.period, rosters.c.id, periods.c.programme, submissions.c.left_out)
+    select_fields(_Entry, submissions, rosters, periods)
     .select_from(
         submissions.join(periods).outerjoin(rosters, (rosters.c.id == submissions.c.roster) & _RELEASED)
     )
@@ -41,24 +61,25 @@ def published_json(
 ) -> bytes:
     """A `PublishedReleases` message. A release is large and stored as JSON, so it is passed on unparsed."""
     group = own_group if group is None else group
-    named = connection.execute(_GROUP, {"group": group}).first()
+    named = fetch_first(connection, _Group, _GROUP, {"group": group})
     if named is None:
         raise NotFoundError(f"There is no group {group}. List the groups to find its number.")
-    own = connection.execute(_OF_MEMBER, {"member": member}).all()
+    own = fetch_all(connection, _Entry, _OF_MEMBER, {"member": member})
     submitted = {row.period for row in own if row.left_out is None}
     counted = {row.id for row in own if row.id and row.left_out is None}
 
     # The release that counted the member comes first, then the group's own, then those of its ancestors.
-    found: dict[str, Any] = {row.period: row for row in own if row.id in counted and group == own_group}
+    found = {row.period: row for row in own if row.id in counted and group == own_group}
     ancestor, parent = group, named.parent
     while True:
-        found = {row.period: row for row in connection.execute(_OF_GROUP, {"group": ancestor})} | found
+        inherited = fetch_all(connection, _Entry, _OF_GROUP, {"group": ancestor})
+        found = {row.period: row for row in inherited} | found
         if parent is None:
             break
-        ancestor, parent = parent, connection.execute(_GROUP, {"group": parent}).one().parent
+        ancestor, parent = parent, fetch_one(connection, _Group, _GROUP, {"group": parent}).parent
 
     if until and until not in found:
-        period = find_period(connection, until, "released")
+        period = find_period(connection, until, PeriodState.RELEASED)
         raise NotFoundError(f"This group has no release for {period.name}. Ask for another period.")
     last = Period.parse(until) if until else None
     names = [name for name in sorted(found, key=Period.parse) if last is None or Period.parse(name) <= last]
@@ -92,7 +113,5 @@ def release_page(connection: Connection, period: str, after: int) -> ReleasePage
     query = select(rosters.c.id, rosters.c.release).where(
         rosters.c.period == period, _RELEASED, rosters.c.id > after
     )
-    rows = connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all()
-    return ReleasePage(
-        releases=tuple(row.release for row in rows), after=rows[-1].id if len(rows) == _PAGE else None
-    )
+    page: dict[int, Signed] = dict(connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all())
+    return ReleasePage(releases=tuple(page.values()), after=max(page) if len(page) == _PAGE else None)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
@@ -23,8 +24,15 @@ from peerveil.provider.schema import (
 )
 from peerveil.provider.store.counting import COUNTS, OF_REMOVED, REMOVED
 from peerveil.provider.store.grouping import merge_thin
-from peerveil.provider.store.periods import close_period, find_period, finish_if_done
-from peerveil.storage.database import Record, in_chunks
+from peerveil.provider.store.periods import (
+    PeriodRecord,
+    close_period,
+    find_period,
+    finish_if_done,
+)
+from peerveil.provider.store.transitions import change_state
+from peerveil.states import PeriodState, RosterState
+from peerveil.storage.database import in_chunks
 from peerveil.transport.operator_api import PlannedRoster
 from peerveil.transport.trustee_api import RecoveredRelease, SubmissionPage, Verdict
 
@@ -32,20 +40,31 @@ UNPLACED = submissions.c.left_out.is_(None) & submissions.c.roster.is_(None)
 WITH_SHARES = submissions.join(sealed_shares, sealed_shares.c.digest == submissions.c.digest)
 
 
+@dataclass(frozen=True, slots=True)
+class RosterRecord:
+    id: int
+    period: str
+    groups: tuple[GroupName, ...]
+    size: int
+    state: RosterState
+    note: str | None
+
+
 def ready(provider: Provider) -> ColumnElement[bool]:
-    return (rosters.c.state == "waiting") & (
+    return (rosters.c.state == RosterState.WAITING) & (
         rosters.c.not_before.is_(None) | (rosters.c.not_before <= provider.clock())
     )
 
 
 def submission_page(connection: Connection, name: str, after: str) -> SubmissionPage:
-    find_period(connection, name, "closed")
+    find_period(connection, name, PeriodState.CLOSED)
     query = select(submissions.c.member, sealed_shares.c.submission).select_from(WITH_SHARES)
     query = query.where(submissions.c.period == name, submissions.c.member > after, UNPLACED)
-    rows = connection.execute(query.order_by(submissions.c.member).limit(PAGE_SIZE)).all()
+    page: dict[str, Signed] = dict(
+        connection.execute(query.order_by(submissions.c.member).limit(PAGE_SIZE)).all()
+    )
     return SubmissionPage(
-        submissions=tuple(row.submission for row in rows),
-        after=rows[-1].member if len(rows) == PAGE_SIZE else None,
+        submissions=tuple(page.values()), after=list(page)[-1] if len(page) == PAGE_SIZE else None
     )
 
 
@@ -58,7 +77,7 @@ def accept_verdict(provider: Provider, name: str, verdict: Verdict) -> None:
     with provider.database.write() as connection:
         if find_period(connection, name).checked:  # another worker was faster
             return
-        period = find_period(connection, name, "closed")
+        period = find_period(connection, name, PeriodState.CLOSED)
         for reason, digests in verdict.left_out.items():
             for chunk in in_chunks(digests):
                 _leave_out(connection, name, submissions.c.digest.in_(chunk), reason)
@@ -66,7 +85,7 @@ def accept_verdict(provider: Provider, name: str, verdict: Verdict) -> None:
     provider.database.purge()
 
 
-def form_rosters(provider: Provider, connection: Connection, period: Record) -> None:
+def form_rosters(provider: Provider, connection: Connection, period: PeriodRecord) -> None:
     name, least = period.name, provider.programme(connection, period.programme).policy.min_roster
     _leave_out(connection, name, OF_REMOVED, REMOVED)
     # Only after a restore can a group already have its release.
@@ -105,14 +124,17 @@ def settle(
     failure: str | None = None,
 ) -> None:
     """Ends a roster's wait, one way or the other, and erases its shares. A settled roster never changes."""
-    waiting = (rosters.c.id == roster) & (rosters.c.state == "waiting")
-    state = "released" if release else "failed"
-    ended = (
-        update(rosters)
-        .where(waiting)
-        .values(state=state, release=release, note=failure, lease=None, settled_at=provider.clock())
-    )
-    if connection.execute(ended).rowcount:
+    if change_state(
+        connection,
+        rosters.c.state,
+        rosters.c.id == roster,
+        RosterState.WAITING,
+        RosterState.RELEASED if release else RosterState.FAILED,
+        release=release,
+        note=failure,
+        lease=None,
+        settled_at=provider.clock(),
+    ):
         its_own = submissions.c.roster == roster
         connection.execute(
             delete(sealed_shares).where(
@@ -135,7 +157,7 @@ def recover_release(provider: Provider, name: str, recovered: RecoveredRelease) 
         )
         if period.checked or connection.scalar(served):
             return
-        if period.state == "open":
+        if period.state == PeriodState.OPEN:
             close_period(provider, connection, name, "trustee")
         roster = _add_roster(connection, name, release.groups, release.members)
         connection.execute(
@@ -160,7 +182,7 @@ def plan_rosters(
 
 
 def _add_roster(connection: Connection, period: str, names: Sequence[GroupName], size: int) -> int:
-    row = {"period": period, "groups": [dict(name) for name in names], "size": size, "state": "waiting"}
+    row = {"period": period, "groups": names, "size": size, "state": RosterState.WAITING}
     roster: int = connection.scalars(insert(rosters).returning(rosters.c.id), row).one()
     connection.execute(
         insert(roster_groups), [{"group_id": name.id, "period": period, "roster": roster} for name in names]

@@ -1,7 +1,8 @@
 """Taking in members' submissions."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
@@ -12,22 +13,45 @@ from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, revocations, sealed_shares, submissions
-from peerveil.provider.store.periods import check_state, find_period
-from peerveil.storage.database import Record
+from peerveil.provider.store.periods import PeriodRecord, check_state, find_period
+from peerveil.states import PeriodState
+from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.member_api import OwnSubmission, Periods, PeriodView
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    sequence: int
+    digest: str
+    received_at: datetime
+    left_out: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _OwnPeriod:
+    """A period, with the member's submission if there is one."""
+
+    name: str
+    state: PeriodState
+    programme: str
+    deadline: datetime
+    opening: Signed | None
+    sequence: int | None
+    received_at: datetime | None
+    own_copy: bytes | None
+    left_out: str | None
+
 
 _OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
 _PERIODS = (
-    select(periods, submissions)
+    select_fields(_OwnPeriod, periods, submissions)
     .select_from(periods.outerjoin(submissions, _OWN))
     .order_by(periods.c.opened_at)
 )
 _THIS = (submissions.c.period == bindparam("this_period")) & (
     submissions.c.member == bindparam("this_member")
 )
-_STORED = select(
-    submissions.c.sequence, submissions.c.digest, submissions.c.received_at, submissions.c.left_out
-).where(_THIS)
+_STORED = select_fields(_Stored, submissions).where(_THIS)
 _REVOKED = select(revocations.c.number).where(revocations.c.serial == bindparam("serial")).limit(1)
 _INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
 _LOCK_MEMBER = select(members.c.id).where(members.c.id == bindparam("this_member")).with_for_update()
@@ -35,7 +59,7 @@ _LOCK_MEMBER = select(members.c.id).where(members.c.id == bindparam("this_member
 
 def accept_submission(
     provider: Provider,
-    check: Callable[[Provider, Connection, Record, Signed], Upload],
+    check: Callable[[Provider, Connection, PeriodRecord, Signed], Upload],
     holder: Holder,
     member: str,
     name: str,
@@ -48,20 +72,21 @@ def accept_submission(
         )
     this, digest = {"this_period": name, "this_member": member}, signed.digest
     with provider.database.read() as connection:  # the cryptography, before taking a writer's turn
-        period, stored = find_period(connection, name), connection.execute(_STORED, this).first()
+        period, stored = find_period(connection, name), fetch_first(connection, _Stored, _STORED, this)
         if stored and stored.digest == digest:  # the reply was lost; this holds even after the close
-            return _receipt(provider, name, stored._mapping)
+            return _receipt(provider, name, stored)
         _check_accepting(provider, period)
         upload = check(provider, connection, period, signed)
 
-    row = {"sequence": upload.sequence, "digest": digest, "received_at": provider.clock()}
+    new = _Stored(upload.sequence, digest, provider.clock(), left_out=None)
+    row = {"sequence": new.sequence, "digest": digest, "received_at": new.received_at}
     row |= {"serial": holder.serial, "own_copy": upload.own_copy, "left_out": None}
     with provider.database.write(own_rows_only=True) as connection:
         connection.execute(_LOCK_MEMBER, this)
         if (
-            stored := connection.execute(_STORED, this).first()
+            stored := fetch_first(connection, _Stored, _STORED, this)
         ) and stored.digest == digest:  # a double click
-            return _receipt(provider, name, stored._mapping)
+            return _receipt(provider, name, stored)
         _check_accepting(provider, current := find_period(connection, name))
         if current.opening != period.opening or connection.scalar(_REVOKED, {"serial": holder.serial}):
             raise StateError("A key was replaced while the submission was under way. Submit again.")
@@ -75,18 +100,18 @@ def accept_submission(
                 "A later submission has replaced this one. To change your answers, submit them anew."
             )
         connection.execute(_INSERT_SHARES, {"digest": digest, "submission": signed})
-    return _receipt(provider, name, row)
+    return _receipt(provider, name, new)
 
 
-def _receipt(provider: Provider, period: str, row: Mapping[Any, Any]) -> Signed:
+def _receipt(provider: Provider, period: str, stored: _Stored) -> Signed:
     receipt = Receipt(
-        period=period, sequence=row["sequence"], submission=row["digest"], received_at=row["received_at"]
+        period=period, sequence=stored.sequence, submission=stored.digest, received_at=stored.received_at
     )
     return provider.credentials.sign(receipt)
 
 
-def _check_accepting(provider: Provider, period: Record) -> None:
-    check_state(period, "open")
+def _check_accepting(provider: Provider, period: PeriodRecord) -> None:
+    check_state(period, PeriodState.OPEN)
     if provider.clock() >= period.deadline:
         raise StateError(
             f"The deadline for {period.name} was {show_moment(period.deadline)}. "
@@ -102,7 +127,7 @@ def periods_for(connection: Connection, member: str) -> Periods:
                 state=row.state,
                 programme=row.programme,
                 deadline=row.deadline,
-                opening=row.opening if row.state == "open" else None,
+                opening=row.opening if row.state == PeriodState.OPEN else None,
                 own=OwnSubmission(
                     sequence=row.sequence,
                     received_at=row.received_at,
@@ -112,6 +137,6 @@ def periods_for(connection: Connection, member: str) -> Periods:
                 if row.sequence
                 else None,
             )
-            for row in connection.execute(_PERIODS, {"member": member})
+            for row in fetch_all(connection, _OwnPeriod, _PERIODS, {"member": member})
         )
     )
