@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from peerveil import reasons
 from peerveil.model import Model
 from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
@@ -44,7 +45,7 @@ class Policy(Model):
 
     @property
     def interval_rule(self) -> str:
-        return f"The policy wants {self.min_interval} days between two releases that a member enters."
+        return str(reasons.Reason.of(reasons.Cause.INTERVAL, self.min_interval))
 
 
 def tie_ranks(answers: int, better: Better) -> tuple[int, int, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Table, insert, select
 
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import NotFoundError, StateError
@@ -47,6 +47,8 @@ class Provider:
         self.database = self._location.open("provider")
         self.directories: dict[tuple[int, str], Directory] = {}
         """At most one, by directory version and programme. See `grouping`."""
+        self.leases: dict[str, Table] = {}
+        """Those that this process holds. See `store.leases`."""
         self.on_signal: Callable[[], object] = lambda: None
         self._programmes: dict[str, Programme] = {}
         with self.database.write() as connection:

@@ -9,6 +9,7 @@ from peerveil.provider.protocols import STEPS, steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import nonces, periods, signals
 from peerveil.provider.store.closing import due_to_close
+from peerveil.provider.store.leases import renew_leases
 from peerveil.provider.store.periods import all_periods, close_period, due_to_open, open_period
 from peerveil.states import PeriodState
 from peerveil.transport.operator_api import OpenPeriod
@@ -19,6 +20,7 @@ _SWEEP_EVERY = timedelta(minutes=1)
 
 def run_due(provider: Provider) -> None:
     """Each step looks first, and takes a writer's turn only if there is something to do."""
+    renew_leases(provider)
     keep_up_jobs(provider)
     _follow_calendar(provider)
     _advance_closed(provider)

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from peerveil.benchmarking.members.messages import Round
 from peerveil.benchmarking.release import GroupName
 from peerveil.states import PeriodState, RosterState
-from peerveil.storage.columns import IntEnumValue, Moment, SignedDocument, StrEnumValue, required
+from peerveil.storage.columns import IntEnumValue, Moment, ReasonCode, SignedDocument, StrEnumValue, required
 
 
 class GroupNames(TypeDecorator[Sequence[GroupName]]):
@@ -34,6 +34,11 @@ class GroupNames(TypeDecorator[Sequence[GroupName]]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> tuple[GroupName, ...]:
         return tuple(GroupName(**name) for name in value or ())
+
+
+def lease_columns() -> list[Column[Any]]:
+    """See `store.leases`."""
+    return [Column("lease", String), Column("leased_until", Moment), required("attempts", Integer, default=0)]
 
 
 metadata = MetaData()
@@ -105,9 +110,9 @@ rosters = Table(
     required("groups", GroupNames),  # as they were named then
     required("size", Integer),
     required("state", StrEnumValue(RosterState)),
-    Column("note", String),
-    Column("not_before", Moment),  # the end of a lease, or of the policy's interval
-    Column("lease", String),
+    Column("note", ReasonCode),  # why it waits, or failed
+    Column("not_before", Moment),
+    *lease_columns(),
     Column("settled_at", Moment),
     Column("release", SignedDocument),
     Index("ix_rosters_period_state", "period", "state"),
@@ -128,7 +133,7 @@ submissions = Table(
     required("digest", String, index=True),
     required("serial", String),
     required("received_at", Moment),
-    Column("left_out", String),
+    Column("left_out", ReasonCode),
     Column("roster", ForeignKey("rosters.id"), index=True),
     required("own_copy", LargeBinary),
 )

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Column, DateTime, Dialect, Integer, LargeBinary, String, TypeDecorator
 
 from peerveil.identity.signed import Signed
+from peerveil.reasons import Reason
 
 
 class Moment(TypeDecorator[datetime]):
@@ -29,6 +30,19 @@ class SignedDocument(TypeDecorator[Signed]):
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> Signed | None:
         return Signed.from_json(value) if value else None
+
+
+class ReasonCode(TypeDecorator[Reason]):
+    """As text, by which both databases can group."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: Reason | None, dialect: Dialect) -> str | None:
+        return value.model_dump_json() if value else None
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Reason | None:
+        return Reason.from_json(value) if value else None
 
 
 class StrEnumValue(TypeDecorator[Enum]):

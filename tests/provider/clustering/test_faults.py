@@ -13,6 +13,7 @@ from peerveil.errors import InputError, LimitError, StateError, UnavailableError
 from peerveil.provider.clustering import scheduler
 from peerveil.provider.clustering.schema import jobs, parties
 from peerveil.provider.provider import Provider
+from peerveil.provider.store.leases import LEASE
 from peerveil.transport.client import Client, _LostReplyError
 
 
@@ -187,10 +188,11 @@ def test_another_process_takes_the_step_of_one_that_died(consortium_on_either, a
 
         with second.database.write() as connection:
             connection.execute(update(parties).values(awaited=False, message=b"\x06"))
-            lease = platform.clock() + scheduler.LEASE
-            connection.execute(update(jobs).values(state="mediating", attempts=attempts, deadline=lease))
+            now = platform.clock()
+            lease = {"lease": "of the dead", "leased_until": now + LEASE, "attempts": attempts}
+            connection.execute(update(jobs).values(state="mediating", deadline=now, **lease))
         assert look() == "mediating"
-        platform.clock.offset += scheduler.LEASE
+        platform.clock.offset += LEASE
         eventually(lambda: look() == state)
         second.database.close()
 
@@ -204,7 +206,7 @@ def test_a_long_step_holds_up_nothing_and_is_taken_once(consortium, monkeypatch)
     joined = [consortium.join(spec, place) for place in range(3)]
     eventually(lambda: calls)
     for _ in range(scheduler.MOST_ATTEMPTS + 1):
-        consortium.platform.clock.offset += scheduler.LEASE
+        consortium.platform.clock.offset += LEASE
         scheduler.run_due(consortium.platform.provider)
     assert consortium.operator.cancel(consortium.create().job).state == "cancelled"
     assert consortium.view(spec).state == "mediating"

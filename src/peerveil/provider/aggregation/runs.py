@@ -21,13 +21,13 @@ from peerveil.provider.schema import periods, rosters, runs, sealed_shares, subm
 from peerveil.provider.store.periods import finish_if_done
 from peerveil.provider.store.rosters import WITH_SHARES, settle
 from peerveil.provider.store.transitions import change_state
+from peerveil.reasons import Cause, Reason
 from peerveil.states import RosterState
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
 
 UNMASKING_ROUNDS = 96
 """Unmasking cannot start again, so it waits this many rounds' time: a day, by default."""
 _RECHECK = timedelta(minutes=1)
-_BEHIND = "An earlier period's run, with some of the same members, comes first."
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ def start_run(provider: Provider, connection: Connection, roster: int, programme
         connection.execute(
             update(rosters)
             .where(rosters.c.id == roster)
-            .values(not_before=provider.clock() + _RECHECK, note=_BEHIND)
+            .values(not_before=provider.clock() + _RECHECK, note=Reason.of(Cause.EARLIER_RUN))
         )
         return
     latest = connection.scalar(theirs.with_only_columns(func.max(rosters.c.settled_at)))
@@ -79,7 +79,7 @@ def start_run(provider: Provider, connection: Connection, roster: int, programme
         connection.execute(
             update(rosters)
             .where(rosters.c.id == roster)
-            .values(not_before=until, note=programme.policy.interval_rule)
+            .values(not_before=until, note=Reason.of(Cause.INTERVAL, programme.policy.min_interval))
         )
         return
     offers = connection.execute(
@@ -151,7 +151,7 @@ def _end_round(provider: Provider, connection: Connection, run: _Run) -> None:
             provider,
             connection,
             run,
-            failure=f"Too few agents finished round {round} of attempt {run.attempt}.",
+            failure=Reason.of(Cause.TOO_FEW_AGENTS, int(round), run.attempt),
         )
     elif step is protocol.Step.RESTART:
         connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
@@ -229,7 +229,7 @@ def _release(provider: Provider, connection: Connection, run: _Run, revealed: Ma
             roster, _senders(connection, run), {row.place: row.reply for row in counted}, revealed
         )
     except ProtocolError as error:
-        _finish(provider, connection, run, failure=str(error))
+        _finish(provider, connection, run, failure=Reason.of(Cause.ERROR, error))
         return
     release = Release(
         programme=run.programme,
@@ -243,9 +243,7 @@ def _release(provider: Provider, connection: Connection, run: _Run, revealed: Ma
     missed = (submissions.c.roster == run.roster) & submissions.c.member.not_in(
         [row.member for row in counted]
     )
-    connection.execute(
-        update(submissions).where(missed).values(left_out="The agent missed a round of the run.")
-    )
+    connection.execute(update(submissions).where(missed).values(left_out=Reason.of(Cause.MISSED_ROUND)))
     _finish(provider, connection, run, provider.credentials.sign(release))
 
 
@@ -254,7 +252,7 @@ def _finish(
     connection: Connection,
     run: _Run,
     release: Signed | None = None,
-    failure: str | None = None,
+    failure: Reason | None = None,
 ) -> None:
     connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
     connection.execute(delete(runs).where(runs.c.roster == run.roster))

@@ -1,6 +1,5 @@
 """What the trustee may call."""
 
-import asyncio
 import logging
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from peerveil.model import Text
 from peerveil.provider import status
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.computation.batch import LEASE, BatchRunner
+from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.store import periods, publications, rosters
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
@@ -81,12 +80,7 @@ async def compute(
         await socket.send_denial_response(json_response(failure.to_json(), failure.status))
         return
     runner = BatchRunner(provider_of(socket), period, answers)
-    computing = asyncio.create_task(serve_channel(socket, runner.run))
     try:
-        while not (await asyncio.wait([computing], timeout=LEASE.total_seconds() / 3))[0]:
-            await asyncio.to_thread(runner.renew)
-        await computing
+        await serve_channel(socket, runner.run)
     except PeerveilError as error:
         _log.warning("%s", error)
-    finally:
-        computing.cancel()

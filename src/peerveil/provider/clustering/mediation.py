@@ -6,6 +6,7 @@ The step is pure and only its first result is stored, so two processes may take 
 import logging
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -17,11 +18,11 @@ from peerveil.identity.attestation import check_attestation
 from peerveil.provider.clustering.schema import jobs, parties
 from peerveil.provider.clustering.service import JobRecord, advance, end
 from peerveil.provider.provider import Provider
+from peerveil.provider.store.leases import Lease
+from peerveil.reasons import Cause, Reason
 from peerveil.states import JobState
 from peerveil.storage.records import fetch_first, select_fields
 
-FAULT = "The mediator failed, so the job ends. The operator can find the cause in the provider's log."
-_steps: set[tuple[str, int]] = set()
 _log = logging.getLogger("peerveil.provider")
 
 
@@ -31,27 +32,27 @@ class _Step:
     mediator: bytes
 
 
-def is_mediating(job: str, round_: int) -> bool:
-    """In this process."""
-    return (job, round_) in _steps
-
-
-def start_mediation(provider: Provider, job: JobRecord) -> None:
+def start_mediation(provider: Provider, job: JobRecord, lease: Lease) -> None:
     def mediate() -> None:
         try:
-            _take_step(provider, job)
-        except UnavailableError as error:  # the lease runs out, and the step is taken again
+            with closing(lease):
+                _take_step_or_fail(provider, job)
+        except UnavailableError as error:  # the step is taken again
             _log.warning("%s", error)
-        except PeerveilError as error:
-            _fail(provider, job, str(error))
-        except Exception:
-            _log.exception("The mediator failed in job %s.", job.id)
-            _fail(provider, job, FAULT)
-        finally:
-            _steps.discard((job.id, job.round))
 
-    _steps.add((job.id, job.round))
     threading.Thread(target=mediate, name=f"job {job.id}", daemon=True).start()
+
+
+def _take_step_or_fail(provider: Provider, job: JobRecord) -> None:
+    try:
+        _take_step(provider, job)
+    except UnavailableError:
+        raise
+    except PeerveilError as error:
+        _fail(provider, job, Reason.of(Cause.ERROR, error))
+    except Exception:
+        _log.exception("The mediator failed in job %s.", job.id)
+        _fail(provider, job, Reason.of(Cause.MEDIATOR_FAULT))
 
 
 def _take_step(provider: Provider, job: JobRecord) -> None:
@@ -79,7 +80,9 @@ def _take_step(provider: Provider, job: JobRecord) -> None:
             return
         deadline = provider.clock() + timedelta(seconds=provider.settings.round_seconds)
         connection.execute(
-            update(jobs).where(jobs.c.id == job.id).values(round=state.round, deadline=deadline, attempts=0)
+            update(jobs)
+            .where(jobs.c.id == job.id)
+            .values(round=state.round, deadline=deadline, attempts=0, lease=None)
         )
         connection.execute(
             update(parties)
@@ -103,6 +106,6 @@ def _check_keys(provider: Provider, spec: JobSpec, messages: Mapping[str, bytes]
             raise ProtocolError(f"{party!r} sent keys that are not its own, so the job ends.") from None
 
 
-def _fail(provider: Provider, job: JobRecord, note: str) -> None:
+def _fail(provider: Provider, job: JobRecord, note: Reason) -> None:
     with provider.database.write() as connection:
         end(provider, connection, job, JobState.FAILED, note)

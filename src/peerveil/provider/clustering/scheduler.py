@@ -1,53 +1,42 @@
 """What happens to jobs by the clock. Safe when several processes do it at once."""
 
-from datetime import timedelta
+from sqlalchemy import ColumnElement, Connection, select, update
 
-from sqlalchemy import Connection, update
-
-from peerveil.provider.clustering.mediation import FAULT, is_mediating, start_mediation
+from peerveil.provider.clustering.mediation import start_mediation
 from peerveil.provider.clustering.schema import jobs
 from peerveil.provider.clustering.service import JOBS, JobRecord, awaited_in, end, erase
 from peerveil.provider.provider import Provider
+from peerveil.provider.store.leases import Lease, unleased
+from peerveil.reasons import Cause, Reason
 from peerveil.states import JobState
-from peerveil.storage.records import fetch_all, fetch_first
+from peerveil.storage.records import fetch_first
 
-LEASE = timedelta(seconds=20)
-"""A step whose process has not been heard from for this long is taken by another."""
 MOST_ATTEMPTS = 3
 """A step that takes its process down, for want of memory say, must not do so for ever."""
 
 
 def run_due(provider: Provider) -> None:
     with provider.database.read() as connection:
-        soon = fetch_all(connection, JobRecord, JOBS.where(jobs.c.deadline <= provider.clock() + LEASE / 2))
-    for job in soon:
-        if job.state == JobState.MEDIATING and is_mediating(job.id, job.round):
-            with provider.database.write() as connection:
-                _lease(provider, connection, job, job.attempts)
-        elif job.deadline and job.deadline <= provider.clock():
-            _attend(provider, job.id)
+        due = connection.scalars(select(jobs.c.id).where(_due(provider))).all()
+    for job in due:
+        _attend(provider, jobs.c.id == job)
 
 
-def _attend(provider: Provider, overdue: str) -> None:
+def _due(provider: Provider) -> ColumnElement[bool]:
+    return (jobs.c.deadline <= provider.clock()) & unleased(provider, jobs)
+
+
+def _attend(provider: Provider, this: ColumnElement[bool]) -> None:
     with provider.database.write() as connection:
-        job = fetch_first(
-            connection, JobRecord, JOBS.where(jobs.c.id == overdue, jobs.c.deadline <= provider.clock())
-        )
+        job = fetch_first(connection, JobRecord, JOBS.where(this, _due(provider)))
         if job is None:
             return
         if job.state != JobState.MEDIATING or job.attempts >= MOST_ATTEMPTS:
             _expire(provider, connection, job)
             return
-        _lease(provider, connection, job, job.attempts + 1)
-    start_mediation(provider, job)
-
-
-def _lease(provider: Provider, connection: Connection, job: JobRecord, attempts: int) -> None:
-    connection.execute(
-        update(jobs)
-        .where(jobs.c.id == job.id, jobs.c.round == job.round, jobs.c.state == JobState.MEDIATING)
-        .values(deadline=provider.clock() + LEASE, attempts=attempts)
-    )
+        lease = Lease(provider, jobs)
+        lease.take(connection, this)
+    start_mediation(provider, job, lease)
 
 
 def _expire(provider: Provider, connection: Connection, job: JobRecord) -> None:
@@ -56,9 +45,9 @@ def _expire(provider: Provider, connection: Connection, job: JobRecord) -> None:
         erase(provider, connection, job.id)
         return
     absent = ", ".join(map(repr, connection.scalars(awaited_in(job.id))))
-    notes = {
-        JobState.JOINING: f"{absent} did not join by the deadline, so the job ends.",
-        JobState.RUNNING: f"{absent} dropped out in round {job.round}, so the job ends.",
-        JobState.MEDIATING: FAULT,
+    reasons = {
+        JobState.JOINING: Reason.of(Cause.NOT_JOINED, absent),
+        JobState.RUNNING: Reason.of(Cause.DROPPED_OUT, absent, job.round),
+        JobState.MEDIATING: Reason.of(Cause.MEDIATOR_FAULT),
     }
-    end(provider, connection, job, JobState.FAILED, notes[job.state])
+    end(provider, connection, job, JobState.FAILED, reasons[job.state])

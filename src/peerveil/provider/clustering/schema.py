@@ -2,9 +2,9 @@
 
 from sqlalchemy import Boolean, Column, ForeignKey, Integer, LargeBinary, String, Table
 
-from peerveil.provider.schema import metadata
+from peerveil.provider.schema import lease_columns, metadata
 from peerveil.states import JobState
-from peerveil.storage.columns import Moment, StrEnumValue, required
+from peerveil.storage.columns import Moment, ReasonCode, StrEnumValue, required
 
 jobs = Table(
     "jobs",
@@ -13,10 +13,10 @@ jobs = Table(
     required("created_at", Moment),
     required("state", StrEnumValue(JobState)),
     required("round", Integer),
-    required("attempts", Integer),  # at the mediator's step in this round
+    *lease_columns(),  # on the mediator's step in this round
     required("largest_message", Integer),
-    Column("deadline", Moment, index=True),  # of the round, the mediator's lease, or the last replies
-    Column("note", String),
+    Column("deadline", Moment, index=True),  # of the round, or of fetching the last replies
+    Column("note", ReasonCode),
     required("spec", LargeBinary),
     Column("mediator", LargeBinary),  # its state between two rounds
 )

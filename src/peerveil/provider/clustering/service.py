@@ -12,6 +12,7 @@ from peerveil.provider.clustering.schema import jobs, parties
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members
 from peerveil.provider.store.transitions import change_state
+from peerveil.reasons import Cause, Reason, in_words
 from peerveil.states import UNDER_WAY, JobState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.jobs_api import JobList, JobStatus, JobView, NewJob, checked_id
@@ -27,7 +28,7 @@ class JobRecord:
     round: int
     attempts: int
     deadline: datetime | None
-    note: str | None
+    note: Reason | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,6 @@ def create(provider: Provider, wanted: NewJob) -> None:
                 created_at=now,
                 state=JobState.JOINING,
                 round=0,
-                attempts=0,
                 largest_message=largest_message(spec),
                 deadline=wanted.deadline or now + JOINING_TIME,
                 spec=spec.to_json(),
@@ -109,7 +109,7 @@ def list_jobs(connection: Connection, member: str | None, job: str | None = None
                 round=row.round,
                 deadline=row.deadline if awaited[row.id] else None,
                 awaited=tuple(awaited[row.id]),
-                note=row.note,
+                note=in_words(row.note),
             )
             for row in found
         )
@@ -126,7 +126,7 @@ def job_status(connection: Connection, provider: Provider, member: str, job: str
     row = connection.execute(_STATUS, {"job": job, "member": member}).mappings().first()
     if row is None:
         raise _unknown(job)
-    return JobStatus(round_seconds=provider.settings.round_seconds, **row)
+    return JobStatus(round_seconds=provider.settings.round_seconds, **{**row, "note": in_words(row["note"])})
 
 
 def message_limit(connection: Connection, job: str) -> int | None:
@@ -160,10 +160,10 @@ def cancel(provider: Provider, member: str | None, job: str, reason: str = "") -
         if (current := _find(connection, member, job)).state not in UNDER_WAY:
             return
         if member is None:
-            end(provider, connection, current, JobState.CANCELLED, "The operator cancelled the job.")
+            end(provider, connection, current, JobState.CANCELLED, Reason.of(Cause.CANCELLED))
         else:
             said = f" It says: {reason!r}" if reason else ""
-            end(provider, connection, current, JobState.FAILED, f"{member!r} left, so the job ends.{said}")
+            end(provider, connection, current, JobState.FAILED, Reason.of(Cause.PARTY_LEFT, member, said))
 
 
 def advance(connection: Connection, job: JobRecord, state: JobState, **values: object) -> bool:
@@ -173,7 +173,7 @@ def advance(connection: Connection, job: JobRecord, state: JobState, **values: o
 
 
 def end(
-    provider: Provider, connection: Connection, job: JobRecord, state: JobState, note: str | None = None
+    provider: Provider, connection: Connection, job: JobRecord, state: JobState, note: Reason | None = None
 ) -> bool:
     if not advance(connection, job, state, note=note, mediator=None, deadline=None):
         return False

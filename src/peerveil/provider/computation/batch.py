@@ -1,8 +1,7 @@
 """The provider's side of a computation. Rosters are leased, so several processes can share a period."""
 
 import logging
-import secrets
-from datetime import timedelta
+from contextlib import closing
 
 from sqlalchemy import update
 
@@ -22,6 +21,7 @@ from peerveil.identity.signed import Signed
 from peerveil.mpc.channel import Channel
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
+from peerveil.provider.store.leases import Lease
 from peerveil.provider.store.periods import (
     PeriodRecord,
     find_period,
@@ -29,11 +29,10 @@ from peerveil.provider.store.periods import (
     validator_for,
 )
 from peerveil.provider.store.rosters import RosterRecord, ready, settle, submissions_in
+from peerveil.reasons import Cause, Reason
 from peerveil.states import RosterState
 from peerveil.storage.records import fetch_all, select_fields
 
-LEASE = timedelta(seconds=15)
-"""How soon a dead process's rosters go to another. Two that compute one roster get one release."""
 _MAX_MEMBERS = 50_000
 _log = logging.getLogger("peerveil.provider")
 
@@ -41,16 +40,11 @@ _log = logging.getLogger("peerveil.provider")
 class BatchRunner:
     def __init__(self, provider: Provider, period: str, answers: int) -> None:
         self._provider, self._period, self._answers = provider, period, answers
-        self._lease = secrets.token_hex(8)
+        self._lease = Lease(provider, rosters)
 
     def run(self, channel: Channel) -> None:
-        try:
+        with closing(self._lease):
             self._compute(channel)
-        finally:
-            self._change_lease(lease=None, not_before=None)
-
-    def renew(self) -> None:
-        self._change_lease(not_before=self._provider.clock() + LEASE)
 
     def _compute(self, channel: Channel) -> None:
         provider = self._provider
@@ -117,8 +111,7 @@ class BatchRunner:
                 if leased and room < 0:
                     break
                 leased.append(roster)
-            taken = update(rosters).where(rosters.c.id.in_([roster.id for roster in leased]))
-            connection.execute(taken.values(lease=self._lease, not_before=provider.clock() + LEASE))
+            self._lease.take(connection, rosters.c.id.in_([roster.id for roster in leased]))
         return period, leased
 
     def _store(
@@ -133,23 +126,19 @@ class BatchRunner:
                         rosters.c.id == roster.id, rosters.c.state == RosterState.WAITING
                     )
                     connection.execute(
-                        deferred.values(lease=None, not_before=decision.until, note=decision.reason)
+                        deferred.values(
+                            lease=None,
+                            not_before=decision.until,
+                            note=Reason.of(Cause.ERROR, decision.reason),
+                        )
                     )
                 else:
                     settle(
                         self._provider,
                         connection,
                         roster.id,
-                        failure=f"The trustee refused the roster. {decision.reason}",
+                        failure=Reason.of(Cause.ERROR, f"The trustee refused the roster. {decision.reason}"),
                     )
             finish_if_done(self._provider, connection, self._period)
         self._provider.database.purge()
         _log.info("Stored %d releases of %s.", len(releases), self._period)
-
-    def _change_lease(self, **values: object) -> None:
-        with self._provider.database.write() as connection:
-            connection.execute(
-                update(rosters)
-                .where(rosters.c.period == self._period, rosters.c.lease == self._lease)
-                .values(values)
-            )

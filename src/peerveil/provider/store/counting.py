@@ -5,8 +5,9 @@ from collections import Counter
 from sqlalchemy import Connection, func, select
 
 from peerveil.provider.schema import members, submissions
+from peerveil.reasons import Cause, Reason
 
-REMOVED = "The operator removed the member."
+REMOVED = Reason.of(Cause.REMOVED)
 # Not written down before the close, since importing the member again brings its submission back.
 OF_REMOVED = submissions.c.member.in_(
     select(members.c.id).where(members.c.group_id.is_(None)).correlate(None)
@@ -27,9 +28,9 @@ def count_by_group(connection: Connection, period: str) -> dict[int, int]:
 
 
 def count_left_out(connection: Connection, period: str) -> dict[str, int]:
-    """By reason."""
+    """By reason, in words."""
     query = select(submissions.c.left_out, func.count()).where(submissions.c.period == period, ~COUNTS)
     reasons = Counter[str]()
     for reason, number in connection.execute(query.group_by(submissions.c.left_out)):
-        reasons[reason or REMOVED] += number
+        reasons[str(reason or REMOVED)] += number
     return reasons

@@ -16,6 +16,7 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, members, periods, platform, submissions
 from peerveil.provider.store.counting import COUNTS
 from peerveil.provider.store.grouping import change_groups, checked_values, criterion_values, listed_name
+from peerveil.reasons import Reason, in_words
 from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
 from peerveil.storage.database import in_chunks
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
@@ -59,7 +60,7 @@ class _Listed:
 @dataclass(frozen=True, slots=True)
 class _Progress(_Listed):
     submitted: bool
-    left_out: str | None
+    left_out: Reason | None
 
 
 _MEMBERS = select_fields(MemberRecord, members)
@@ -253,7 +254,7 @@ def list_members(
                 group=GroupName(id=row.group_id, label=row.label),
                 joined=row.pseudonym is not None,
                 submitted=row.submitted,
-                left_out=row.left_out,
+                left_out=in_words(row.left_out),
             )
             for row in fetch_all(
                 connection, _Progress, query.where(wanted).order_by(members.c.id).offset(offset).limit(limit)

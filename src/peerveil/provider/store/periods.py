@@ -18,6 +18,7 @@ from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
 from peerveil.provider.store.transitions import change_state
+from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.operator_api import OpenPeriod
@@ -109,7 +110,7 @@ def accept_period_keys(provider: Provider, name: str, signed: Signed) -> None:
             return
         connection.execute(update(periods).where(periods.c.name == name).values(opening=signed))
         if period.opening:
-            reason = "The trustee has lost the key that it was sealed to. Submit again."
+            reason = Reason.of(Cause.SEND_AGAIN)
             connection.execute(
                 update(submissions).where(submissions.c.period == name).values(left_out=reason)
             )

@@ -9,6 +9,7 @@ from peerveil.programme.approval import Approval, approved_programme
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import programmes, revocations, submissions
 from peerveil.provider.store.rosters import UNPLACED
+from peerveil.reasons import Cause, Reason
 
 
 def accept_programme(provider: Provider, signed: Signed) -> None:
@@ -42,6 +43,6 @@ def accept_revocations(provider: Provider, listed: Revocations) -> None:
                 revocations.c.voids_submissions, revocations.c.number > known
             )
             unplaced = update(submissions).where(UNPLACED, submissions.c.serial.in_(voided))
-            connection.execute(unplaced.values(left_out="The key that signed the submission was revoked."))
+            connection.execute(unplaced.values(left_out=Reason.of(Cause.REVOKED)))
             provider.signal(connection)
             provider.record(connection, "authority", f"Revoked or replaced {len(new)} certificates.")

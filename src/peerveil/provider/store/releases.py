@@ -11,6 +11,7 @@ from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
 from peerveil.provider.store.periods import find_period
+from peerveil.reasons import Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
 from peerveil.transport.operator_api import ReleasePage
@@ -29,7 +30,7 @@ class _Entry:
     period: str
     id: int | None
     programme: str
-    left_out: str | None
+    left_out: Reason | None
 
 
 _PAGE = 100

@@ -24,6 +24,7 @@ from peerveil.provider.schema import (
 )
 from peerveil.provider.store.counting import COUNTS, OF_REMOVED, REMOVED
 from peerveil.provider.store.grouping import merge_thin
+from peerveil.provider.store.leases import unleased
 from peerveil.provider.store.periods import (
     PeriodRecord,
     close_period,
@@ -31,6 +32,7 @@ from peerveil.provider.store.periods import (
     finish_if_done,
 )
 from peerveil.provider.store.transitions import change_state
+from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.database import in_chunks
 from peerveil.transport.operator_api import PlannedRoster
@@ -47,12 +49,14 @@ class RosterRecord:
     groups: tuple[GroupName, ...]
     size: int
     state: RosterState
-    note: str | None
+    note: Reason | None
 
 
 def ready(provider: Provider) -> ColumnElement[bool]:
-    return (rosters.c.state == RosterState.WAITING) & (
-        rosters.c.not_before.is_(None) | (rosters.c.not_before <= provider.clock())
+    return (
+        (rosters.c.state == RosterState.WAITING)
+        & unleased(provider, rosters)
+        & (rosters.c.not_before.is_(None) | (rosters.c.not_before <= provider.clock()))
     )
 
 
@@ -80,7 +84,7 @@ def accept_verdict(provider: Provider, name: str, verdict: Verdict) -> None:
         period = find_period(connection, name, PeriodState.CLOSED)
         for reason, digests in verdict.left_out.items():
             for chunk in in_chunks(digests):
-                _leave_out(connection, name, submissions.c.digest.in_(chunk), reason)
+                _leave_out(connection, name, submissions.c.digest.in_(chunk), Reason.of(Cause.ERROR, reason))
         form_rosters(provider, connection, period)
     provider.database.purge()
 
@@ -111,7 +115,7 @@ def form_rosters(provider: Provider, connection: Connection, period: PeriodRecor
             roster = _add_roster(connection, name, unserved, len(rows))
             this = (submissions.c.period == name) & (submissions.c.member == bindparam("submitter"))
             connection.execute(update(submissions).where(this).values(roster=roster), rows)
-    _leave_out(connection, name, UNPLACED, f"Fewer than {least} members were left to form a roster.")
+    _leave_out(connection, name, UNPLACED, Reason.of(Cause.TOO_FEW, least))
     connection.execute(update(periods).where(periods.c.name == name).values(checked=True))
     finish_if_done(provider, connection, name)
 
@@ -121,7 +125,7 @@ def settle(
     connection: Connection,
     roster: int,
     release: Signed | None = None,
-    failure: str | None = None,
+    failure: Reason | None = None,
 ) -> None:
     """Ends a roster's wait, one way or the other, and erases its shares. A settled roster never changes."""
     if change_state(
@@ -190,7 +194,7 @@ def _add_roster(connection: Connection, period: str, names: Sequence[GroupName],
     return roster
 
 
-def _leave_out(connection: Connection, period: str, which: ColumnElement[bool], reason: str) -> None:
+def _leave_out(connection: Connection, period: str, which: ColumnElement[bool], reason: Reason) -> None:
     connection.execute(
         update(submissions).where(submissions.c.period == period, UNPLACED, which).values(left_out=reason)
     )

@@ -14,6 +14,7 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, revocations, sealed_shares, submissions
 from peerveil.provider.store.periods import PeriodRecord, check_state, find_period
+from peerveil.reasons import Reason, in_words
 from peerveil.states import PeriodState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.member_api import OwnSubmission, Periods, PeriodView
@@ -24,7 +25,7 @@ class _Stored:
     sequence: int
     digest: str
     received_at: datetime
-    left_out: str | None
+    left_out: Reason | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class _OwnPeriod:
     sequence: int | None
     received_at: datetime | None
     own_copy: bytes | None
-    left_out: str | None
+    left_out: Reason | None
 
 
 _OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
@@ -132,7 +133,7 @@ def periods_for(connection: Connection, member: str) -> Periods:
                     sequence=row.sequence,
                     received_at=row.received_at,
                     own_copy=row.own_copy,
-                    left_out=row.left_out,
+                    left_out=in_words(row.left_out),
                 )
                 if row.sequence
                 else None,
