@@ -5,7 +5,8 @@ from typing import Literal
 VERSION = "peerveil/1"
 Label = Literal[
     # identity and storage
-    "document", "document digest", "enrolment", "invitation name", "key file", "lock key", "programme digest",
+    "document", "document digest", "enrolment", "invitation name", "key file", "lock key", "panel digest",
+    "programme digest",
     # the trustee protocol and its engine
     "base transfer", "batch", "period key", "roster digest", "seed tree", "submission seal",
     # masked sums and the members protocol

@@ -216,9 +216,3 @@ def test_a_known_company_under_a_new_id_is_refused_unless_both_are_listed(platfo
             add([namesake])
         add([known, namesake])
     assert platform.operator.status().members == 2
-
-
-def test_only_the_worker_counts_as_the_trustee_being_seen(platform):
-    assert platform.operator.status().trustee_seen is None
-    platform.trustee.step()
-    assert platform.operator.status().trustee_seen

@@ -16,7 +16,7 @@ import pytest
 from support import harness, reference
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.invitations import reissue
+from peerveil.authority.invitations import invite_trustee, reissue
 from peerveil.authority.server import create_app as authority_app
 from peerveil.authority.trustee import trustee_of
 from peerveil.identity.key_file import KeyFile
@@ -26,6 +26,7 @@ from peerveil.provider.client.accounts import set_password
 from peerveil.provider.client.operator import Operator
 from peerveil.provider.provider import Provider
 from peerveil.provider.server import create_app as provider_app
+from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.worker import Worker
 
 PASSPHRASE = "not a real passphrase"
@@ -55,8 +56,18 @@ def test_stored_folders_open_whole_and_their_period_can_be_finished(archive, tmp
         operator, member = Operator(tmp_path / "provider"), Member(tmp_path / "member", clock)
         assert KeyFile.load(tmp_path / "peerveil-key.json").decrypt(PASSPHRASE).key == member.credentials.key
         assert load_programme(tmp_path / "provider" / "programme.toml").digest == operator.status().programme
+        assert [entry.release.period for entry in member.report().entries] == ["2025-Q1"]
+        assert "authority invite --trustee" in operator.status().panel.missing[-1]
+        invited = InvitedTrustee.join(invite_trustee(authority), tmp_path / "trustee", clock=clock)
+        workers = Worker(trustee_of(authority)), Worker(invited.trustee)
+        harness.form_panel(operator, invited, *workers)
+        assert [seat.name for seat in operator.status().panel.seats] == [
+            "The provider at 127.0.0.1",
+            "The authority at 127.0.0.1",
+            "The invited trustee",
+        ]
         operator.close("2025-Q2")
-        Worker(trustee_of(authority)).drain()
+        workers[0].drain()
         entries = Member.join(reissue(authority, "c0001").link, member.folder, clock).report().entries
         assert [entry.release.period for entry in entries] == ["2025-Q1", "2025-Q2"]
         for round_number, entry in enumerate(entries):

@@ -9,13 +9,13 @@ from decimal import Decimal
 
 from peerveil.authority import server as authority_server
 from peerveil.authority.folder import Authority
-from peerveil.authority.invitations import invite, invite_provider
+from peerveil.authority.invitations import invite, invite_provider, invite_trustee
 from peerveil.authority.publications import approve, publish
 from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking.submission import PeriodKeys, make_submission
 from peerveil.clock import system_clock
 from peerveil.errors import UnavailableError
-from peerveil.identity.certificates import Role
+from peerveil.identity.certificates import Role, fingerprint
 from peerveil.identity.signed import Signed
 from peerveil.member.member import Member
 from peerveil.programme.programme import Programme
@@ -26,6 +26,8 @@ from peerveil.provider.provider import Provider
 from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.client import Client
 from peerveil.transport.server import http_server
+from peerveil.trustee.folder import InvitedTrustee
+from peerveil.trustee.seat import report
 from peerveil.trustee.worker import Worker
 
 PROGRAMME = {
@@ -92,9 +94,12 @@ def listener_on(port=0):
 
 
 class Platform:
-    """The trustee works only when a test tells it to, which makes every order of events reachable."""
+    """The trustees work only when a test tells them to, which makes every order of events reachable.
 
-    def __init__(self, folder, approved, database=None):
+    `trustee` and `invited_trustee` are their workers, and `as_trustee` and `as_invited` call with their keys.
+    """
+
+    def __init__(self, folder, approved, database=None, with_panel=True):
         self.folder, self.programme, self.database, self.clock = folder, approved, database, MovableClock()
         self.members = []
         listeners = listener_on(), listener_on()
@@ -109,7 +114,9 @@ class Platform:
         self.operator = Operator(folder / "provider")
         self.trustee = Worker(trustee_of(self.authority))
         self.as_trustee = Client(self.url, self.authority.trustee, clock=self.clock)
-        self._listed = 0
+        self._listed, self._joined = 0, []
+        if with_panel:
+            self.seat(self.join_trustee())
         if approved:
             self.approve(approved)
 
@@ -134,6 +141,23 @@ class Platform:
         self.stop_provider()
         self._authority_server.stop()
         self.authority.close()
+        for invited in self._joined:
+            invited.close()
+
+    def join_trustee(self, name="Example University", database=None):
+        """A new invited trustee, known to the provider and not confirmed."""
+        folder = self.folder / f"trustee{len(self._joined) or ''}"
+        invited = InvitedTrustee.join(
+            invite_trustee(self.authority, name), folder, database, clock=self.clock
+        )
+        self._joined.append(invited)
+        report(invited.trustee)
+        return invited
+
+    def seat(self, invited):
+        self.invited, self.invited_trustee = invited, Worker(invited.trustee)
+        self.as_invited = invited.trustee.provider
+        form_panel(self.operator, invited, self.trustee, self.invited_trustee)
 
     def approve(self, approved):
         self.programme = approved
@@ -192,6 +216,13 @@ class Platform:
 
     def upload(self, member, signed, period="2025-Q1"):
         return member.provider.send("PUT", f"/v1/periods/{period}/submission", signed, Signed)
+
+
+def form_panel(operator, invited, first_worker, second_worker):
+    report(invited.trustee)
+    operator.confirm_trustee(fingerprint(invited.credentials.certificate))
+    for worker in (first_worker, second_worker, first_worker):
+        worker.step()
 
 
 def eventually(condition, seconds=120):

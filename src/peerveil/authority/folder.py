@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import Field, ValidationError
@@ -17,8 +18,10 @@ from peerveil.storage import backup
 from peerveil.storage.database import Database
 from peerveil.storage.layout import PUT_BACK, Layout
 from peerveil.storage.location import Location, create_databases
+from peerveil.storage.names import read_name
 from peerveil.transport.addresses import origin
 from peerveil.trustee.trustee import MIGRATIONS as LEDGER_MIGRATIONS
+from peerveil.trustee.trustee import NEVER_BACKED_UP
 
 ROOT_KEY, SIGNER, TRUSTEE = _KEYS = ("root.json", "authority.json", "trustee.json")
 LAYOUT = Layout(
@@ -72,6 +75,12 @@ class Authority:
             credentials.save_new(folder / file)
         return cls(folder, database, clock)
 
+    @property
+    def name(self) -> str:
+        return (
+            read_name(LAYOUT, self.folder) or f"The authority at {urlsplit(self.trustee.authority).hostname}"
+        )
+
     @cached_property
     def signer(self) -> Credentials:
         return self._load(SIGNER)
@@ -90,9 +99,7 @@ class Authority:
         return self._location.open("ledger")
 
     def back_up(self, archive: Path) -> str:
-        # With its sealing key, an old ledger would let the trustee compute a released period again.
-        omitted = ["ledger_periods.locked_key"]
-        return backup.back_up(archive, self._location, [self.register, self.ledger], omitted)
+        return backup.back_up(archive, self._location, [self.register, self.ledger], NEVER_BACKED_UP)
 
     @staticmethod
     def restore(archive: Path, folder: Path, database: str | None = None) -> str:

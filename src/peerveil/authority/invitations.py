@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.schema import companies, invitations, revocations
+from peerveil.authority.schema import companies, invitations, invited_trustees, revocations
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.certificates import Role, fingerprint, issue
 from peerveil.identity.invitation import SECRET_SIZE, Enrolled, Enrolment, Introduction, Invitation
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.same_company import Known, KnownCompanies, kept_contact
+from peerveil.storage.names import tidy_name
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 
 LIFETIME = timedelta(days=180)
@@ -44,6 +45,14 @@ class _Invitation:
     expires: datetime
     certificate: bytes | None
     company: str | None
+    name: str
+    as_trustee: bool
+
+    @property
+    def role(self) -> Role:
+        if self.as_trustee:
+            return Role.INVITED_TRUSTEE
+        return Role.PROVIDER if self.pseudonym == _PROVIDER else Role.MEMBER
 
 
 _COMPANIES = select_fields(_Company, companies).where(companies.c.id.is_not(None))
@@ -93,6 +102,15 @@ def invite_provider(authority: Authority) -> str:
         return _write_invitations(authority, connection, [_PROVIDER])[0]
 
 
+def invite_trustee(authority: Authority, name: str | None = None) -> str:
+    """Each invitation stands alone. Of those who join, the operator confirms one."""
+    pseudonym, name = secrets.token_hex(16), "" if name is None else tidy_name(name)
+    with authority.register.write() as connection:
+        connection.execute(insert(companies).values(pseudonym=pseudonym, name=name, contact=""))
+        connection.execute(insert(invited_trustees).values(pseudonym=pseudonym, invited_at=authority.clock()))
+        return _write_invitations(authority, connection, [pseudonym])[0]
+
+
 def reissue(authority: Authority, company_id: str, stolen: bool = False) -> IssuedInvitation:
     """A new invitation under the same pseudonym. The old key works until it is used, unless it was stolen."""
     with authority.register.write() as connection:
@@ -120,8 +138,14 @@ def redeem(authority: Authority, request: Enrolment) -> Enrolled:
     now, secret_hash = authority.clock(), _hash(request.secret)
     with authority.register.write() as connection:
         query = (
-            select_fields(_Invitation, invitations, company=companies.c.id)
-            .join_from(invitations, companies)
+            select_fields(
+                _Invitation,
+                invitations,
+                companies,
+                company=companies.c.id,
+                as_trustee=invited_trustees.c.pseudonym.is_not(None),
+            )
+            .select_from(invitations.join(companies).outerjoin(invited_trustees))
             .where(invitations.c.secret_hash == secret_hash)
         )
         invitation = fetch_first(connection, _Invitation, query)
@@ -129,9 +153,10 @@ def redeem(authority: Authority, request: Enrolment) -> Enrolled:
             raise RefusedError(
                 "This invitation is unknown, or a later one replaced it. Ask the authority for a new one."
             )
-        role = Role.PROVIDER if invitation.pseudonym == _PROVIDER else Role.MEMBER
+        role = invitation.role
         if role is not request.role:
-            raise RefusedError(f"This invitation is for a {role}. Use it with `peerveil {role} join`.")
+            invited = "trustee" if invitation.as_trustee else role
+            raise RefusedError(f"This invitation is for a {invited}. Use it with `peerveil {invited} join`.")
         if request.pseudonym not in (None, invitation.pseudonym):
             raise RefusedError(
                 "This invitation is for another company than the one whose key is kept here. "
@@ -150,15 +175,18 @@ def redeem(authority: Authority, request: Enrolment) -> Enrolled:
             )
             _cancel_unused(connection, invitation.pseudonym)
         elif authority.trustee.trust.holder(certificate).key.public_bytes_raw() != request.key:
+            if invitation.as_trustee:
+                raise RefusedError(
+                    "This invitation has been used. If your organisation used it, go on in that folder; "
+                    "if not, tell the authority, and ask for a new one."
+                )
             raise RefusedError(
                 "This invitation has been used. If a colleague used it, ask for their key file; "
                 "if nobody in your company did, ask the authority to reissue it as stolen."
             )
     introduction = None
-    if role is Role.MEMBER:
-        introduction = authority.signer.sign(
-            Introduction(pseudonym=invitation.pseudonym, company=invitation.company)
-        )
+    if known_as := invitation.name if invitation.as_trustee else invitation.company:
+        introduction = authority.signer.sign(Introduction(pseudonym=invitation.pseudonym, company=known_as))
     return Enrolled(root=authority.trustee.root, certificate=certificate, introduction=introduction)
 
 

@@ -3,14 +3,17 @@
 from sqlalchemy import delete, insert, select
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.schema import approvals, revocations
+from peerveil.authority.schema import approvals, invited_trustees, revocations
 from peerveil.errors import RefusedError
+from peerveil.identity.panel import Panel, Seat
 from peerveil.identity.revocation import Revocation, Revocations
-from peerveil.programme.approval import Approval, approved_programme
+from peerveil.programme.approval import Approval
 from peerveil.programme.programme import Programme
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done
-from peerveil.transport.trustee_api import Work
+from peerveil.transport.panel_api import Published
+from peerveil.trustee.panels import Incumbent
+from peerveil.trustee.publications import StoredPublications, lacking
 
 _REVOCATIONS_PER_CALL = 1000
 
@@ -26,35 +29,42 @@ def approve(authority: Authority, programme: Programme) -> None:
         )
 
 
-def approved_digests(authority: Authority) -> list[str]:
-    """Latest last."""
-    with authority.register.read() as connection:
-        return list(connection.scalars(select(approvals.c.digest).order_by(approvals.c.approved_at)))
-
-
-def programme_of(authority: Authority, digest: str) -> Programme:
-    with authority.register.read() as connection:
-        signed = connection.scalar(select(approvals.c.approval).where(approvals.c.digest == digest))
-    if signed is None:
-        raise RefusedError("The authority has not signed this programme. Send it the file for approval.")
-    return approved_programme(authority.trustee.trust, signed, digest)
-
-
-def publish(authority: Authority, as_worker: bool = False) -> Work:
-    """Sends the provider whatever it lacks, and returns its account of the work to do."""
+def publish(authority: Authority) -> None:
+    """Sends the provider whatever it lacks."""
     provider = Client(authority.trustee.provider, authority.trustee, clock=authority.clock)
-    work = provider.get("/v1/trustee/work", Work, {"worker": as_worker})
-    digests = approved_digests(authority)
-    with authority.register.read() as connection:
-        if list(work.programmes) != digests:
-            for signed in connection.scalars(
-                select(approvals.c.approval).order_by(approvals.c.approved_at)
-            ).all():
-                provider.send("POST", "/v1/trustee/programmes", signed, Done)
-        missing = (
-            select(revocations).where(revocations.c.number > work.revocations).order_by(revocations.c.number)
+    RegisterPublications(authority).exchange(provider)
+
+
+class RegisterPublications(StoredPublications):
+    def __init__(self, authority: Authority) -> None:
+        super().__init__(authority.register, authority.trustee.trust, approvals, revocations)
+        self._credentials = authority.trustee
+
+    def check_panel(self, panel: Panel, incumbent: Incumbent | None) -> None:
+        """A replacement needs an invitation written since, or the operator alone could use a spare one."""
+        super().check_panel(panel, incumbent)
+        certificate = panel.certificates[Seat.INVITED_TRUSTEE]
+        if incumbent and incumbent.certificate == certificate:
+            return
+        query = select(invited_trustees.c.invited_at).where(
+            invited_trustees.c.pseudonym == self._trust.holder(certificate).pseudonym
         )
-        for rows in connection.execute(missing).mappings().partitions(_REVOCATIONS_PER_CALL):
-            listed = Revocations(entries=tuple(Revocation(**row) for row in rows))
-            provider.send("POST", "/v1/trustee/revocations", listed, Done)
-    return work
+        with self._database.read() as connection:
+            invited_at = connection.scalar(query)
+        if invited_at is None or (incumbent and invited_at <= incumbent.since):
+            raise RefusedError(
+                "The authority has not invited this trustee since the seat was last filled. Ask it for a new "
+                "invitation, or confirm the sitting trustee again."
+            )
+
+    def exchange(self, provider: Client) -> None:
+        published = provider.get("/v1/trustee/publications", Published)
+        for digest in lacking(self.approved(), published.programmes):
+            provider.send("POST", "/v1/trustee/programmes", self.approval(digest), Done)
+        after = published.revocations
+        missing = select(revocations).where(revocations.c.number > after).order_by(revocations.c.number)
+        with self._database.read() as connection:
+            for rows in connection.execute(missing).mappings().partitions(_REVOCATIONS_PER_CALL):
+                listed = Revocations(after=after, entries=tuple(Revocation(**row) for row in rows))
+                provider.send("POST", "/v1/trustee/revocations", self._credentials.sign(listed), Done)
+                after = listed.entries[-1].number

@@ -19,7 +19,7 @@ companies = Table(
     "companies",
     metadata,
     Column("pseudonym", String, primary_key=True),
-    Column("id", String, unique=True),  # none for the provider
+    Column("id", String, unique=True),  # none for the provider and the invited trustees
     required("name", String),
     required("contact", String),
     required("revoked", Boolean, default=False),
@@ -31,6 +31,12 @@ invitations = Table(
     required("pseudonym", ForeignKey("companies.pseudonym"), index=True),
     required("expires", Moment),
     Column("certificate", LargeBinary),  # set once it is used
+)
+invited_trustees = Table(
+    "invited_trustees",
+    metadata,
+    Column("pseudonym", ForeignKey("companies.pseudonym"), primary_key=True),
+    required("invited_at", Moment),
 )
 revocations = Table(
     "authority_revocations",

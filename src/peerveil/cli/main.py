@@ -11,10 +11,12 @@ from peerveil.cli.member.commands import commands as member
 from peerveil.cli.output import printable
 from peerveil.cli.provider.commands import commands as provider
 from peerveil.cli.study.commands import commands as study
+from peerveil.cli.trustee.commands import commands as trustee
 from peerveil.errors import PeerveilError
 
 app.add_typer(study, name="study")
 app.add_typer(authority, name="authority")
+app.add_typer(trustee, name="trustee")
 app.add_typer(provider, name="provider")
 app.add_typer(cluster, name="cluster")
 app.add_typer(member, name="member")

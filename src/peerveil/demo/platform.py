@@ -1,4 +1,4 @@
-"""The real servers and the trustee, as separate processes on loopback, each with its own folder and keys."""
+"""The real servers and both trustees, as processes on loopback, each with its own folder and keys."""
 
 import os
 import socket
@@ -6,21 +6,24 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.invitations import invite_provider
+from peerveil.authority.invitations import invite_provider, invite_trustee
 from peerveil.authority.publications import approve, publish
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import UnavailableError
 from peerveil.files import write_private
+from peerveil.identity.certificates import fingerprint
 from peerveil.programme.programme import Programme, programme_toml
 from peerveil.provider import folder as provider_folder
 from peerveil.provider.client.operator import Operator
 from peerveil.transport.client import Client
 from peerveil.transport.operator_api import PeriodStatus
+from peerveil.trustee.folder import InvitedTrustee
+from peerveil.trustee.seat import report
 
 _START_SECONDS = 120
 
@@ -61,15 +64,26 @@ class LocalPlatform:
             self.await_server(self._authority_url)
             provider_folder.join(self.folder / "provider", invite_provider(self.authority))
             self.start("provider", "provider", "serve", *self._provider_options)
-            if protocol_of(self._programme).has_trustee:
-                self.start("trustee", "authority", "trustee", "--interval", "0.1")
             self.await_server(self.url)
+            self.operator = Operator(self.folder / "provider")
             publish(self.authority)
+            if protocol_of(self._programme).has_trustee:
+                self._form_panel()
         except BaseException:
             self.__exit__()
             raise
-        self.operator = Operator(self.folder / "provider")
         return self
+
+    def _form_panel(self) -> None:
+        self.start("trustee", "authority", "trustee", "--interval", "0.1")
+        link = invite_trustee(self.authority, "Example University")
+        with closing(InvitedTrustee.join(link, self.folder / "trustee")) as invited:
+            report(invited.trustee)
+        self.start("invited trustee", "trustee", "run", "--interval", "0.1")
+        self.operator.confirm_trustee(fingerprint(invited.credentials.certificate))
+        while self.operator.status().panel.missing:
+            self.check_alive()
+            time.sleep(0.05)
 
     def __exit__(self, *_error: object) -> None:
         for process in self.processes.values():
@@ -85,7 +99,7 @@ class LocalPlatform:
     def start(self, name: str, role: str, *arguments: str) -> None:
         # Settings meant for a real platform on this machine must not reach this one.
         settings = {key: value for key, value in os.environ.items() if not key.startswith("PEERVEIL_")}
-        if self._database:
+        if self._database and role != "trustee":  # two ledgers cannot share a database
             settings[f"PEERVEIL_{role.upper()}_DATABASE"] = self._database
         command = [sys.executable, "-m", "peerveil", role, *arguments, "--folder", str(self.folder / role)]
         with (self.folder / f"{name}.log").open("ab") as log:

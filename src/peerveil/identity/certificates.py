@@ -23,6 +23,8 @@ from peerveil.errors import VerificationError
 class Role(StrEnum):
     AUTHORITY = "authority"
     TRUSTEE = "trustee"
+    """The authority's own."""
+    INVITED_TRUSTEE = "invited trustee"
     PROVIDER = "provider"
     MEMBER = "member"
 
@@ -42,6 +44,7 @@ class Holder:
     serial: str
     key: Ed25519PublicKey
     expires: datetime
+    certificate: bytes
 
     def check_unexpired(self, moment: datetime) -> None:
         if moment > self.expires:
@@ -83,7 +86,8 @@ def read_holder(root: bytes, certificate: bytes) -> Holder:
         role, pseudonym = (str(attribute.value) for attribute in leaf.subject)
         key = leaf.public_key()
         if isinstance(key, Ed25519PublicKey):
-            return Holder(Role(role), pseudonym, f"{leaf.serial_number:x}", key, leaf.not_valid_after_utc)
+            serial = f"{leaf.serial_number:x}"
+            return Holder(Role(role), pseudonym, serial, key, leaf.not_valid_after_utc, certificate)
     except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion):
         pass
     raise VerificationError(

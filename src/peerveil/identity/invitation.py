@@ -1,6 +1,7 @@
 """Invitations, and the exchange in which one becomes a certificate."""
 
 import base64
+import hashlib
 import re
 from typing import Self
 
@@ -31,6 +32,11 @@ class Invitation(Model):
         """Browsers do not send what follows "#", so the secret never reaches the provider."""
         token = self.secret + bytes.fromhex(self.root_fingerprint) + self.authority.encode()
         return f"{self.provider}/join#{base64.urlsafe_b64encode(token).decode().rstrip('=')}"
+
+    @property
+    def name(self) -> str:
+        """Tells it from others, and gives nothing of the secret away."""
+        return hashlib.sha256(context("invitation name", self.secret)).hexdigest()[:16]
 
     @classmethod
     def from_link(cls, link: str) -> Self:
@@ -81,7 +87,10 @@ class Enrolment(Model):
 
 
 class Introduction(Document, kind="introduction"):
-    """Tells the provider, and nobody else, which listed company a pseudonym is."""
+    """Tells the provider, and nobody else, which listed company a pseudonym is.
+
+    An invited trustee gets one with the name under which it was invited.
+    """
 
     pseudonym: str
     company: str

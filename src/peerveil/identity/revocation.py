@@ -1,7 +1,8 @@
-"""Revocations, as the trustee passes them to the provider."""
+"""Revocations, as the authority's trustee signs them for the other two parties."""
 
 from pydantic import Field
 
+from peerveil.identity.signed import Document
 from peerveil.model import Model, Text
 
 
@@ -13,7 +14,9 @@ class Revocation(Model):
     """False where the certificate was merely replaced."""
 
 
-class Revocations(Model):
+class Revocations(Document, kind="revocations"):
     """A stretch of the authority's list, which only ever grows."""
 
-    entries: tuple[Revocation, ...]
+    after: int = Field(ge=0, lt=2**53)
+    """Nothing between this number and the last entry is left out, so a reader notices a missing stretch."""
+    entries: tuple[Revocation, ...] = Field(min_length=1)

@@ -22,7 +22,15 @@ from sqlalchemy import (
 from peerveil.benchmarking.members.messages import Round
 from peerveil.benchmarking.release import GroupName
 from peerveil.states import PeriodState, RosterState
-from peerveil.storage.columns import IntEnumValue, Moment, ReasonCode, SignedDocument, StrEnumValue, required
+from peerveil.storage.columns import (
+    CosignedDocument,
+    IntEnumValue,
+    Moment,
+    ReasonCode,
+    SignedDocument,
+    StrEnumValue,
+    required,
+)
 
 
 class GroupNames(TypeDecorator[Sequence[GroupName]]):
@@ -48,7 +56,24 @@ platform = Table(  # one row
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     required("directory_version", Integer),  # new with every change of members or groups
-    Column("trustee_seen", Moment),
+)
+trustees = Table(  # each that has called, whether it has a seat or not
+    "trustees",
+    metadata,
+    Column("certificate", LargeBinary, primary_key=True),
+    required("name", String),
+    required("registered_at", Moment),
+    required("confirmed", Boolean),  # of one invited trustee at most
+    Column("seen_at", Moment),
+    Column("signed", SignedDocument),  # the last panel that it signed
+    Column("objection", String),
+)
+panels = Table(
+    "panels",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    required("digest", String, unique=True),
+    required("panel", CosignedDocument),
 )
 programmes = Table(
     "programmes",
@@ -63,6 +88,12 @@ revocations = Table(
     Column("number", BigInteger, primary_key=True, autoincrement=False),
     required("serial", String, index=True),
     required("voids_submissions", Boolean),
+)
+revocation_lists = Table(  # as they were signed, for the invited trustee
+    "revocation_lists",
+    metadata,
+    Column("last", BigInteger, primary_key=True, autoincrement=False),
+    required("signed", SignedDocument),
 )
 nonces = Table(
     "nonces",

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 
 from peerveil.member_pages.routes import page_router
-from peerveil.provider.api import accounts, agent, browser, member, operator, trustee
+from peerveil.provider.api import accounts, agent, browser, member, operator, panel, trustee
 from peerveil.provider.api.guards import SECURITY_SCHEMES, RateLimit
 from peerveil.provider.api.jobs import routers as job_routers
 from peerveil.provider.background import running_in_background
@@ -27,6 +27,7 @@ def create_app(provider: Provider) -> FastAPI:
         member.router,
         agent.router,
         member.newcomers,
+        *panel.routers,
         trustee.router,
         trustee.sockets,
         operator.router,

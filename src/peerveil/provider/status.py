@@ -1,28 +1,27 @@
 """How things stand, for the operator and for the trustee."""
 
-from datetime import timedelta
-
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
+from peerveil.identity.certificates import fingerprint
+from peerveil.identity.panel import Seat
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import audit, groups, members, platform, programmes, rosters
+from peerveil.provider.schema import audit, groups, members, rosters
 from peerveil.provider.store import counting
 from peerveil.provider.store.closing import releases_nothing
 from peerveil.provider.store.periods import PeriodRecord, all_periods
-from peerveil.provider.store.publications import last_revocation
 from peerveil.provider.store.rosters import ready
+from peerveil.provider.store.seating import Seating
 from peerveil.states import PeriodState, RosterState
-from peerveil.transport.operator_api import Audit, AuditEntry, PeriodStatus, Status
+from peerveil.transport.operator_api import Audit, AuditEntry, PanelStatus, PeriodStatus, SeatStatus, Status
 from peerveil.transport.trustee_api import PeriodWork, Work
-
-_SEEN_PRECISION = timedelta(minutes=1)
 
 
 def status(provider: Provider, connection: Connection) -> Status:
     programme, listed = provider.latest_programme(connection), members.c.group_id.is_not(None)
+    panel = panel_status(provider, connection)
     return Status(
         programme=programme.digest if programme else None,
         programme_name=programme.name if programme else None,
@@ -30,8 +29,32 @@ def status(provider: Provider, connection: Connection) -> Status:
         joined=_count(connection, listed & members.c.pseudonym.is_not(None)),
         groups=_count(connection, ~groups.c.dissolved),
         changes_requested=_count(connection, members.c.requested_criteria.is_not(None)),
-        trustee_seen=connection.scalar(select(platform.c.trustee_seen)),
+        trustee_seen=panel.seats[Seat.AUTHORITY_TRUSTEE].seen,
+        panel=panel,
         periods=tuple(period_status(provider, connection, period) for period in all_periods(connection)),
+    )
+
+
+def panel_status(provider: Provider, connection: Connection) -> PanelStatus:
+    seating = Seating(provider, connection)
+    panel, seats = seating.panel, [SeatStatus(title=Seat.PROVIDER.title, name=provider.name)]
+    for seat in (Seat.AUTHORITY_TRUSTEE, Seat.INVITED_TRUSTEE):
+        trustee = seating.registered[panel.certificates[seat]] if panel else seating.chosen.get(seat)
+        seats.append(
+            SeatStatus(
+                title=seat.title,
+                name=trustee.name,
+                fingerprint=fingerprint(trustee.certificate),
+                seen=trustee.seen_at,
+            )
+            if trustee
+            else SeatStatus(title=seat.title)
+        )
+    return PanelStatus(
+        number=panel.number if panel else None,
+        seats=tuple(seats),
+        unconfirmed=len(seating.unconfirmed),
+        missing=tuple(seating.missing()),
     )
 
 
@@ -76,15 +99,10 @@ def _waiting_for(provider: Provider, connection: Connection, period: PeriodRecor
     return steps_for(provider, connection, period).awaited(connection, period, held)
 
 
-def trustee_work(provider: Provider, for_worker: bool) -> Work:
+def trustee_work(provider: Provider) -> Work:
     with provider.database.read() as connection:
-        seen = connection.scalar(select(platform.c.trustee_seen))
         with_rosters = set(connection.scalars(select(rosters.c.period).where(ready(provider)).distinct()))
-        work = Work(
-            programmes=tuple(
-                connection.scalars(select(programmes.c.digest).order_by(programmes.c.approved_at))
-            ),
-            revocations=last_revocation(connection),
+        return Work(
             periods=tuple(
                 PeriodWork(
                     name=period.name,
@@ -99,10 +117,6 @@ def trustee_work(provider: Provider, for_worker: bool) -> Work:
                 if protocol_of(provider.programme(connection, period.programme)).has_trustee
             ),
         )
-    if for_worker and (seen is None or abs(provider.clock() - seen) > _SEEN_PRECISION):
-        with provider.database.write() as connection:
-            connection.execute(update(platform).values(trustee_seen=provider.clock()))
-    return work
 
 
 def audit_log(connection: Connection, before: int | None, limit: int) -> Audit:

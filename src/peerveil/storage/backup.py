@@ -44,7 +44,7 @@ def back_up(
         with draft.open("wb") as stream:
             with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
                 zipped.writestr("contents.txt", f"{contents}\n")
-                files = [location.folder / name for name in layout.files]
+                files = [location.folder / name for name in (*layout.files, layout.name_file)]
                 for file in [*filter(Path.exists, files), *Path(scratch).glob("*.db")]:
                     zipped.write(file, file.name)
             stream.flush()
@@ -85,7 +85,7 @@ def _unpack(archive: Path, layout: Layout, folder: Path, stack: ExitStack) -> li
     damaged = InputError(f"{archive} is damaged, or is not a backup of this role. Use another.")
     try:
         with zipfile.ZipFile(archive) as zipped:
-            for name in {*layout.files} & {*zipped.namelist()}:
+            for name in {*layout.files, layout.name_file} & {*zipped.namelist()}:
                 create_private(folder / name, zipped.read(name))
             for name in layout.migrations:
                 claim(folder / f"{name}.db")

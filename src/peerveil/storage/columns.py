@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Column, DateTime, Dialect, Integer, LargeBinary, String, TypeDecorator
 
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.reasons import Reason
 
@@ -43,6 +44,17 @@ class ReasonCode(TypeDecorator[Reason]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Reason | None:
         return Reason.from_json(value) if value else None
+
+
+class CosignedDocument(TypeDecorator[Cosigned]):
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Cosigned | None, dialect: Dialect) -> bytes | None:
+        return value.to_json() if value else None
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> Cosigned | None:
+        return Cosigned.from_json(value) if value else None
 
 
 class StrEnumValue(TypeDecorator[Enum]):

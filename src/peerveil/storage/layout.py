@@ -19,10 +19,16 @@ class Layout:
     counted: Mapping[str, str]
     """Names for the tables that say what a backup holds. The first has rows in any platform that is used."""
     other_files: tuple[str, ...] = ()
+    first_command: str = "init"
 
     @property
     def files(self) -> tuple[str, ...]:
         return self.keys + self.other_files
+
+    @property
+    def name_file(self) -> str:
+        """Holds the organisation's name, if it has given one."""
+        return f"{self.role}-name.txt"
 
     def location_file(self, folder: Path) -> Path:
         return folder / f"{self.role}-database.txt"
@@ -37,5 +43,5 @@ class Layout:
             return PUT_BACK
         return (
             f"Name the {self.role}'s folder with --folder. "
-            f"If there has never been one, run `peerveil {self.role} init`."
+            f"If there has never been one, run `peerveil {self.role} {self.first_command}`."
         )

@@ -1,6 +1,5 @@
-"""Turning an invitation into credentials, for a member or for the provider."""
+"""Turning an invitation into credentials, for a member, the provider or an invited trustee."""
 
-import hashlib
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +9,6 @@ from peerveil.files import create_private, write_private
 from peerveil.identity.certificates import Role, fingerprint
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.identity.invitation import Enrolled, Enrolment, Invitation
-from peerveil.labels import context
 from peerveil.transport.addresses import origin
 from peerveil.transport.client import Client
 
@@ -31,7 +29,7 @@ def _enrol(invitation: Invitation, role: Role, path: Path) -> Credentials:
         raise StateError(f"{path.parent} belongs to another platform. Choose a new folder with --folder.")
 
     # The authority answers a used invitation again for the key that used it, so that key is stored first.
-    name = hashlib.sha256(context("invitation name", invitation.secret)).hexdigest()[:16]
+    name = invitation.name
     pending = path.with_name(f"pending-{name}.key")
     if former and former.invitation == name:
         pending.unlink(missing_ok=True)

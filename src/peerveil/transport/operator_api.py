@@ -103,6 +103,34 @@ class PeriodStatus(Model):
     """What the period is waiting for, or what went wrong."""
 
 
+class SeatStatus(Model):
+    title: str
+    name: str | None = None
+    fingerprint: str | None = None
+    """A trustee's, and the invited one's only once the operator has confirmed it."""
+    seen: AwareDatetime | None = None
+    """When a trustee's worker last called."""
+
+
+class PanelStatus(Model):
+    number: int | None
+    """The current panel's, once all three have signed one."""
+    seats: tuple[SeatStatus, ...]
+    unconfirmed: int
+    """How many invited trustees have joined and are not confirmed."""
+    missing: tuple[str, ...]
+    """Who must do what before a period can open under the `trustee` protocol."""
+
+
+class Fingerprint(Model):
+    fingerprint: Text
+
+
+class Confirmed(Model):
+    name: str
+    panel: PanelStatus
+
+
 class Status(Model):
     programme: str | None
     """The digest of the programme that the next period opens with."""
@@ -112,6 +140,8 @@ class Status(Model):
     groups: int
     changes_requested: int
     trustee_seen: AwareDatetime | None
+    """The authority's trustee."""
+    panel: PanelStatus
     periods: tuple[PeriodStatus, ...]
 
 

@@ -1,7 +1,5 @@
 """What the trustee and the provider say to each other outside a computation."""
 
-from pydantic import Field
-
 from peerveil.benchmarking.submission import PublicKey
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
@@ -20,10 +18,6 @@ class PeriodWork(Model):
 
 
 class Work(Model):
-    programmes: tuple[str, ...]
-    """The digests of the approved programmes that the provider has, latest last."""
-    revocations: int = Field(ge=0, lt=2**53)
-    """The number of the last revocation that it has."""
     periods: tuple[PeriodWork, ...]
     """Those under the `trustee` protocol."""
 

@@ -2,19 +2,43 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Date,
     ForeignKey,
+    Integer,
     LargeBinary,
     MetaData,
     String,
     Table,
 )
 
-from peerveil.storage.columns import Moment, SignedDocument, required
+from peerveil.storage.columns import CosignedDocument, Moment, SignedDocument, required
 
 metadata = MetaData()
 
+panels = Table(
+    "ledger_panels",
+    metadata,
+    Column("digest", String, primary_key=True),
+    required("number", Integer),
+    required("signed_at", Moment),
+    Column("panel", CosignedDocument),  # once all three have signed
+)
+approvals = Table(  # this and the next are the invited trustee's copies; the authority's reads the register
+    "ledger_approvals",
+    metadata,
+    Column("digest", String, primary_key=True),
+    required("approved_at", Moment),
+    required("approval", SignedDocument),
+)
+revocations = Table(
+    "ledger_revocations",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    required("serial", String),
+    required("voids_submissions", Boolean),
+)
 periods = Table(
     "ledger_periods",
     metadata,

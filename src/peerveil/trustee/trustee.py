@@ -1,31 +1,21 @@
-"""What every part of a running trustee needs: its key, its ledger, its clock and the authority's word."""
+"""What every part of a running trustee needs: its key, ledger, panels and clock, and the authority's word."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 from peerveil.clock import Clock
 from peerveil.identity.credentials import Credentials
-from peerveil.programme.programme import Programme
+from peerveil.identity.panel import Seat
 from peerveil.storage.database import Database
-from peerveil.transport.trustee_api import Work
+from peerveil.transport.client import Client
+from peerveil.trustee.panels import KnownPanels
+from peerveil.trustee.publications import Publications
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-
-
-class Publications(Protocol):
-    """The programmes that the authority has approved, and the certificates that it has revoked."""
-
-    def programme(self, digest: str) -> Programme: ...
-
-    def latest_digest(self) -> str: ...
-
-    def last_revocation(self) -> int: ...
-
-    def voided_serials(self, up_to: int) -> frozenset[str]: ...
-
-    def publish(self) -> Work:
-        """Sends the provider whatever it lacks, and returns its account of the work to do."""
+NEVER_BACKED_UP = ("ledger_periods.locked_key",)
+"""With its sealing key, an old ledger would let the trustee compute a released period again."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +24,18 @@ class Trustee:
     ledger: Database
     publications: Publications
     clock: Clock
+    name: Callable[[], str]
+    """Asked each time, so that a new name needs no restart."""
+
+    @property
+    def seat(self) -> Seat:
+        """The one that its role can fill, on any panel."""
+        return next(seat for seat in Seat if seat.role is self.credentials.holder.role)
+
+    @cached_property
+    def panels(self) -> KnownPanels:
+        return KnownPanels(self.ledger, self.credentials.trust)
+
+    @cached_property
+    def provider(self) -> Client:
+        return Client(self.credentials.provider, self.credentials, clock=self.clock)

@@ -6,15 +6,16 @@ from collections import defaultdict
 
 from peerveil.benchmarking.computation import BATCH_ANSWERS
 from peerveil.errors import PeerveilError, ProtocolError, RefusedError, VerificationError
+from peerveil.identity.panel import Seat
 from peerveil.programme.calendar import Period
 from peerveil.states import PeriodState
-from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done
-from peerveil.transport.trustee_api import PeriodWork, SubmissionPage, Verdict
+from peerveil.transport.trustee_api import PeriodWork, SubmissionPage, Verdict, Work
 from peerveil.transport.websocket_client import open_channel
 from peerveil.trustee import ledger
 from peerveil.trustee.batch import NO_KEY, compute_batch
 from peerveil.trustee.period_keys import erase_keys, period_keys_for, validator_for
+from peerveil.trustee.seat import keep_seat
 from peerveil.trustee.trustee import Trustee
 
 _log = logging.getLogger("peerveil.trustee")
@@ -23,7 +24,7 @@ _log = logging.getLogger("peerveil.trustee")
 class Worker:
     def __init__(self, trustee: Trustee, batch_answers: int = BATCH_ANSWERS) -> None:
         self._trustee, self._batch_answers = trustee, batch_answers
-        self._provider = Client(trustee.credentials.provider, trustee.credentials, clock=trustee.clock)
+        self._provider = trustee.provider
         trustee.ledger.check()
 
     def run(self, stop: threading.Event, interval: float) -> None:
@@ -45,7 +46,9 @@ class Worker:
 
     def step(self) -> bool:
         """Does the next piece of work, if there is one. A period in trouble holds up no other."""
-        work = self._trustee.publications.publish()
+        if not keep_seat(self._trustee) or self._trustee.seat is Seat.INVITED_TRUSTEE:
+            return False
+        work = self._provider.get("/v1/trustee/work", Work)
         erase_keys(
             self._trustee, [period.name for period in work.periods if period.state == PeriodState.RELEASED]
         )

@@ -17,6 +17,13 @@ from peerveil.transport.server import MAX_BODY
 from peerveil.transport.websocket_client import open_channel
 
 EXAMPLES = {"period": "2025-Q1", "digest": "0" * 64}
+ALLOWED = {
+    "member": {"member"},
+    "operator": {"operator"},
+    "authority's trustee": {"authority's trustee"},
+    "trustee": {"authority's trustee", "invited trustee"},
+    "any trustee": {"authority's trustee", "invited trustee", "unconfirmed trustee", "replaced trustee"},
+}
 
 
 def routes(platform):
@@ -33,9 +40,14 @@ def routes(platform):
 
 def test_a_member_calling_an_operators_or_trustees_route_is_refused_and_so_is_every_other_role(platform):
     [member] = platform.enrol(Retail=1)
+    replaced = platform.as_invited
+    platform.seat(platform.join_trustee())
     callers = {
         "member": member.provider,
-        "trustee": platform.as_trustee,
+        "authority's trustee": platform.as_trustee,
+        "invited trustee": platform.as_invited,
+        "unconfirmed trustee": platform.join_trustee().trustee.provider,
+        "replaced trustee": replaced,
         "operator": Client(platform.url, token=platform.provider.operator_token),
         "provider": Client(platform.url, platform.provider.credentials),
         "authority": Client(platform.url, platform.authority.signer),
@@ -43,15 +55,15 @@ def test_a_member_calling_an_operators_or_trustees_route_is_refused_and_so_is_ev
         "nobody": Client(platform.url),
     }
     listed = list(routes(platform))
-    assert {owner for _, _, owner in listed} == {"member", "trustee", "operator"}
+    assert {owner for _, _, owner in listed} == ALLOWED.keys()
     with httpx2.Client(base_url=platform.url, trust_env=False) as http:
         for method, path, owner in listed:
             for role, caller in callers.items():
                 status = http.request(method, path, headers=caller.headers(method, path)).status_code
-                assert (status in (401, 403)) == (role != owner), (role, method, path, status)
+                assert (status in (401, 403)) == (role not in ALLOWED[owner]), (role, method, path, status)
                 assert status < 500
     for role, caller in callers.items():
-        if role != "trustee":
+        if role not in ALLOWED["trustee"]:
             with (
                 pytest.raises((RefusedError, VerificationError)),
                 open_channel(caller, "/v1/trustee/periods/2025-Q1/computation"),

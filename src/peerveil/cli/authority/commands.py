@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerveil.cli import serving
+from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
 from peerveil.cli.options import reads_table
 from peerveil.cli.output import confirm, printable, say, say_table
@@ -82,25 +82,15 @@ def serve(
 def trustee(
     folder: Folder = FOLDER,
     database: Database = None,
-    once: Annotated[bool, typer.Option("--once", help="Do what there is to do, then stop.")] = False,
-    interval: Annotated[float, typer.Option(min=0.05, help="Seconds between two looks for work.")] = 2,
-    batch: Annotated[
-        int | None, typer.Option(min=1, help="Answers in one computation; fewer need less memory.")
-    ] = None,
+    once: working.Once = False,
+    interval: working.Interval = 2,
+    batch: working.Batch = None,
     log_level: serving.LogLevel = "info",
 ) -> None:
-    """Run the trustee, which gives each period a key and computes with the provider."""
+    """Run the authority's trustee, which signs the panel, gives each period a key and computes."""
     from peerveil.authority.trustee import trustee_of
-    from peerveil.benchmarking.computation import BATCH_ANSWERS
-    from peerveil.transport.logs import start_logging
-    from peerveil.trustee.worker import Worker
 
-    start_logging(log_level)
-    worker = Worker(trustee_of(open_authority(folder, database)), batch or BATCH_ANSWERS)
-    if once:
-        worker.drain()
-    else:
-        worker.run(serving.stop_on_signal(), interval)
+    working.work(trustee_of(open_authority(folder, database)), once, interval, batch, log_level)
 
 
 @commands.command()
@@ -115,8 +105,8 @@ def approve(
     from peerveil.programme.programme import load_programme
 
     loaded, authority = load_programme(programme), open_authority(folder, database)
-    digests = publications.approved_digests(authority)
-    _review_kpis(loaded, [publications.programme_of(authority, digest) for digest in digests], yes)
+    register = publications.RegisterPublications(authority)
+    _review_kpis(loaded, [register.programme(digest) for digest in register.approved()], yes)
     publications.approve(authority, loaded)
     say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
     ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]

@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -15,8 +16,10 @@ from starlette.requests import HTTPConnection
 
 from peerveil.errors import RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Holder, Role
+from peerveil.identity.panel import Seat
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, nonces, revocations
+from peerveil.provider.store.panels import current_panel
 from peerveil.transport.failures import RateError
 from peerveil.transport.signatures import CERTIFICATE_HEADER, SignedRequest
 
@@ -75,6 +78,16 @@ def caller_of(call: HTTPConnection) -> Caller:
     return caller
 
 
+def holder_of(call: HTTPConnection) -> Holder:
+    holder: Holder = call.state.holder
+    return holder
+
+
+def seat_of(call: HTTPConnection) -> Seat:
+    seat: Seat = call.state.seat
+    return seat
+
+
 async def check_operator(request: Request) -> None:
     expected = f"Bearer {provider_of(request).operator_token}".encode()
     if not hmac.compare_digest(request.headers.get("authorization", "").encode(), expected):
@@ -83,7 +96,7 @@ async def check_operator(request: Request) -> None:
         raise VerificationError("This call needs the operator's credential, from operator.token.")
 
 
-async def check_signature(call: HTTPConnection, role: Role) -> tuple[Holder, str | None, int | None]:
+async def check_signature(call: HTTPConnection, *roles: Role) -> tuple[Holder, str | None, int | None]:
     """The signer, and for a registered member its id and group."""
     provider, scope = provider_of(call), call.scope
     target = scope["raw_path"] + (b"?" + scope["query_string"] if scope["query_string"] else b"")
@@ -92,11 +105,11 @@ async def check_signature(call: HTTPConnection, role: Role) -> tuple[Holder, str
     url = provider.credentials.provider + target.decode("latin-1")
     signed = SignedRequest(provider.trust, method, url, dict(call.headers), provider.clock())
     holder = signed.holder
-    if holder.role is not role:
+    if holder.role not in roles:
         raise RefusedError(
-            f"Only a {role} may make this call, and the request was signed by a {holder.role}."
+            f"Only a {roles[0]} may make this call, and the request was signed as {holder.role}."
         )
-    if role is Role.MEMBER:
+    if holder.role is Role.MEMBER:
         call.app.state.rate_limit.spend(holder.pseudonym)
     revoked, member, group = await provider.database.run(_registration, holder)
     if revoked:
@@ -110,8 +123,34 @@ async def check_signature(call: HTTPConnection, role: Role) -> tuple[Holder, str
     return holder, member, group
 
 
-async def check_trustee(call: HTTPConnection) -> None:
+async def check_authority_trustee(call: HTTPConnection) -> None:
     await check_signature(call, Role.TRUSTEE)
+
+
+async def check_any_trustee(call: HTTPConnection) -> None:
+    """With or without a seat."""
+    call.state.holder, _, _ = await check_signature(call, Role.TRUSTEE, Role.INVITED_TRUSTEE)
+
+
+async def check_trustee(call: HTTPConnection) -> None:
+    """One that sits on the current panel. `seat_of` then says where."""
+    await check_any_trustee(call)
+    await _check_seated(call)
+
+
+async def check_reader(call: HTTPConnection) -> None:
+    """A seated trustee, or the authority's, which publishes with or without a panel."""
+    await check_any_trustee(call)
+    if holder_of(call).role is not Role.TRUSTEE:
+        await _check_seated(call)
+
+
+async def _check_seated(call: HTTPConnection) -> None:
+    provider = provider_of(call)
+    panel = await provider.database.run(partial(current_panel, provider))
+    if panel is None:
+        raise RefusedError("The panel is not complete. `peerveil provider status` tells the operator why.")
+    call.state.seat = panel.seat_of(holder_of(call).certificate)
 
 
 async def check_newcomer(request: Request) -> None:

@@ -11,7 +11,7 @@ from peerveil.provider import status
 from peerveil.provider.aggregation import tasks
 from peerveil.provider.api.guards import check_operator, guarded, provider_of
 from peerveil.provider.api.member import PeriodName, list_groups, read_programme
-from peerveil.provider.store import closing, grouping, members, periods, releases
+from peerveil.provider.store import closing, grouping, members, periods, releases, trustees
 from peerveil.transport import operator_api as api
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY
@@ -28,6 +28,13 @@ router.get("/groups")(list_groups)
 def read_status(request: Request) -> api.Status:
     with provider_of(request).database.read() as connection:
         return status.status(provider_of(request), connection)
+
+
+@router.put("/trustee")
+def confirm_trustee(request: Request, given: api.Fingerprint) -> api.Confirmed:
+    """Choose the invited trustee, by the fingerprint that it gave the operator directly."""
+    name = trustees.confirm(provider_of(request), given.fingerprint)
+    return api.Confirmed(name=name, panel=read_status(request).panel)
 
 
 @router.post("/members", max_body_size=LARGE_BODY)

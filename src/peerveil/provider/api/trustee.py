@@ -7,14 +7,13 @@ from fastapi import APIRouter, Query, Request, WebSocket
 
 from peerveil.benchmarking.computation import BATCH_ANSWERS
 from peerveil.errors import PeerveilError
-from peerveil.identity.revocation import Revocations
 from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider import status
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of
 from peerveil.provider.api.member import PeriodName
 from peerveil.provider.computation.batch import BatchRunner
-from peerveil.provider.store import periods, publications, rosters
+from peerveil.provider.store import periods, rosters
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
@@ -27,21 +26,8 @@ _log = logging.getLogger("peerveil.provider")
 
 
 @router.get("/work")
-def list_work(request: Request, worker: bool = True) -> Work:
-    """The operator is shown when a `worker` last asked."""
-    return status.trustee_work(provider_of(request), worker)
-
-
-@router.post("/programmes", max_body_size=LARGE_BODY)
-def publish_programme(request: Request, approval: Signed) -> Done:
-    publications.accept_programme(provider_of(request), approval)
-    return Done()
-
-
-@router.post("/revocations")
-def publish_revocations(request: Request, revocations: Revocations) -> Done:
-    publications.accept_revocations(provider_of(request), revocations)
-    return Done()
+def list_work(request: Request) -> Work:
+    return status.trustee_work(provider_of(request))
 
 
 @router.put("/periods/{period}/opening")

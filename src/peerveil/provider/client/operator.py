@@ -43,6 +43,10 @@ class Operator:
             )
         return Approval.from_json(self._client.get(f"{_BASE}/programmes/{digest}", Signed).body).programme
 
+    def confirm_trustee(self, fingerprint: str) -> api.Confirmed:
+        given = api.Fingerprint(fingerprint=fingerprint)
+        return self._client.send("PUT", f"{_BASE}/trustee", given, api.Confirmed)
+
     def import_members(self, companies: Sequence[Company]) -> api.ImportResult:
         listed = api.MemberList(members=tuple(map(as_listed, companies)))
         return self._client.send("POST", f"{_BASE}/members", listed, api.ImportResult)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.submission import PeriodKeys, SubmissionValidator
 from peerveil.clock import show_moment
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
@@ -17,6 +18,7 @@ from peerveil.labels import context
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
+from peerveil.provider.store.seating import Seating, panel_for_new_period
 from peerveil.provider.store.transitions import change_state
 from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
@@ -77,6 +79,8 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
     period = calendar.period(request.period or calendar.last_ended(now.date()).name)
     if obstacle := _obstacle(connection, period):
         raise StateError(obstacle)
+    if protocol_of(programme).has_trustee:
+        panel_for_new_period(provider, connection)
     deadline, key = request.deadline or calendar.deadline(now.date()), new_key()
     _check_deadline(deadline, now)
     connection.execute(
@@ -157,6 +161,8 @@ def finish_if_done(provider: Provider, connection: Connection, name: str) -> Non
 def due_to_open(provider: Provider, connection: Connection) -> bool:
     programme = provider.latest_programme(connection)
     if programme is None or not programme.calendar.automatic:
+        return False
+    if protocol_of(programme).has_trustee and Seating(provider, connection).missing():
         return False
     period = programme.calendar.last_ended(provider.clock().date())
     return programme.calendar.has(period) and not _obstacle(connection, period)

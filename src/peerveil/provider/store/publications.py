@@ -7,9 +7,10 @@ from peerveil.identity.revocation import Revocations
 from peerveil.identity.signed import Signed
 from peerveil.programme.approval import Approval, approved_programme
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import programmes, revocations, submissions
+from peerveil.provider.schema import programmes, revocation_lists, revocations, submissions
 from peerveil.provider.store.rosters import UNPLACED
 from peerveil.reasons import Cause, Reason
+from peerveil.transport.panel_api import Published, RevocationLists
 
 
 def accept_programme(provider: Provider, signed: Signed) -> None:
@@ -33,8 +34,28 @@ def last_revocation(connection: Connection) -> int:
     return connection.scalar(select(func.max(revocations.c.number))) or 0
 
 
-def accept_revocations(provider: Provider, listed: Revocations) -> None:
+def published(connection: Connection) -> Published:
+    approved = connection.execute(select(programmes.c.digest, programmes.c.approved_at))
+    return Published(programmes=dict(approved.all()), revocations=_last_listed(connection))
+
+
+def revocations_after(connection: Connection, number: int) -> RevocationLists:
+    query = select(revocation_lists.c.signed).where(revocation_lists.c.last > number)
+    return RevocationLists(lists=tuple(connection.scalars(query.order_by(revocation_lists.c.last).limit(20))))
+
+
+def _last_listed(connection: Connection) -> int:
+    """Below `last_revocation` only while those that 0.1.0 stored have not been sent again, signed."""
+    return connection.scalar(select(func.max(revocation_lists.c.last))) or 0
+
+
+def accept_revocations(provider: Provider, signed: Signed) -> None:
+    listed = provider.trust.verify(signed, Revocations, Role.TRUSTEE)
+    last = max(entry.number for entry in listed.entries)
     with provider.database.write() as connection:
+        if not listed.after <= _last_listed(connection) < last:
+            return  # nothing new, or not the next; the authority's trustee looks again
+        connection.execute(insert(revocation_lists).values(last=last, signed=signed))
         known = last_revocation(connection)
         if new := {entry.number: dict(entry) for entry in listed.entries if entry.number > known}:
             connection.execute(insert(revocations), list(new.values()))

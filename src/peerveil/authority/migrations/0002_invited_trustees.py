@@ -1,0 +1,15 @@
+"""The organisations that were invited as trustee."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "invited_trustees",
+        sa.Column("pseudonym", sa.String(), sa.ForeignKey("companies.pseudonym"), primary_key=True),
+        sa.Column("invited_at", sa.DateTime(), nullable=False),
+    )

@@ -1,0 +1,1 @@
+"""`peerveil trustee`."""

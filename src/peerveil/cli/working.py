@@ -1,0 +1,27 @@
+"""Running a trustee's worker, which the authority and the invited trustee both do."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerveil.cli.serving import stop_on_signal
+
+if TYPE_CHECKING:
+    from peerveil.trustee.trustee import Trustee
+
+Once = Annotated[bool, typer.Option("--once", help="Do what there is to do, then stop.")]
+Interval = Annotated[float, typer.Option(min=0.05, help="Seconds between two looks for work.")]
+Batch = Annotated[int | None, typer.Option(min=1, help="Answers in one computation; fewer need less memory.")]
+
+
+def work(trustee: "Trustee", once: bool, interval: float, batch: int | None, log_level: str) -> None:
+    from peerveil.benchmarking.computation import BATCH_ANSWERS
+    from peerveil.transport.logs import start_logging
+    from peerveil.trustee.worker import Worker
+
+    start_logging(log_level)
+    worker = Worker(trustee, batch or BATCH_ANSWERS)
+    if once:
+        worker.drain()
+    else:
+        worker.run(stop_on_signal(), interval)

@@ -1,0 +1,91 @@
+"""The panel and the authority's publications, for members and trustees."""
+
+from typing import Annotated
+
+from fastapi import Query, Request
+
+from peerveil.identity.cosigned import Cosigned
+from peerveil.identity.panel import Panels, Party
+from peerveil.identity.signed import Signed
+from peerveil.provider.api import guards
+from peerveil.provider.api.guards import guarded, holder_of, provider_of
+from peerveil.provider.api.member import Digest, read_programme
+from peerveil.provider.store import panels, publications, trustees
+from peerveil.transport.member_api import Done
+from peerveil.transport.panel_api import Objection, Published, Registration, RevocationLists, Standing
+from peerveil.transport.server import LARGE_BODY
+
+_members = guarded("/v1", "member", guards.check_member)
+_candidates = guarded("/v1/trustee", "any trustee", guards.check_any_trustee)
+_readers = guarded("/v1/trustee", "trustee", guards.check_reader)
+_authority = guarded("/v1/trustee", "authority's trustee", guards.check_authority_trustee)
+routers = _members, _candidates, _readers, _authority
+
+_readers.get("/programmes/{digest}", response_model=Signed)(read_programme)
+
+
+@_members.get("/panels")
+@_readers.get("/panels")
+async def list_panels(request: Request) -> Panels:
+    return await provider_of(request).database.run(panels.all_panels)
+
+
+@_members.get("/panels/{digest}")
+async def read_panel(request: Request, digest: Digest) -> Cosigned:
+    return await provider_of(request).database.run(panels.signed_panel, digest)
+
+
+@_candidates.get("/standing")
+def read_standing(request: Request, worker: bool = True) -> Standing:
+    """The operator is shown when a `worker` last asked."""
+    return trustees.standing(provider_of(request), holder_of(request).certificate, worker)
+
+
+@_candidates.put("/registration")
+def register_trustee(request: Request, registration: Registration) -> Done:
+    party = Party(name=registration.name, certificate=holder_of(request).certificate)
+    trustees.register(provider_of(request), party)
+    return Done()
+
+
+@_candidates.put("/proposal/signature")
+def sign_panel(request: Request, panel: Signed) -> Done:
+    trustees.accept_signature(provider_of(request), panel)
+    return Done()
+
+
+@_candidates.put("/proposal/objection")
+def decline_panel(request: Request, objection: Objection) -> Done:
+    trustees.accept_objection(provider_of(request), holder_of(request).certificate, objection.reason)
+    return Done()
+
+
+@_candidates.post("/panels")
+def hand_back_panel(request: Request, panel: Cosigned) -> Done:
+    trustees.recover_panel(provider_of(request), panel)
+    return Done()
+
+
+@_readers.get("/publications")
+def list_publications(request: Request) -> Published:
+    with provider_of(request).database.read() as connection:
+        return publications.published(connection)
+
+
+@_readers.get("/revocations")
+def read_revocations(request: Request, after: Annotated[int, Query(ge=0, lt=2**53)] = 0) -> RevocationLists:
+    """The first few lists with an entry past `after`."""
+    with provider_of(request).database.read() as connection:
+        return publications.revocations_after(connection, after)
+
+
+@_authority.post("/programmes", max_body_size=LARGE_BODY)
+def publish_programme(request: Request, approval: Signed) -> Done:
+    publications.accept_programme(provider_of(request), approval)
+    return Done()
+
+
+@_authority.post("/revocations")
+def publish_revocations(request: Request, revocations: Signed) -> Done:
+    publications.accept_revocations(provider_of(request), revocations)
+    return Done()

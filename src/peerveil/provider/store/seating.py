@@ -1,0 +1,132 @@
+"""Who is to sit on the panel, and what is missing until they do.
+
+The proposal is not stored. It follows from the provider's own key and name, the authority's latest trustee,
+and the invited trustee that the operator has confirmed.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from peerveil.benchmarking.protocols import protocol_of
+from peerveil.errors import StateError
+from peerveil.identity.certificates import Role
+from peerveil.identity.panel import Panel, Party, Seat, verify_panel
+from peerveil.identity.signed import Signed
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import periods, trustees
+from peerveil.provider.store.panels import all_panels, current_panel
+from peerveil.states import PeriodState
+from peerveil.storage.records import fetch_all, select_fields
+from peerveil.transport.panel_api import SeatState
+
+_RUN = {Seat.AUTHORITY_TRUSTEE: "peerveil authority trustee", Seat.INVITED_TRUSTEE: "peerveil trustee run"}
+_INVITE = (
+    "The authority must invite a second trustee, with `peerveil authority invite --trustee`, "
+    "and that organisation must run `peerveil trustee join` with the link."
+)
+_CONFIRM = (
+    "Ask that organisation itself, and not the authority, for the fingerprint that `peerveil trustee status` "
+    "shows. Confirm it in the console, or with `peerveil provider confirm-trustee FINGERPRINT`."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class TrusteeRecord:
+    certificate: bytes
+    name: str
+    confirmed: bool
+    seen_at: datetime | None
+    signed: Signed | None
+    objection: str | None
+
+    def has_signed(self, panel: Panel) -> bool:
+        return self.signed is not None and self.signed.body == panel.model_dump_json()
+
+
+_TRUSTEES = select_fields(TrusteeRecord, trustees).order_by(trustees.c.registered_at)
+
+
+class Seating:
+    def __init__(self, provider: Provider, connection: Connection) -> None:
+        self._provider, self._connection = provider, connection
+        self.panel = current_panel(provider, connection)
+        self.registered = {each.certificate: each for each in fetch_all(connection, TrusteeRecord, _TRUSTEES)}
+        self.chosen: dict[Seat, TrusteeRecord] = {}
+        for trustee in self.registered.values():
+            if provider.trust.holder(trustee.certificate).role is Role.TRUSTEE:
+                self.chosen[Seat.AUTHORITY_TRUSTEE] = trustee
+            elif trustee.confirmed:
+                self.chosen[Seat.INVITED_TRUSTEE] = trustee
+
+    @property
+    def proposal(self) -> Panel | None:
+        """The next panel, if both trustees are chosen and it would differ from the current one."""
+        if self.chosen.keys() != _RUN.keys():
+            return None
+        own = Party(name=self._provider.name, certificate=self._provider.credentials.certificate)
+        first, second = (
+            Party(name=self.chosen[seat].name, certificate=self.chosen[seat].certificate) for seat in _RUN
+        )
+        if self.panel and self.panel.seats == (own, first, second):
+            return None
+        return Panel(number=self.panel.number + 1 if self.panel else 1, seats=(own, first, second))
+
+    @property
+    def period_in_the_way(self) -> str | None:
+        """A panel changes only between periods. The first may come at any time, for a platform of 0.1.0."""
+        unreleased = select(periods.c.name, periods.c.programme).where(
+            periods.c.state != PeriodState.RELEASED
+        )
+        for name, programme in self._connection.execute(unreleased).all() if self.panel else ():
+            if protocol_of(self._provider.programme(self._connection, programme)).has_trustee:
+                return str(name)
+        return None
+
+    def state_of(self, certificate: bytes) -> SeatState:
+        if self.panel and certificate in self.panel.certificates:
+            return "seated"
+        earlier = (verify_panel(self._provider.trust, each) for each in all_panels(self._connection).panels)
+        if any(certificate in panel.certificates for panel in earlier):
+            return "replaced"
+        chosen = any(trustee.certificate == certificate for trustee in self.chosen.values())
+        return "confirmed" if chosen else "unconfirmed"
+
+    @property
+    def unconfirmed(self) -> list[TrusteeRecord]:
+        return [
+            trustee
+            for certificate, trustee in self.registered.items()
+            if self._provider.trust.holder(certificate).role is Role.INVITED_TRUSTEE
+            and self.state_of(certificate) == "unconfirmed"
+        ]
+
+    def missing(self) -> list[str]:
+        """Who must do what before a period can open. A mere change of name holds nothing up."""
+        steps, proposal = [], self.proposal
+        if Seat.AUTHORITY_TRUSTEE not in self.chosen:
+            steps.append(f"The authority must start its trustee, with `{_RUN[Seat.AUTHORITY_TRUSTEE]}`.")
+        if Seat.INVITED_TRUSTEE not in self.chosen:
+            steps.append(
+                f"An invited trustee has joined, and awaits the operator. {_CONFIRM}"
+                if self.unconfirmed
+                else _INVITE
+            )
+        if proposal is None or (self.panel and self.panel.certificates == proposal.certificates):
+            return steps
+        if period := self.period_in_the_way:
+            return [f"A seat has a new key, and the panel cannot change before {period} is released."]
+        for seat, trustee in self.chosen.items():
+            if trustee.objection:
+                steps.append(f"The panel was declined by {proposal.describe(seat)}: {trustee.objection}")
+            elif not trustee.has_signed(proposal):
+                steps.append(f"Waiting for {proposal.describe(seat)} to sign the panel: `{_RUN[seat]}` does.")
+        return steps
+
+
+def panel_for_new_period(provider: Provider, connection: Connection) -> Panel:
+    seating = Seating(provider, connection)
+    if (missing := seating.missing()) or seating.panel is None:
+        raise StateError(" ".join(["The panel of three is not complete, so no period opens.", *missing]))
+    return seating.panel
