@@ -24,7 +24,7 @@ from peerveil.authority.invitations import invite
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.member import Member
-from peerveil.member_pages.routes import PAGES as MEMBER_PAGES
+from peerveil.member_pages.routes import PATHS as MEMBER_PAGES
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.results import Figures
 from peerveil.programme.programme import Programme
@@ -207,7 +207,7 @@ def main():
         provider.database.close()
         met += [measure(f"/console{path}", partial(fetch, f"/console{path}")) for path in CONSOLE]
         met.append(measure_preview(fetch, f"/console/periods/{OPEN}/closing"))
-        met += [measure(path, partial(fetch, path)) for path in (*MEMBER_PAGES, "/privacy")]
+        met += [measure(path, partial(fetch, path)) for path in MEMBER_PAGES]
         [letter] = invite(platform.authority, [Company("000000", "Example Company 000000", "", {})])
         member = Member.join(letter.link, Path(folder) / "member")
         for path in (*MEMBER_READS, f"programmes/{programme.digest}"):

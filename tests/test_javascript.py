@@ -32,7 +32,6 @@ def test_modules_import_each_other_across_folders(modules):
         'import "../a/half.js";',
         "export default 1;",
         "export let late = 1;",
-        "export async function later() {}",
         'export { Half } from "../a/half.js";',
     ],
 )

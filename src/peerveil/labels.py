@@ -14,7 +14,7 @@ Label = Literal[
     "clustering centres", "clustering job", "clustering keys", "clustering masks", "local signature",
     "projection matrix", "projection secret",
     # the console, and the member's page
-    "console device", "console form", "console session", "key check", "unsent answers",
+    "console device", "console form", "console session", "kept receipt", "key check", "unsent answers",
 ]  # fmt: skip
 
 

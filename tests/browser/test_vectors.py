@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support import edited_programmes, harness
+from support.member_pages import with_modules
 
 from peerveil.benchmarking.submission import Submission, _add_keystream, purpose
 from peerveil.identity.certificates import Role
@@ -33,13 +34,12 @@ def run(browser, tmp_path_factory):
     """Evaluates a function in a page where the modules' exports are global."""
     platform, page = harness.Platform(tmp_path_factory.mktemp("platform"), None), browser.new_page()
     page.goto(platform.url)
-    page.evaluate(
-        """async (paths) => {
-          for (const path of paths) Object.assign(window, await import(`/static/${path}.js`));
-          window.exacts = (all) => new Map(Object.entries(all).map(([name, text]) => [name, exact(text)]));
-        }""",
-        [*(f"protocol/{name}" for name in MODULES), "reading/numbers", "report/exact"],
-    )
+    expose = """() => {
+      Object.assign(window, exported);
+      window.exacts = (all) => new Map(Object.entries(all).map(([name, text]) => [name, exact(text)]));
+    }"""
+    paths = [*(f"protocol/{name}" for name in MODULES), "reading/numbers", "report/exact", "report/lineage"]
+    page.evaluate(with_modules(expose, *paths))
     yield page.evaluate
     platform.stop()
 
@@ -166,7 +166,7 @@ def test_ids_fold_alike(run):
         first = {}
         return [first.setdefault(each, index) for index, each in enumerate(folded)]
 
-    in_browser = run("async (texts) => texts.map((await import('/static/report/lineage.js')).fold)", texts)
+    in_browser = run("(texts) => texts.map(fold)", texts)
     assert classes(in_browser) == classes(map(fold, texts))
 
 

@@ -155,7 +155,7 @@ def test_an_unknown_protocol_takes_no_answers_and_no_release_from_the_provider(r
         for path in ("/", "/answers", "/report"):
             page.goto(platform.url + path)
             see(page, "a protocol that this page does not know")
-            assert page.locator(".report, .answer").count() == 0
+            assert page.locator(".report, #fields .answer").count() == 0
 
 
 def test_a_server_that_is_not_the_invitations_authority(running, page, make_platform):

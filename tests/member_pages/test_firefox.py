@@ -10,6 +10,7 @@ from support.member_pages import KEEP_SEED, PASSPHRASE
 from peerveil.authority.invitations import reissue
 from peerveil.identity.key_file import KeyFile
 from peerveil.member.member import CREDENTIALS, Member
+from peerveil.member_pages.page import page_bytes
 from peerveil.reports.html import render_html
 
 
@@ -60,6 +61,40 @@ def test_from_invitation_to_report(platform, new_firefox, tmp_path):
     window.see("Signature checked")
     assert window.texts("[data-column=You]") == ["−17.3", "123.0"]
     assert window.download("Download", "report-2025-Q1.html").read_text() == render_html(member.report())
+
+
+def test_the_kept_file_joins_seals_and_reports(platform, new_firefox, tmp_path):
+    platform.enrol(Retail=14)
+    [letter] = platform.invite(Retail=1)
+    platform.open()
+    (tmp_path / "peerveil.html").write_bytes(page_bytes())
+    window = new_firefox()
+    window.goto((tmp_path / "peerveil.html").as_uri())
+    window.press("paste it here")
+    window.see("Your invitation")
+    window.type("link", letter.link)
+    window.press("Join")
+    key_file = save_key_file(window)
+    window.press("Continue")
+    window.press("Enter your answers")
+    window.see("Understood as")
+    (tmp_path / "ours.csv").write_text("KPI,Answer\nMargin,-17.3\nDays,123\n")
+    window.type("file", tmp_path / "ours.csv")
+    window.see("Read 2 answers from ours.csv")
+    window.press("Check and seal")
+    window.press("Seal and send")
+    window.see("Your answers are sealed and sent")
+
+    platform.submit()
+    platform.release()
+    window.driver.refresh()
+    window.see("No key file?")
+    window.type("key-file", key_file)
+    window.type("passphrase", PASSPHRASE)
+    window.press("Sign in")
+    window.press("Read the report")
+    window.see("Signature checked")
+    assert window.texts("[data-column=You]") == ["−17.3", "123.0"]
 
 
 def test_a_key_from_the_command_line_signs_in_and_is_renewed(platform, new_firefox, tmp_path):

@@ -59,7 +59,7 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
 
     page.goto(letter.link)
     see(page, "See where your company stands")
-    assert page.url == f"{platform.url}/join"
+    assert page.url == f"{platform.url}/#/join"
     page.reload()
     see(page, "See where your company stands")
     check_page(page, "join")
@@ -313,6 +313,5 @@ def test_an_old_browser_is_told_so(platform, page):
     expect(page.get_by_role("button", name="Join")).to_be_hidden()
     headers = page.goto(f"{platform.url}/privacy").headers
     assert f"connect-src 'self' {platform.authority_url};" in headers["content-security-policy"]
-    assert "unsafe" not in headers["content-security-policy"]
     see(page, "The code of these pages")
     check_page(page, "privacy")

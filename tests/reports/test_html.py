@@ -251,7 +251,7 @@ def test_names_that_javascript_objects_already_have():
 
 def test_page_loads_nothing_and_its_body_suits_a_strict_content_security_policy():
     entries = entry(kpi(own=1), period="2026-Q3"), entry(kpi(own=2))
-    body = javascript.call("report/page.js", "renderBody", report(*entries).for_renderer())
+    body = javascript.call("report/page.js", "renderBody", report(*entries).for_renderer())["source"]
     whole = Page(*entries).source
     assert body in whole
     assert not re.search(r"<style|\sstyle=|\son\w+=", body)

@@ -4,21 +4,36 @@ import json
 
 from playwright.sync_api import expect
 
+from peerveil import javascript
 from peerveil.member.member import CREDENTIALS, Member
 
 PASSPHRASE = "four quite unrelated words"
+
+
+def with_modules(function, *paths):
+    """The source of a function of one argument, for which the exports of `paths` are in `exported`."""
+    exports = ", ".join(f'...modules["{path}.js"]' for path in paths)
+    script = javascript.link(*(f"{path}.js" for path in paths))
+    return f"(argument) => {{ {script}\nconst exported = {{ {exports} }}; return ({function})(argument); }}"
+
+
 # What 0.1.0 stored before it spent an invitation: the new key's seed, here 32 times the byte 7.
-KEEP_SEED = """async (link) => {
-  const { context, hex, sha256 } = await import("/static/protocol/bytes.js");
-  const { secret } = (await import("/static/protocol/enrolment.js")).readInvitation(link);
-  const name = hex(await sha256(context("invitation name", secret))).slice(0, 16);
-  const { store } = await import("/static/protocol/store.js");
-  await store.put(`pending key ${name}`, new Uint8Array(32).fill(7));
-}"""
+KEEP_SEED = with_modules(
+    """async (link) => {
+      const { context, hex, keyStore, readInvitation, sha256 } = exported;
+      const name = hex(await sha256(context("invitation name", readInvitation(link).secret))).slice(0, 16);
+      await keyStore.put(`pending key ${name}`, new Uint8Array(32).fill(7));
+    }""",
+    *("protocol/bytes", "protocol/enrolment", "protocol/store"),
+)
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
 
 
 def see(page, text):
@@ -76,7 +91,7 @@ def submit(page, url, **texts):
 
 
 def stored(page, name):
-    return page.evaluate("async name => (await import('/static/protocol/store.js')).store.get(name)", name)
+    return page.evaluate(with_modules("exported.keyStore.get", "protocol/store"), name)
 
 
 def as_member(page, folder):

@@ -1,1 +1,1 @@
-"""The member's pages: templates and routes. Their scripts are in `browser/`."""
+"""The member's application as one HTML file, and the routes that serve it. Its scripts are in `browser/`."""

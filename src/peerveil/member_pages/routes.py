@@ -1,51 +1,33 @@
-"""The member's pages. They are the same for everyone: what is private is filled in by the browser."""
-
-from collections.abc import Awaitable, Callable
+"""Serving the member's page: to keep, and at the provider also to use there."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
-from sqlalchemy import Connection
 
-from peerveil.benchmarking.protocols import TRUSTEE, protocol_of
-from peerveil.member_pages.rules import browser_rules
-from peerveil.policy.rules import Policy
-from peerveil.programme.programme import Programme
-from peerveil.web.rendering import security_headers, template_environment
+from peerveil.member_pages.page import FILE_NAME, page_bytes
+from peerveil.web.rendering import security_headers
 from peerveil.web.service import service_of
 
-PAGES = {"/": "home", "/join": "join", "/answers": "answers", "/report": "report", "/company": "company"}
-"""Each has a template in templates/, and a script in browser/member."""
-_templates = template_environment(__package__)
+PATHS = ("/", "/join", "/answers", "/report", "/company", "/privacy")
+"""The page reads its first view from the path."""
+
+download = APIRouter(include_in_schema=False)
+in_place = APIRouter(include_in_schema=False)
 
 
-def page_router(latest_programme: Callable[[Connection], Programme | None]) -> APIRouter:
-    pages = APIRouter(include_in_schema=False)
-    for path, page in PAGES.items():
-        pages.add_api_route(path, _shell(page), name=f"{page}_page")
-
-    @pages.get("/privacy")
-    def privacy_page(request: Request) -> Response:
-        service = service_of(request)
-        with service.database.read() as connection:
-            programme = latest_programme(connection)
-        return _render(
-            request,
-            "privacy",
-            protocol=protocol_of(programme) if programme else TRUSTEE,
-            policy=programme.policy if programme else Policy(),
-            authority=service.credentials.authority,
-        )
-
-    return pages
+@download.get(f"/{FILE_NAME}")
+async def download_page() -> Response:
+    headers = {
+        "Content-Disposition": f'attachment; filename="{FILE_NAME}"',
+        "Cache-Control": "no-store, no-transform",
+    }
+    return HTMLResponse(page_bytes(), headers=headers)
 
 
-def _shell(page: str) -> Callable[[Request], Awaitable[Response]]:
-    async def show(request: Request) -> Response:
-        return _render(request, page, page=page, rules=browser_rules(service_of(request).credentials))
+async def show_page(request: Request) -> Response:
+    # Browsers enforce this beside the page's own policy. It adds what a file cannot know or say.
+    policy = f"connect-src 'self' {service_of(request).credentials.authority}; frame-ancestors 'none'"
+    return HTMLResponse(page_bytes(), headers=security_headers(policy))
 
-    return show
 
-
-def _render(request: Request, template: str, **context: object) -> HTMLResponse:
-    page = _templates.get_template(f"{template}.html").render(context, request=request)
-    return HTMLResponse(page, headers=security_headers(request))
+for path in PATHS:
+    in_place.add_api_route(path, show_page)

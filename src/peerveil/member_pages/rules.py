@@ -4,7 +4,6 @@ from typing import Any
 
 from peerveil.benchmarking.protocols import PROTOCOLS
 from peerveil.identity import key_file
-from peerveil.identity.credentials import Credentials
 from peerveil.identity.invitation import SECRET_SIZE
 from peerveil.identity.signed import DOCUMENT_VERSION
 from peerveil.labels import VERSION
@@ -12,12 +11,10 @@ from peerveil.programme.kpi import FAR_FROM_LAST
 from peerveil.reports.report import REPORTED_PERIODS
 
 
-def browser_rules(provider: Credentials) -> dict[str, Any]:
+def browser_rules() -> dict[str, Any]:
     return {
         "version": VERSION,
         "document_version": DOCUMENT_VERSION,
-        "provider": provider.provider,
-        "authority": provider.authority,
         "secret_size": SECRET_SIZE,
         "far_from_last": FAR_FROM_LAST,
         "reported_periods": REPORTED_PERIODS,

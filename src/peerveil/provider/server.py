@@ -2,13 +2,14 @@
 
 from fastapi import FastAPI
 
-from peerveil.member_pages.routes import page_router
+from peerveil.member_pages import routes as member_page
 from peerveil.provider.api import accounts, agent, browser, member, operator, trustee
 from peerveil.provider.api.guards import SECURITY_SCHEMES, RateLimit
 from peerveil.provider.api.jobs import routers as job_routers
 from peerveil.provider.background import running_in_background
 from peerveil.provider.console.pages import mount as mount_console
 from peerveil.provider.provider import Provider
+from peerveil.transport.cross_origin import FROM_DISK, CrossOrigin
 from peerveil.transport.long_polling import LongPolls
 from peerveil.transport.server import create_server
 from peerveil.web.rendering import mount_static
@@ -32,10 +33,15 @@ def create_app(provider: Provider) -> FastAPI:
         operator.router,
         *job_routers,
         browser.router,
+        browser.public,
         accounts.router,
-        page_router(provider.latest_programme),
+        member_page.in_place,
+        member_page.download,
     ):
         app.include_router(router)
+    app.add_middleware(
+        CrossOrigin, [member.router, member.newcomers, browser.router, browser.public], [FROM_DISK]
+    )
     mount_static(app)
     mount_console(app)
     return app

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
+from peerveil.member_pages.page import page_sha256
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import audit, groups, members, platform, programmes, rosters
@@ -31,6 +32,7 @@ def status(provider: Provider, connection: Connection) -> Status:
         groups=_count(connection, ~groups.c.dissolved),
         changes_requested=_count(connection, members.c.requested_criteria.is_not(None)),
         trustee_seen=connection.scalar(select(platform.c.trustee_seen)),
+        page_sha256=page_sha256(),
         periods=tuple(period_status(provider, connection, period) for period in all_periods(connection)),
     )
 

@@ -5,5 +5,5 @@ from peerveil.reports.report import Report
 
 
 def render_html(report: Report) -> str:
-    stylesheet = (javascript.BROWSER / "report" / "report.css").read_text(encoding="utf-8")
+    stylesheet = javascript.source("report/report.css")
     return str(javascript.call("report/page.js", "renderDocument", report.for_renderer(), stylesheet))

@@ -112,6 +112,8 @@ class Status(Model):
     groups: int
     changes_requested: int
     trustee_seen: AwareDatetime | None
+    page_sha256: str
+    """Of the member's page, as this provider serves it."""
     periods: tuple[PeriodStatus, ...]
 
 

@@ -20,7 +20,7 @@ _BATCH = 1000
 def download(request: Request, name: str, form: Format, header: Sequence[str], rows: Rows) -> Response:
     """`name` goes into a header, so it must not come from a user."""
     write, media_type = (_csv, "text/csv") if form == "csv" else (xlsx_chunks, _XLSX)
-    headers = security_headers(request) | {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
+    headers = security_headers() | {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     return StreamingResponse(write(header, rows), headers=headers, media_type=media_type)
 
 

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from starlette.staticfiles import StaticFiles
 
-from peerveil.web.service import service_of
+_CONSOLE_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 def template_environment(package: str) -> Environment:
@@ -20,12 +23,7 @@ def template_environment(package: str) -> Environment:
     )
 
 
-def security_headers(request: Request) -> dict[str, str]:
-    policy = (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        f"connect-src 'self' {service_of(request).credentials.authority}; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    )
+def security_headers(policy: str = _CONSOLE_POLICY) -> dict[str, str]:
     return {
         "Content-Security-Policy": policy,
         "Cross-Origin-Opener-Policy": "same-origin",
@@ -36,13 +34,13 @@ def security_headers(request: Request) -> dict[str, str]:
 
 
 def mount_static(app: FastAPI) -> None:
-    """The scripts and styles of `browser/`, which every page loads."""
+    """The styles of `browser/`, which the console shares with the member's page."""
     app.mount("/static", Assets(packages=[("peerveil", "browser")]))
 
 
 class Assets(StaticFiles):
     def file_response(self, *arguments: Any, **options: Any) -> Response:
         response = super().file_response(*arguments, **options)
-        # Always revalidated, so that modules of two versions never run together.
+        # Always revalidated, so that files of two versions are never used together.
         response.headers.update({"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"})
         return response

@@ -98,7 +98,7 @@ def show(request: Request, template: str, status: int = 200, /, **context: Any) 
         shared |= {"notice": session.notice, "tone": session.tone}
         leave_notice(service_of(request), session, None)
     page = request.app.state.console_templates.get_template(f"{template}.html").render(shared | context)
-    return HTMLResponse(page, status, security_headers(request))
+    return HTMLResponse(page, status, security_headers())
 
 
 def show_error(request: Request, template: str, error: PeerveilError, **context: Any) -> HTMLResponse:

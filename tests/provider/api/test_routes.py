@@ -23,7 +23,7 @@ def routes(platform):
     description = json.loads(Client(platform.url).request("GET", "/v1/openapi.json"))
     for path, methods in description["paths"].items():
         for method, operation in methods.items():
-            if path.startswith("/v1/"):
+            if path.startswith("/v1/") and path != "/v1/platform":  # that one is public
                 yield (
                     method.upper(),
                     re.sub(r"{(\w+)}", lambda m: EXAMPLES.get(m[1], "1"), path),

@@ -1,5 +1,6 @@
 /** Entering answers, checking them, sealing them, and the receipt. */
 
+import { FROM_DISK } from "../protocol/addresses.js";
 import { makeDraft } from "../protocol/draft.js";
 import { Problem } from "../protocol/problem.js";
 import { protocolOf } from "../protocol/protocols.js";
@@ -8,25 +9,14 @@ import { listed } from "../reading/text.js";
 import { html } from "../report/markup.js";
 import { amount } from "./field.js";
 import { Form } from "./form.js";
-import {
-  attempt,
-  byId,
-  counted,
-  download,
-  inputById,
-  notify,
-  onAction,
-  show,
-  showView,
-  startSignedIn,
-  when,
-} from "./ui.js";
+import { templateCsv } from "./template.js";
+import { attempt, byId, counted, download, inputById, notify, onAction, show, showView, when } from "./ui.js";
 
 /** @import { Member, OpenPeriod } from "../protocol/member.js" */
 /** @import { Reading } from "../reading/answers.js" */
 
-/** @param {Form} form @param {OpenPeriod} period */
-function acceptTables(form, { programme, view }) {
+/** @param {Form} form @param {OpenPeriod} period @param {AbortSignal} signal */
+function acceptTables(form, { programme, view }, signal) {
   /** @param {Reading} reading @param {string} source @param {boolean} blankRest */
   function take({ written, ignored }, source, blankRest) {
     form.fill(written, blankRest);
@@ -68,23 +58,31 @@ function acceptTables(form, { programme, view }) {
     picker.value = ""; // so that the same file, corrected, can be chosen again
   };
   for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
-    addEventListener(type, (event) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      byId("drop").classList.toggle("over", type === "dragover");
-      if (type === "drop" && !byId("enter").hidden) takeFile(event.dataTransfer.files[0]);
-    });
-  }
-  addEventListener("paste", (event) => {
-    const text = event.clipboardData?.getData("text/plain") ?? "";
-    if (byId("enter").hidden || !/\t|\n./s.test(text)) return;
-    event.preventDefault();
-    const first = form.indexOf(event.target);
-    const following = first < 0 ? [] : programme.kpis.slice(first);
-    attempt("table-notice", () =>
-      take(readPasted(text, programme, view.name, following), "what you pasted", false),
+    addEventListener(
+      type,
+      (event) => {
+        if (!event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        byId("drop").classList.toggle("over", type === "dragover");
+        if (type === "drop" && !byId("enter").hidden) takeFile(event.dataTransfer.files[0]);
+      },
+      { signal },
     );
-  });
+  }
+  addEventListener(
+    "paste",
+    (event) => {
+      const text = event.clipboardData?.getData("text/plain") ?? "";
+      if (byId("enter").hidden || !/\t|\n./s.test(text)) return;
+      event.preventDefault();
+      const first = form.indexOf(event.target);
+      const following = first < 0 ? [] : programme.kpis.slice(first);
+      attempt("table-notice", () =>
+        take(readPasted(text, programme, view.name, following), "what you pasted", false),
+      );
+    },
+    { signal },
+  );
 }
 
 /** @param {Form} form @param {OpenPeriod} period */
@@ -140,7 +138,8 @@ async function send(member, form, { view }) {
   showView("sent");
 }
 
-startSignedIn(async (member) => {
+/** @param {import("./navigation.js").MemberVisit} visit */
+export async function answersPage({ member, signal }) {
   const { company } = await member.profile();
   const period = await member.openPeriod();
   if (!period) return showView("closed");
@@ -149,7 +148,7 @@ startSignedIn(async (member) => {
 
   show("title", `Your answers for ${view.name}`);
   show("subtitle", `${company} · ${programme.name} · due by ${when(view.deadline)}`);
-  const form = new Form(member.credentials, period);
+  const form = new Form(member.credentials, period, signal);
   if (await form.restore()) {
     notify("status", "caution", "These entries were kept from last time, and have not been sent.");
   } else if (sent) {
@@ -158,8 +157,9 @@ startSignedIn(async (member) => {
       : "Answers were sent with a key that is now lost.";
     notify("status", "good", `${these} Sending again replaces them.`);
   }
-  acceptTables(form, period);
+  acceptTables(form, period, signal);
   onAction("template", "table-notice", async () => {
+    if (FROM_DISK) return download(`answers-${view.name}.csv`, templateCsv(programme, view.name), "text/csv");
     const workbook = await member.provider.request("GET", `/v1/periods/${view.name}/template`);
     download(`answers-${view.name}.xlsx`, workbook, workbook.type);
   });
@@ -167,4 +167,4 @@ startSignedIn(async (member) => {
   onAction("send-form", "send-notice", () => send(member, form, period));
   byId("back").onclick = () => showView("enter");
   showView("enter");
-});
+}

@@ -2,7 +2,7 @@
 
 import { bytesOf, context, textOf } from "../protocol/bytes.js";
 import { plain } from "../protocol/record.js";
-import { store } from "../protocol/store.js";
+import { recordStore } from "../protocol/store.js";
 import { Field } from "./field.js";
 import { attempt, byId, counted, inputById, show } from "./ui.js";
 
@@ -22,8 +22,10 @@ export class Form {
   /** @type {Map<Field, number>} */
   #timers = new Map();
 
-  /** @param {Credentials} credentials @param {OpenPeriod} period */
-  constructor(credentials, { view, programme, earlier, sent }) {
+  /** @param {Credentials} credentials @param {OpenPeriod} period @param {AbortSignal} left */
+  constructor(credentials, { view, programme, earlier, sent }, left) {
+    left.addEventListener("abort", () => this.#timers.forEach(clearTimeout));
+    this.store = recordStore(credentials);
     this.credentials = credentials;
     // Bound to the last submission too, so that a colleague's later one is shown instead.
     this.purpose = context(UNSENT, view.programme, view.name, String(sent?.sequence ?? 0));
@@ -55,7 +57,7 @@ export class Form {
 
   /** Whether there was anything unsent to bring back. */
   async restore() {
-    const encrypted = await store.get(UNSENT);
+    const encrypted = await this.store.get(UNSENT);
     const unsent = encrypted && (await this.credentials.decrypt(encrypted, this.purpose));
     if (unsent) this.#fill(new Map(JSON.parse(textOf(unsent))), true);
     return Boolean(unsent);
@@ -63,7 +65,7 @@ export class Form {
 
   async discard() {
     await this.#saving;
-    await store.remove(UNSENT);
+    await this.store.remove(UNSENT);
   }
 
   /** @param {Map<string, Written>} written @param {boolean} blankRest */
@@ -134,8 +136,10 @@ export class Form {
   #save() {
     show("review-notice", "");
     const unsent = bytesOf(JSON.stringify(this.fields.map(({ kpi, written }) => [kpi.name, written])));
-    this.#saving = this.#saving.then(() =>
-      attempt("failure", async () => store.put(UNSENT, await this.credentials.encrypt(unsent, this.purpose))),
-    );
+    const previous = this.#saving;
+    this.#saving = attempt("failure", async () => {
+      await previous;
+      await this.store.put(UNSENT, await this.credentials.encrypt(unsent, this.purpose));
+    });
   }
 }

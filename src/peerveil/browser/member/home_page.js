@@ -4,7 +4,9 @@ import { hasKeyFile, signIn } from "../protocol/enrolment.js";
 import { keptReceipts } from "../protocol/history.js";
 import { protocolOf } from "../protocol/protocols.js";
 import { html } from "../report/markup.js";
-import { byId, counted, download, inputById, onAction, show, showView, start, when } from "./ui.js";
+import { guardClosing } from "./key_form.js";
+import { redirect } from "./navigation.js";
+import { byId, counted, download, inputById, onAction, show, showView, when } from "./ui.js";
 
 /** @import { Member } from "../protocol/member.js" */
 /** @import { PeriodView, Programme } from "../protocol/types.js" */
@@ -14,20 +16,20 @@ function openCard({ name, deadline, own }, programme, receipted) {
   if (!protocolOf(programme).in_browser) {
     return html`<h2>${name} is open</h2>
       <p>This programme is computed among the members, so answers go through your company's agent.</p>
-      <p class="actions"><a class="button" href="/answers">How to take part</a></p>`;
+      <p class="actions"><a class="button" href="#/answers">How to take part</a></p>`;
   }
   if (receipted > (own?.sequence ?? 0)) {
     return html`<h2>${name} <span class="tag danger">Send again</span></h2>
       <p>The provider no longer has the answers that you hold a receipt for. Send them again by ${when(deadline)}.</p>
-      <p class="actions"><a class="button primary" href="/answers">Send your answers again</a></p>`;
+      <p class="actions"><a class="button primary" href="#/answers">Send your answers again</a></p>`;
   }
   return own
     ? html`<h2>${name} <span class="tag good">Sent</span></h2>
       <p>Your sealed answers have arrived. You can correct them until ${when(deadline)}.</p>
-      <p class="actions"><a class="button" href="/answers">See or correct your answers</a></p>`
+      <p class="actions"><a class="button" href="#/answers">See or correct your answers</a></p>`
     : html`<h2>${name} <span class="tag caution">Not sent yet</span></h2>
       <p>${programme.name} asks for ${counted(programme.kpis.length, "KPI")} by ${when(deadline)}. Answer those that you can.</p>
-      <p class="actions"><a class="button primary" href="/answers">Enter your answers</a></p>`;
+      <p class="actions"><a class="button primary" href="#/answers">Enter your answers</a></p>`;
 }
 
 /** @param {PeriodView | undefined} latest */
@@ -35,7 +37,7 @@ const reportCard = (latest) =>
   latest
     ? html`<h2>Your report</h2>
       <p>The figures for ${latest.name} are out. See where you stand in your peer group.</p>
-      <p class="actions"><a class="button" href="/report">Read the report</a></p>`
+      <p class="actions"><a class="button" href="#/report">Read the report</a></p>`
     : html`<h2>Your report</h2><p class="muted">The first report follows the close of a period.</p>`;
 
 /** @param {PeriodView} view @param {boolean} hasReceipt */
@@ -44,7 +46,7 @@ function periodRow({ name, state, own }, hasReceipt) {
   const states = {
     open: "Open",
     closed: "Being computed",
-    released: html`<a href="/report?until=${name}">Report</a>`,
+    released: html`<a href="#/report?until=${name}">Report</a>`,
   };
   return html`<tr>
     <th scope="row">${name}</th>
@@ -57,7 +59,7 @@ function periodRow({ name, state, own }, hasReceipt) {
 /** @param {Member} member */
 async function showOverview(member) {
   const { company, group, group_size } = await member.profile();
-  const [periods, receipts] = await Promise.all([member.periods(), keptReceipts()]);
+  const [periods, receipts] = await Promise.all([member.periods(), keptReceipts(member.credentials)]);
   const open = periods.find(({ state }) => state === "open");
   show("company", company);
   show("group", `Peer group: ${group.label} · ${counted(group_size, "member")}`);
@@ -81,11 +83,13 @@ async function showOverview(member) {
   showView("overview");
 }
 
-start((member) => {
+/** @param {import("./navigation.js").Visit} visit */
+export function homePage({ member }) {
   if (member) return showOverview(member);
   onAction("sign-in-form", "sign-in-notice", async () => {
     await signIn(inputById("key-file").files?.[0] ?? new Blob(), inputById("passphrase").value);
-    location.reload();
+    guardClosing(false);
+    redirect("/");
   });
   return showView("sign-in");
-});
+}

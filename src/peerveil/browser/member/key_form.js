@@ -1,5 +1,6 @@
 /** The form that saves the key file. */
 
+import { FROM_DISK } from "../protocol/addresses.js";
 import { noteKeyFile } from "../protocol/enrolment.js";
 import { writeKeyFile } from "../protocol/key_file.js";
 import { Problem } from "../protocol/problem.js";
@@ -9,6 +10,11 @@ import { download, inputById, notify, onAction } from "./ui.js";
 
 const NAME = "peerveil-key.json";
 
+/** A page from disk holds a new key's only copy. @param {boolean} isUnsaved */
+export function guardClosing(isUnsaved) {
+  window.onbeforeunload = FROM_DISK && isUnsaved ? (event) => event.preventDefault() : null;
+}
+
 /** @param {Credentials} credentials @param {() => void} afterwards */
 export function setUpKeyForm(credentials, afterwards) {
   onAction("key-form", "key-notice", async () => {
@@ -16,6 +22,7 @@ export function setUpKeyForm(credentials, afterwards) {
     if (first.value !== second.value) throw new Problem("The two passphrases differ. Type them again.");
     download(NAME, await writeKeyFile(credentials.stored, first.value), "application/json");
     await noteKeyFile(credentials);
+    guardClosing(false);
     first.value = second.value = "";
     notify(
       "key-notice",

@@ -2,7 +2,8 @@
 
 import { html } from "../report/markup.js";
 import { renderBody, renderDocument } from "../report/page.js";
-import { attempt, byId, download, inputById, onAction, show, showView, startSignedIn } from "./ui.js";
+import { rename } from "./navigation.js";
+import { attempt, byId, download, inputById, onAction, show, showView } from "./ui.js";
 
 /** @import { Report } from "../report/types.js" */
 
@@ -11,7 +12,8 @@ const CHOICES = ["until", "group"];
 /** @type {(value: string | number, label: string) => import("../report/markup.js").Content} */
 const option = (value, label) => html`<option value="${value}">${label}</option>`;
 
-startSignedIn(async (member) => {
+/** @param {import("./navigation.js").MemberVisit} visit */
+export async function reportPage({ member, address }) {
   const { company, group } = await member.profile();
   const [periods, { groups }] = await Promise.all([member.periods(), member.provider.get("/v1/groups")]);
   const released = periods.filter(({ state }) => state === "released").reverse();
@@ -26,7 +28,7 @@ startSignedIn(async (member) => {
     const wanted = Object.fromEntries(
       CHOICES.map((id) => [id, inputById(id).value]).filter(([, value]) => value),
     );
-    history.replaceState(null, "", `/report?${new URLSearchParams(wanted)}`.replace(/\?$/, ""));
+    rename(`/report?${new URLSearchParams(wanted)}`.replace(/\?$/, ""));
     const mine = ++turn;
     byId("report-actions").hidden = true;
     show("report", "");
@@ -35,16 +37,16 @@ startSignedIn(async (member) => {
     });
     if (!loaded || mine !== turn) return;
     report = loaded;
-    byId("report").innerHTML = renderBody(report);
+    show("report", renderBody(report));
     byId("report-actions").hidden = false;
   }
 
   for (const id of CHOICES) {
-    inputById(id).value = new URLSearchParams(location.search).get(id) ?? "";
+    inputById(id).value = address.searchParams.get(id) ?? "";
     inputById(id).onchange = () => attempt("report-notice", load);
   }
   byId("print").onclick = () => print();
-  const stylesheet = await (await fetch("/static/report/report.css")).text();
+  const stylesheet = byId("report-style").textContent ?? "";
   onAction("download", "report-notice", () => {
     if (report)
       download(
@@ -55,4 +57,4 @@ startSignedIn(async (member) => {
   });
   await attempt("report-notice", load);
   showView("reading");
-});
+}

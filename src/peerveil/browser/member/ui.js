@@ -1,10 +1,7 @@
-/** What the member's pages share: starting, showing, failing and saving. */
+/** What the member's pages share: showing, failing and saving. */
 
-import { loadCredentials } from "../protocol/enrolment.js";
-import { Member } from "../protocol/member.js";
 import { Problem } from "../protocol/problem.js";
 import { plain } from "../protocol/record.js";
-import { rules } from "../protocol/rules.js";
 import { html } from "../report/markup.js";
 
 /** @import { Exact } from "../report/exact.js" */
@@ -42,8 +39,23 @@ export function showView(id) {
   scrollTo(0, 0);
 }
 
+/** @type {Set<Promise<void>>} */
+const underWay = new Set();
+
 /** Shows what goes wrong in the notice `id`. @param {string} id @param {() => unknown} work */
-export async function attempt(id, work) {
+export function attempt(id, work) {
+  const running = run(id, work).finally(() => underWay.delete(running));
+  underWay.add(running);
+  return running;
+}
+
+/** Resolves when no attempt is under way, so that none writes into the next page. */
+export async function settled() {
+  while (underWay.size) await Promise.allSettled(underWay);
+}
+
+/** @param {string} id @param {() => unknown} work */
+async function run(id, work) {
   notify(id, "", "");
   try {
     await work();
@@ -68,39 +80,6 @@ export function onAction(id, notice, work) {
     await attempt(notice, work).finally(() => (element.ariaBusy = null));
   });
 }
-
-async function checkBrowser() {
-  if (location.origin !== rules.provider) {
-    throw new Problem(
-      `This platform's address is ${rules.provider}. Open that, exactly as your invitation has it.`,
-    );
-  }
-  try {
-    await crypto.subtle.generateKey("Ed25519", false, ["sign"]);
-    await crypto.subtle.generateKey("X25519", false, ["deriveBits"]);
-  } catch {
-    throw new Problem(
-      "This browser cannot seal answers, because it lacks Ed25519 or X25519. Open your link in Chrome or Edge 137, " +
-        "Firefox 130, or a later version. An unused invitation stays valid.",
-    );
-  }
-}
-
-/** @param {(member: Member | null) => unknown} page */
-export function start(page) {
-  // After signing out, neither another tab nor the Back button may still show answers.
-  new BroadcastChannel("signed out").onmessage = () => location.replace("/");
-  addEventListener("pageshow", (event) => event.persisted && location.reload());
-  attempt("failure", async () => {
-    await checkBrowser();
-    const credentials = await loadCredentials();
-    byId("member-links").hidden = !credentials;
-    await page(credentials && new Member(credentials));
-  }).finally(() => byId("loading").remove());
-}
-
-/** @type {(page: (member: Member) => unknown) => void} */
-export const startSignedIn = (page) => start((member) => (member ? page(member) : location.replace("/")));
 
 /** @param {string} name @param {BlobPart} content @param {string} type */
 export function download(name, content, type) {

@@ -1,5 +1,6 @@
 /** Calling the provider, with signed requests (RFC 9421), or the authority. Every call is safe to repeat. */
 
+import { origin } from "./addresses.js";
 import { base64, bytesOf, fromBase64url, hex, randomBytes, sha256 } from "./bytes.js";
 import { signature } from "./credentials.js";
 import { Problem, isProblem } from "./problem.js";
@@ -33,7 +34,7 @@ export class Client {
 
   /** @param {string} url @param {Credentials} [signer] */
   constructor(url, signer) {
-    this.url = url;
+    this.url = origin(url);
     this.signer = signer;
   }
 
@@ -78,6 +79,7 @@ export class Client {
         body: body || null,
         cache: "no-store",
         credentials: "omit",
+        redirect: "error",
         signal,
       });
       if (response.ok) return await response.blob();

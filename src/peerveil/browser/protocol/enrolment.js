@@ -1,16 +1,20 @@
 /** Turning an invitation, or a key file, into this browser's credentials. */
 
+import { FROM_DISK, isOurs, origin } from "./addresses.js";
 import { base64url, context, fromBase64url, hex, sha256, textOf } from "./bytes.js";
 import { Client } from "./client.js";
 import { Credentials, signature, signingKey } from "./credentials.js";
 import { readKeyFile } from "./key_file.js";
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
-import { store } from "./store.js";
+import { keyStore } from "./store.js";
 
 /** @import { Bytes } from "./types.js" */
-/** @typedef {{ secret: Bytes, fingerprint: string }} Invitation */
+/** @typedef {{ provider: string, authority: string, secret: Bytes, fingerprint: string }} Invitation */
 /** @typedef {{ seed: Bytes, publicKey: Bytes }} KeyPair */
+
+const NOT_WHOLE = "That is not a whole invitation. Copy the full link from the authority's message.";
+const LINK = /(https?:\/\/[^/#]+)\/join#([\w-]+)/;
 
 /** @type {(root: string) => Promise<string>} */
 const fingerprintOf = async (root) => hex(await sha256(fromBase64url(root)));
@@ -18,22 +22,36 @@ const fingerprintOf = async (root) => hex(await sha256(fromBase64url(root)));
 /** @param {string} link @returns {Invitation} */
 export function readInvitation(link) {
   // Mail programs wrap long links and put them in brackets.
-  const text = /#([\w-]+)/.exec(link.replace(/\s|%20|%0[AD]/g, ""))?.[1] ?? "";
+  const [, provider = "", text = ""] = LINK.exec(link.replace(/\s|%20|%0[AD]/g, "")) ?? [];
   const token = fromBase64url(text.length % 4 === 1 ? "" : text);
   const split = rules.secret_size + 32;
-  if (textOf(token.subarray(split)) !== rules.authority) {
-    throw new Problem(
-      "That is not a whole invitation to this platform. Copy the full link from the authority's message.",
-    );
-  }
+  const authority = textOf(token.subarray(split));
+  if (!URL.canParse(authority)) throw new Problem(NOT_WHOLE);
+  if (!isOurs(origin(provider))) throw new Problem(`This invitation is for ${provider}. Open it there.`);
   return {
+    provider: origin(provider),
+    authority,
     secret: token.slice(0, rules.secret_size),
     fingerprint: hex(token.subarray(rules.secret_size, split)),
   };
 }
 
+/**
+ * A link that is cut short names another authority, which must not get the secret.
+ * @param {string} provider @param {string} authority
+ */
+async function checkAddresses(provider, authority) {
+  const platform = await new Client(provider).get("/v1/platform");
+  if (platform.provider !== provider) {
+    throw new Problem(
+      `This platform's address is ${platform.provider}. Use the link exactly as the authority sent it.`,
+    );
+  }
+  if (platform.authority !== authority) throw new Problem(NOT_WHOLE);
+}
+
 export async function loadCredentials() {
-  const stored = await store.get("credentials");
+  const stored = await keyStore.get("credentials");
   return stored ? Credentials.from(stored) : null;
 }
 
@@ -51,17 +69,17 @@ async function newPair() {
 /** The key of an interrupted attempt, or a new one. @param {string} name @returns {Promise<KeyPair>} */
 async function pendingPair(name) {
   /** @type {KeyPair | Bytes | undefined} */
-  const kept = await store.get(name);
+  const kept = await keyStore.get(name);
   // 0.1.0 kept the seed alone. A browser that cannot export its public half has never sent it.
   if (kept instanceof Uint8Array) return exportPair(await signingKey(kept)).catch(newPair);
   return kept ?? newPair();
 }
 
-/** Two tabs must not each put a key here. @type {(act: () => Promise<Credentials>) => Promise<Credentials>} */
-const alone = async (act) => navigator.locks.request("credentials", act);
+/** Two tabs must not each put a key in one store. @type {(act: () => Promise<Credentials>) => Promise<Credentials>} */
+const alone = async (act) => (FROM_DISK ? act() : navigator.locks.request("credentials", act));
 
 /** Interrupted at any point, it can be run again with the same invitation. @param {Invitation} invitation */
-export const enrol = ({ secret, fingerprint }) =>
+export const enrol = ({ provider, authority, secret, fingerprint }) =>
   alone(async () => {
     const former = await loadCredentials();
     if (former && (await fingerprintOf(former.stored.root)) !== fingerprint) {
@@ -72,22 +90,19 @@ export const enrol = ({ secret, fingerprint }) =>
     const name = hex(await sha256(context("invitation name", secret))).slice(0, 16);
     if (former?.stored.invitation === name) return former;
 
+    await checkAddresses(provider, authority);
     // The authority answers a used invitation again for the key that used it, so that key is stored first.
     const pending = `pending key ${name}`;
     const { seed, publicKey } = await pendingPair(pending);
-    await store.put(pending, { seed, publicKey });
+    await keyStore.put(pending, { seed, publicKey });
     const key = await signingKey(seed);
-    const { root, certificate, introduction } = await new Client(rules.authority).send(
-      "POST",
-      "/v1/certificates",
-      {
-        secret: base64url(secret),
-        key: base64url(publicKey),
-        proof: base64url(await signature(key, context("enrolment", secret))),
-        role: "member",
-        pseudonym: former?.pseudonym,
-      },
-    );
+    const { root, certificate, introduction } = await new Client(authority).send("POST", "/v1/certificates", {
+      secret: base64url(secret),
+      key: base64url(publicKey),
+      proof: base64url(await signature(key, context("enrolment", secret))),
+      role: "member",
+      pseudonym: former?.pseudonym,
+    });
     if ((await fingerprintOf(root)) !== fingerprint) {
       throw new Problem(
         "The server is not the authority that wrote the invitation. Tell the authority.",
@@ -96,8 +111,8 @@ export const enrol = ({ secret, fingerprint }) =>
     }
     const credentials = await Credentials.from({
       format: 1,
-      provider: rules.provider,
-      authority: rules.authority,
+      provider,
+      authority,
       root,
       certificate,
       key: base64url(seed),
@@ -105,8 +120,8 @@ export const enrol = ({ secret, fingerprint }) =>
       introduction,
       invitation: name,
     });
-    await store.put("credentials", credentials.stored);
-    await store.remove(pending);
+    await keyStore.put("credentials", credentials.stored);
+    await keyStore.remove(pending);
     return credentials;
   });
 
@@ -115,16 +130,16 @@ export const signIn = (file, passphrase) =>
   alone(async () => {
     if (await loadCredentials()) throw new Problem("This browser is signed in already. Reload the page.");
     const credentials = await Credentials.from(await readKeyFile(file, passphrase));
-    if (credentials.stored.provider !== rules.provider) {
+    if (!isOurs(credentials.stored.provider)) {
       throw new Problem(`This key file is for ${credentials.stored.provider}. Sign in there.`);
     }
-    await store.put("credentials", credentials.stored);
+    await keyStore.put("credentials", credentials.stored);
     await noteKeyFile(credentials);
     return credentials;
   });
 
 /** @type {(credentials: Credentials) => Promise<void>} */
-export const noteKeyFile = ({ stored }) => store.put("key file", stored.certificate);
+export const noteKeyFile = ({ stored }) => keyStore.put("key file", stored.certificate);
 
 /** Whether the present key is known to be in a key file. @type {(credentials: Credentials) => Promise<boolean>} */
-export const hasKeyFile = async ({ stored }) => (await store.get("key file")) === stored.certificate;
+export const hasKeyFile = async ({ stored }) => (await keyStore.get("key file")) === stored.certificate;

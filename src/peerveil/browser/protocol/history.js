@@ -1,14 +1,15 @@
 /** A member's earlier answers: its own encrypted copies, kept by the provider and with each receipt. */
 
 import { predecessorIn } from "../report/lineage.js";
-import { fromBase64url } from "./bytes.js";
+import { FROM_DISK } from "./addresses.js";
+import { bytesOf, context, fromBase64url, textOf } from "./bytes.js";
 import { unpack } from "./record.js";
-import { store } from "./store.js";
+import { recordStore } from "./store.js";
 import { purpose } from "./submission.js";
 import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Credentials } from "./credentials.js" */
-/** @import { Answers, KeptReceipt, Kpi, OwnSubmission, PeriodView, Programme, Receipt } from "./types.js" */
+/** @import { Answers, Bytes, KeptReceipt, Kpi, OwnSubmission, PeriodView, Programme, Receipt } from "./types.js" */
 /**
  * @typedef {object} Past
  * @property {string} period
@@ -36,13 +37,27 @@ export function carryOver(kpis, past) {
   return { ...past, kpis, answers: past.answers && answers, original: past };
 }
 
-/** @type {(period: string, kept: KeptReceipt) => Promise<void>} */
-export const keepReceipt = (period, kept) => store.put(`receipt ${period}`, kept);
+const RECEIPT = context("kept receipt");
 
-/** By period. @returns {Promise<Map<string, Receipt & { kept: KeptReceipt }>>} */
-export async function keptReceipts() {
-  /** @type {KeptReceipt[]} */
-  const all = await store.all("receipt ");
+/** @param {Credentials} member @param {string} period @param {KeptReceipt} kept */
+export async function keepReceipt(member, period, kept) {
+  const encrypted = await member.encrypt(bytesOf(JSON.stringify(kept)), RECEIPT);
+  await recordStore(member).put(`receipt ${period}`, encrypted);
+}
+
+/** @param {Credentials} member @param {Bytes | KeptReceipt} stored @returns {Promise<KeptReceipt[]>} */
+async function openReceipt(member, stored) {
+  // 0.1.0 kept receipts in the clear. On disk, such a one is another page's work.
+  if (!(stored instanceof Uint8Array)) return FROM_DISK ? [] : [stored];
+  const text = await member.decrypt(stored, RECEIPT);
+  return text ? [JSON.parse(textOf(text))] : [];
+}
+
+/** By period. @param {Credentials} member @returns {Promise<Map<string, Receipt & { kept: KeptReceipt }>>} */
+export async function keptReceipts(member) {
+  /** @type {(Bytes | KeptReceipt)[]} */
+  const stored = await recordStore(member).all("receipt ");
+  const all = (await Promise.all(stored.map((each) => openReceipt(member, each)))).flat();
   for (const { format } of all) refuseNewerFormat("A kept receipt", format);
   return new Map(
     all.map((kept) => ({ ...readDocument(kept.receipt), kept })).map((each) => [each.period, each]),
@@ -59,7 +74,7 @@ export async function loadHistory(member, periods, programmeOf) {
   const copies = new Map(
     periods.flatMap(({ name, programme, own }) => (own ? [[name, { ...own, programme }]] : [])),
   );
-  for (const [period, { sequence, received_at, kept }] of await keptReceipts()) {
+  for (const [period, { sequence, received_at, kept }] of await keptReceipts(member)) {
     if ((copies.get(period)?.sequence ?? 0) < sequence) {
       copies.set(period, {
         sequence,

@@ -30,7 +30,7 @@ export class Member {
   /** @param {Credentials} credentials */
   constructor(credentials) {
     this.credentials = credentials;
-    this.provider = new Client(rules.provider, credentials);
+    this.provider = new Client(credentials.stored.provider, credentials);
   }
 
   /** Registers first, if joining has not got that far. @returns {Promise<Profile>} */
@@ -107,7 +107,7 @@ export class Member {
       programme: view.programme,
       own_copy: submission.own_copy,
     };
-    await keepReceipt(view.name, kept);
+    await keepReceipt(this.credentials, view.name, kept);
     return { ...receipt, kept };
   }
 

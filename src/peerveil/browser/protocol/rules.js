@@ -1,11 +1,9 @@
-/** The constants that `peerveil.provider.web.rules` writes into each page. */
+/** The constants that `peerveil.member_pages.rules` writes into the page. */
 
 /**
  * @typedef {object} Rules
  * @property {string} version
  * @property {number} document_version
- * @property {string} provider
- * @property {string} authority
  * @property {number} secret_size
  * @property {number} far_from_last
  * @property {number} reported_periods

@@ -1,12 +1,15 @@
 /** Refusing what a newer Peerveil wrote, as `peerveil.model.refuse_newer` does. */
 
+import { FROM_DISK } from "./addresses.js";
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
 
 /** @import { Signed } from "./types.js" */
 
-/** The operator's server sends these pages, so a member has nothing to install. */
-export const UPGRADE = "Reload the page. If this message stays, ask the operator to upgrade Peerveil.";
+/** A member has nothing to install. */
+export const UPGRADE = FROM_DISK
+  ? "Ask the authority for the current page, and check it as “Keep this page” says."
+  : "Reload the page. If this message stays, ask the operator to upgrade Peerveil.";
 
 /** @param {string} what */
 const newer = (what) =>

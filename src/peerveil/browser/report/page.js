@@ -160,8 +160,8 @@ function detail(comparison) {
   </section>`;
 }
 
-/** @param {Report} report */
-function article(report) {
+/** One `<article class="report">`, for a page that has report.css. @param {Report} report */
+export function renderBody(report) {
   const entry = reported(report);
   const comparisons = compareAll(report);
   return html`<article class="report">
@@ -188,11 +188,6 @@ function article(report) {
   </article>`;
 }
 
-/** One `<article class="report">`, for a page that links report.css. @param {Report} report */
-export function renderBody(report) {
-  return String(article(report));
-}
-
 /** A whole page to save. @param {Report} report @param {string} stylesheet The text of report.css. */
 export function renderDocument(report, stylesheet) {
   const { programme, release } = reported(report);
@@ -205,6 +200,6 @@ export function renderDocument(report, stylesheet) {
         <title>${report.company} · ${programme.name} · ${release.period}</title>
         ${styleElement(stylesheet)}
       </head>
-      <body class="report-page"><main>${article(report)}</main></body>
+      <body class="report-page"><main>${renderBody(report)}</main></body>
     </html>`);
 }

@@ -99,6 +99,7 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
         f"Members:   {now.members:,}, of whom {now.joined:,} joined",
         f"Groups:    {now.groups:,}",
         f"Trustee:   {'last seen ' + show_moment(now.trustee_seen) if now.trustee_seen else 'never seen'}",
+        f"Page:      SHA-256 {now.page_sha256}",
     )
     if now.changes_requested:
         say(

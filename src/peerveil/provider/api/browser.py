@@ -1,9 +1,11 @@
-"""Signed calls that only the pages need."""
+"""Calls that only the member's page needs."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 
+from peerveil.benchmarking.protocols import TRUSTEE, protocol_of
 from peerveil.groups.criterion import Criterion
 from peerveil.model import Model
+from peerveil.policy.rules import Policy
 from peerveil.provider.api.guards import caller_of, check_member, guarded, provider_of
 from peerveil.provider.api.member import PeriodName
 from peerveil.provider.store.members import profile
@@ -12,11 +14,33 @@ from peerveil.spreadsheets.template import template_bytes
 from peerveil.states import PeriodState
 
 router = guarded("/v1", "member", check_member)
+public = APIRouter(prefix="/v1", tags=["service"])
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 class DeclaredCriteria(Model):
     criteria: tuple[Criterion, ...]
+
+
+class Platform(Model):
+    provider: str
+    authority: str
+    protocol: str
+    min_answers: int
+
+
+@public.get("/platform")
+def describe_platform(request: Request) -> Platform:
+    """What the page shows and checks before it has a key. It is not signed, and nothing is sealed by it."""
+    provider = provider_of(request)
+    with provider.database.read() as connection:
+        programme = provider.latest_programme(connection)
+    return Platform(
+        provider=provider.credentials.provider,
+        authority=provider.credentials.authority,
+        protocol=(protocol_of(programme) if programme else TRUSTEE).name,
+        min_answers=(programme.policy if programme else Policy()).min_answers,
+    )
 
 
 @router.get("/criteria")
