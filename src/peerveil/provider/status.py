@@ -6,6 +6,7 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.panel import Seat
+from peerveil.member_pages.page import page_sha256
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import audit, groups, members, rosters
@@ -31,6 +32,7 @@ def status(provider: Provider, connection: Connection) -> Status:
         changes_requested=_count(connection, members.c.requested_criteria.is_not(None)),
         trustee_seen=panel.seats[Seat.AUTHORITY_TRUSTEE].seen,
         panel=panel,
+        page_sha256=page_sha256(),
         periods=tuple(period_status(provider, connection, period) for period in all_periods(connection)),
     )
 

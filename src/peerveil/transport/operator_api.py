@@ -142,6 +142,8 @@ class Status(Model):
     trustee_seen: AwareDatetime | None
     """The authority's trustee."""
     panel: PanelStatus
+    page_sha256: str
+    """Of the member's page, as this provider serves it."""
     periods: tuple[PeriodStatus, ...]
 
 
