@@ -33,6 +33,10 @@ class ProtocolError(PeerveilError):
     """A peer sent something that the protocol does not allow."""
 
 
+class CheatingError(PeerveilError):
+    """A check between the computing parties failed. Unlike a broken link, this waits for people."""
+
+
 class UpgradeError(PeerveilError):
     """A document or file is of a newer version. That says nothing for or against its content."""
 

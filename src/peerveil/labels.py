@@ -8,7 +8,8 @@ Label = Literal[
     "document", "document digest", "enrolment", "invitation name", "key file", "lock key", "panel digest",
     "programme digest",
     # the trustee protocol and its engine
-    "base transfer", "batch", "period key", "roster digest", "seed tree", "submission seal",
+    "batch", "period key", "roster digest", "submission seal",
+    "challenge hash", "engine key", "failed check", "relay greeting", "relay key",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     # clustering

@@ -7,10 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import reference
-from support.two_parties import recorded_openings, run_both
+from support.three_parties import PlainEngine, deal, run_three
 
 from peerveil.benchmarking.circuit import compute
-from peerveil.errors import InputError, LimitError, ProtocolError
+from peerveil.benchmarking.columns import read_columns
+from peerveil.errors import InputError, LimitError
+from peerveil.mpc.arithmetic import to_integers
+from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.rules import Policy, Reason
 from peerveil.programme.kpi import Kpi
@@ -33,39 +36,77 @@ def fresh(codes):
     return [(1, 1, code) for code in codes]
 
 
-def share(kpis, rosters):
-    """Both parties' shares of `rosters[r][k][m]`, the field of member m for KPI k."""
-    rng, size = random.Random(0), record_size(kpis)
-    shares = [], []
-    for columns in rosters:
-        records = [
-            sum(
-                (a | c << 1 | code << 2) << at for (a, c, code), at in zip(fields, offsets(kpis), strict=True)
-            )
-            for fields in zip(*columns, strict=True)
-        ]
-        masks = [rng.getrandbits(8 * size) for _ in records]
-        shares[0].append([mask.to_bytes(size, "little") for mask in masks])
-        shares[1].append([(a ^ b).to_bytes(size, "little") for a, b in zip(records, masks, strict=True)])
-    return shares
+def records_of(kpis, rosters):
+    """`rosters[r][k][m]` is the field of member m for KPI k."""
+
+    def record(fields):
+        placed = zip(fields, offsets(kpis), strict=True)
+        bits = sum((answered | changed << 1 | code << 2) << at for (answered, changed, code), at in placed)
+        return bits.to_bytes(record_size(kpis), "little")
+
+    return [[record(fields) for fields in zip(*columns, strict=True)] for columns in rosters]
+
+
+def in_the_clear(programme, rosters):
+    engine = PlainEngine()
+    records = [[(record,) for record in roster] for roster in records_of(programme.kpis, rosters)]
+    return compute(engine, programme, records), engine
+
+
+def among_three(programme, rosters, deal=deal, **options):
+    dealt = [[deal(record) for record in roster] for roster in records_of(programme.kpis, rosters)]
+
+    def work(links):
+        held = [[shares[links.seat] for shares in roster] for roster in dealt]
+        return compute(ReplicatedEngine(links), programme, held)
+
+    return run_three(work, **options)
+
+
+def expected_figures(programme, rosters):
+    def figures(kpi, fields):
+        valid = [(changed, code) for answered, changed, code in fields if answered and code <= kpi.span]
+        answers = [kpi.decode(code) for _, code in valid]
+        return reference.figures(kpi, answers, sum(changed for changed, _ in valid), programme.policy)
+
+    return [
+        {kpi.name: figures(kpi, fields) for kpi, fields in zip(programme.kpis, columns, strict=True)}
+        for columns in rosters
+    ]
 
 
 def check(programme, rosters):
-    """Runs the engine, and holds both parties' figures and openings against the reference."""
-    shares = share(programme.kpis, rosters)
-    with recorded_openings() as openings:
-        results = run_both(lambda party, channel: compute(party, channel, programme, shares[party]))
-    expected, allowed = [{} for _ in rosters], {}
-    for roster, columns in enumerate(rosters):
-        for kpi, fields in zip(programme.kpis, columns, strict=True):
-            valid = [(changed, code) for answered, changed, code in fields if answered and code <= kpi.span]
-            case = kpi, [kpi.decode(code) for _, code in valid], sum(c for c, _ in valid), programme.policy
-            expected[roster][kpi.name] = reference.figures(*case)
-            allowed[roster, kpi.name] = reference.allowed_openings(*case)
-    assert results == [expected, expected]
-    assert [list(figures) for figures in results[0]] == [list(figures) for figures in expected]
-    assert openings == (allowed, allowed)
-    return results[0]
+    """Holds the circuit's figures against the reference, and what it opens against the release."""
+    (results, engine), expected = in_the_clear(programme, rosters), expected_figures(programme, rosters)
+    assert results == expected
+    assert [list(figures) for figures in results] == [list(figures) for figures in expected]
+
+    kpis = sorted(programme.kpis, key=lambda kpi: kpi.width)
+    by_size = sorted(range(len(rosters)), key=lambda roster: len(rosters[roster][0]))
+    lanes = [(kpi, expected[roster][kpi.name]) for kpi in kpis for roster in by_size]
+    counts, *figures = (to_integers(opened, 8 * opened.shape[-1]) for opened in engine.opened)
+    unchanged = [Reason.TOO_LITTLE_CHANGE in release.withheld.values() for _, release in lanes]
+    assert counts[: len(lanes)] == [
+        (release.answers or 0) | bit << 10 for (_, release), bit in zip(lanes, unchanged, strict=True)
+    ]
+    for opened in figures:
+        # The two widths are public, and follow from the number of bits: 7 sums, the squares, and 3 x 8 reasons.
+        most = max(release.answers or 0 for _, release in lanes)
+        wide = 2 * kpis[-1].width + most.bit_length()
+        narrow = (len(engine.opened[1]) - wide - 24) // 7
+        assert opened[: len(lanes)] == [as_opened(kpi, release, narrow, wide) for kpi, release in lanes]
+        assert not any(opened[len(lanes) :])
+    return results
+
+
+def as_opened(kpi, release, narrow, wide):
+    numerators, bits, at = reference.opened_integers(kpi, release), 0, 0
+    for figure in FIGURES:
+        bits, at = bits | int(numerators[figure]) << at, at + (wide if figure == "stddev" else narrow)
+    for reason in (Reason.TOO_LITTLE_VARIETY, Reason.DOMINANCE, Reason.TIES):
+        for figure in FIGURES:
+            bits, at = bits | (release.withheld.get(figure) == reason) << at, at + 1
+    return bits
 
 
 def check_columns(kpi, *columns, **policy):
@@ -197,72 +238,69 @@ def test_the_largest_roster_with_the_widest_spread_does_not_overflow():
     assert figures.exact.keys() == set(FIGURES)
 
 
-def test_a_batch_larger_than_the_window_gives_the_same(monkeypatch):
-    for module in ("transfers", "session", "arithmetic"):
-        monkeypatch.setattr(f"peerveil.mpc.{module}.WINDOW", 2**12)
+def test_three_parties_get_the_reference_figures_from_many_blocks_and_proofs(monkeypatch):
+    monkeypatch.setattr("peerveil.benchmarking.columns._GATES_OF_A_BLOCK", 400_000)
+    monkeypatch.setattr("peerveil.mpc.arithmetic._PRODUCT_BYTES", 2**14)
+    monkeypatch.setattr("peerveil.mpc.replicated.CHUNK", 2**14)
+    monkeypatch.setattr("peerveil.mpc.replicated.PIECE", 2**12)
     rng = random.Random(2)
-    kpis = [WIDEST, SCORE, random_kpi(rng, "third")]
-    check(programme_of(kpis), random_batch(rng, kpis, [61, 50, 40]))
+    programme = programme_of([WIDEST, SCORE, random_kpi(rng, "third")])
+    rosters = random_batch(rng, programme.kpis, [61, 16, 50, 40])
+    assert len(in_the_clear(programme, rosters)[1].opened) > 2
+    assert among_three(programme, rosters) == [expected_figures(programme, rosters)] * 3
 
 
-def transcripts(programme, rosters):
-    shares = share(programme.kpis, rosters)
-
-    def work(party, channel):
-        compute(party, channel, programme, shares[party])
-        return channel
-
-    return run_both(work)
-
-
-def test_round_trips_do_not_grow_with_rosters_sizes_or_widths():
+def test_steps_do_not_grow_with_rosters_sizes_or_widths():
     narrow = [Kpi(name=f"w{w}", range=(0, 2**w - 1), decimals=0) for w in (6, 11, 30)]
-    one = transcripts(programme_of([WIDEST]), [[fresh(range(32))]])
-    many = transcripts(programme_of([WIDEST, *narrow]), [[fresh(range(n))] * 4 for n in range(15, 33)])
-    assert many[0].flights <= one[0].flights + 2 < 180
+    _, one = in_the_clear(programme_of([WIDEST]), [[fresh(range(32))]])
+    _, many = in_the_clear(programme_of([WIDEST, *narrow]), [[fresh(range(n))] * 4 for n in range(15, 33)])
+    assert many.steps <= one.steps + 10 < 330
 
 
-def test_messages_look_random_and_their_sizes_hide_the_answers():
-    # Zero shares and tiny answers: any bit sent without its mask would tilt a message towards zeros.
-    programme, size = programme_of([WIDEST]), record_size([WIDEST])
-
-    def received(codes, blanks):
-        records = [(3 | code << 2).to_bytes(size, "little") for code in codes] + [bytes(size)] * blanks
-        shares = [records] * 20, [[bytes(size)] * len(records)] * 20
-
-        def work(party, channel):
-            compute(party, channel, programme, shares[party])
-            return channel.received
-
-        return [message for messages in run_both(work) for message in messages]
-
-    for one, other in (((range(20), 0), (range(TOP, TOP - 60, -3), 0)), ((range(9), 11), ((), 20))):
-        messages = received(*one)
-        assert list(map(len, messages)) == list(map(len, received(*other)))
-        for message in messages:
-            if len(message) > 1000:
-                bits = np.unpackbits(np.frombuffer(message, np.uint8))
-                assert abs(bits.mean() - 0.5) < 0.05
+def test_a_large_roster_does_not_make_the_small_ones_as_costly():
+    kpis = [WIDEST.model_copy(update={"name": f"kpi {index}"}) for index in range(40)]
+    rosters = [[(bytes(record_size(kpis)),)] * size for size in (20, 1000, 30, *[25] * 20)]
+    assert [block.codes.shape[1] for block in read_columns(kpis, rosters)] == [30, 1000]
 
 
-@pytest.mark.parametrize("difference", ["policy", "size", "role"])
-def test_parties_that_disagree_on_the_batch_stop(difference):
-    def work(party, channel):
-        programme = programme_of([SCORE], min_answers=10 + party * (difference == "policy"))
-        roster = [bytes(2)] * (15 + party * (difference == "size"))
-        compute(0 if difference == "role" else party, channel, programme, [roster])
+def test_all_that_a_party_receives_is_noise_and_the_release():
+    """With zero shares and tiny answers, any bit sent without its mask would tilt a message towards zero."""
+    programme = programme_of([WIDEST])
 
-    with pytest.raises(ProtocolError, match="disagree"):
-        run_both(work)
+    def received(codes):
+        messages = {(sender, recipient): [] for sender in range(3) for recipient in range(3)}
+
+        def record(sender, recipient, message):
+            messages[sender, recipient].append(message)
+            return message
+
+        rosters = [[fresh(codes)]] * 64
+        results = among_three(programme, rosters, lambda secret: deal(secret, bytes), alter=record)
+        return results[0], messages
+
+    # Other answers in another order, with the same count, sum and quartiles.
+    answers, others = [0, 3, *range(10, 21), 27, 30], [28, 1, *range(10, 21), 2, 29]
+    (figures, view), (same_figures, other_view) = received(answers), received(others)
+    assert figures == same_figures
+    assert figures[0]["widest"].exact.keys() == {"mean", "q1", "median", "q3"}
+    for link, messages in view.items():
+        assert list(map(len, messages)) == list(map(len, other_view[link]))
+        verdicts = [message for message in messages if message.startswith(b"All proofs")]
+        assert len(verdicts) == (2 if messages else 0)
+        noise = [message for message in messages + other_view[link] if message not in verdicts]
+        assert len(set(noise)) == len(noise)
+        for message in noise:
+            bits = np.unpackbits(np.frombuffer(message, np.uint8))
+            assert abs(bits.mean() - 0.5) < 3.5 / len(bits) ** 0.5  # seven standard deviations
 
 
-def test_unusable_rosters_are_refused_before_any_message():
+def test_unusable_rosters_are_refused_before_any_gate():
     programme = programme_of([SCORE])
-    assert compute(0, None, programme, []) == []
+    assert compute(None, programme, []) == []
     with pytest.raises(InputError, match="2 bytes"):
-        compute(0, None, programme, [[bytes(2), bytes(3), bytes(1)]])
+        compute(None, programme, [[(bytes(2), bytes(2)), (bytes(3), bytes(1))]])
     with pytest.raises(LimitError, match="1000 members"):
-        compute(0, None, programme, [[bytes(2)] * 1001])
+        compute(None, programme, [[(bytes(2), bytes(2))] * 1001])
 
 
 @pytest.mark.parametrize(("better", "quartile"), [("higher", "q3"), ("lower", "q1")])

@@ -47,28 +47,19 @@ def figures(kpi, answers, changed, policy):
     return Figures(answers=n if n >= policy.min_answers else None, exact=exact, withheld=withheld)
 
 
-def allowed_openings(kpi, answers, changed, policy):
-    """All that the two parties may open of one roster and KPI, as (name, integer) in order.
-
-    After the tests' bits, each integer is worked out from the release alone, so it tells nothing more.
-    """
-    release = figures(kpi, answers, changed, policy)
-    n, scale = release.answers, 10**kpi.decimals
-    if n is None:
-        return [("enough", 0)]
-    openings = [("enough", 1), ("answers", n)]
-    verdicts = _verdicts(kpi, sorted(map(Fraction, answers)), changed, policy)
-    openings += [(name, int(passed)) for name, passed in verdicts.items()]
+def opened_integers(kpi, release):
+    """The integers that the parties may open of one column, worked out from its release alone."""
+    n, scale = release.answers or 0, 10**kpi.decimals
     codes = {figure: (value - Fraction(kpi.range[0])) * scale for figure, value in release.exact.items()}
+    numerators = dict.fromkeys(release.withheld, 0)
     for figure, code in codes.items():
         if figure == "stddev":
-            numerator = (n - 1) * release.exact[figure] * scale**2 + n * codes["mean"] ** 2
+            numerators[figure] = (n - 1) * release.exact[figure] * scale**2 + n * codes["mean"] ** 2
         elif figure in LEVELS:
-            numerator = 3 * LEVELS[figure].denominator * code
+            numerators[figure] = 3 * LEVELS[figure].denominator * code
         else:
-            numerator = (n if figure == "mean" else n // 4) * code
-        openings.append((figure, numerator))
-    return openings
+            numerators[figure] = (n if figure == "mean" else n // 4) * code
+    return numerators
 
 
 def _verdicts(kpi, x, changed, policy):

@@ -1,79 +1,84 @@
 """One party's shares of a batch, rearranged from a record per member to a column per roster and KPI."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from peerveil.errors import InputError, LimitError
-from peerveil.mpc.planes import Bits, Indices, Words
+from peerveil.mpc.arithmetic import Integers
+from peerveil.mpc.shares import Lanes, SharedBits, pack
 from peerveil.policy.rules import MAX_ROSTER
 from peerveil.programme import record
-from peerveil.programme.kpi import MAX_WIDTH, Kpi
+from peerveil.programme.kpi import Kpi
+
+Roster = Sequence[Sequence[bytes]]
+"""For each member, this party's shares of its record, which may hold any bits."""
+_GATES_OF_A_BLOCK = 10**9
+"""What a further block must save. Its steps cost as much waiting as so many gates cost work."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Columns:
-    """Columns of XOR-shared codes that lie end to end. All else here is known to both parties."""
+    """A block of columns, which take each step together. Short ones end in blanks."""
 
     subjects: list[tuple[int, Kpi]]
-    """For each column, the roster's index and the KPI."""
-    sizes: Indices
-    codes: Words
-
-    @property
-    def starts(self) -> Indices:
-        return np.cumsum(self.sizes) - self.sizes
-
-    @property
-    def widths(self) -> Bits:
-        return np.array([kpi.width for _, kpi in self.subjects], np.uint8)
-
-    @property
-    def code_widths(self) -> Bits:
-        return np.repeat(self.widths, self.sizes)
-
-    def where(self, keep: NDArray[np.bool_]) -> Self:
-        return replace(
-            self,
-            subjects=[subject for subject, kept in zip(self.subjects, keep, strict=True) if kept],
-            sizes=self.sizes[keep],
-            codes=self.codes[np.repeat(keep, self.sizes)],
-        )
-
-    def first(self, counts: Indices) -> Self:
-        """The first so many codes of each column."""
-        keep = np.arange(len(self.codes)) < np.repeat(self.starts + counts, self.sizes)
-        return replace(self, sizes=counts, codes=self.codes[keep])
+    """For each lane, the roster's index and the KPI."""
+    answered: SharedBits
+    changed: SharedBits
+    """The axes are row and lane."""
+    codes: SharedBits
+    """The axes are bit, row and lane."""
 
 
-def read_columns(kpis: Sequence[Kpi], rosters: Sequence[Sequence[bytes]]) -> tuple[Columns, Bits, Bits]:
-    """The columns, narrowest KPI first, and for each code the shares of "answered" and of "changed"."""
+def read_columns(kpis: Sequence[Kpi], rosters: Sequence[Roster]) -> Iterator[Columns]:
     size = record.record_size(kpis)
     if any(not 0 < len(roster) <= MAX_ROSTER for roster in rosters):
         raise LimitError(f"A roster must have 1 to {MAX_ROSTER} members. Form the groups again.")
-    if any(len(share) != size for roster in rosters for share in roster):
+    if any(len(share) != size for roster in rosters for shares in roster for share in shares):
         raise InputError(f"A share of a record must have {size} bytes. Leave that submission out.")
-    records = np.frombuffer(b"".join(share for roster in rosters for share in roster), np.uint8).reshape(
-        -1, size
-    )
+    offsets = np.array(record.offsets(kpis))
+    sizes, widths = np.array([len(roster) for roster in rosters]), np.array([kpi.width for kpi in kpis])
+    for some_rosters, some_kpis in _blocks(sizes, widths) if rosters else ():
+        records = _records([rosters[index] for index in some_rosters], size)
+        lengths = record.CODE + widths[some_kpis]
+        planes = [_plane(records, offsets[some_kpis], bit, bit < lengths) for bit in range(lengths.max())]
+        fields = SharedBits(np.stack(planes, axis=1))
+        subjects = [(roster, kpis[kpi]) for kpi in some_kpis for roster in some_rosters]
+        yield Columns(subjects, fields[record.ANSWERED], fields[record.CHANGED], fields[record.CODE :])
 
-    fields = sorted(zip(kpis, record.offsets(kpis), strict=True), key=lambda field: field[0].width)
-    answered, changed = np.empty((2, len(kpis), len(records)), np.uint8)
-    codes = np.zeros((len(kpis), len(records), MAX_WIDTH // 8), np.uint8)
-    for index, (kpi, offset) in enumerate(fields):
-        end = offset + record.CODE + kpi.width
-        bits = np.unpackbits(records[:, offset // 8 : -(-end // 8)], axis=1, bitorder="little")[
-            :, offset % 8 :
-        ]
-        answered[index], changed[index] = bits[:, record.ANSWERED], bits[:, record.CHANGED]
-        code = np.packbits(bits[:, record.CODE : record.CODE + kpi.width], axis=1, bitorder="little")
-        codes[index, :, : code.shape[1]] = code
-    columns = Columns(
-        subjects=[(roster, kpi) for kpi, _ in fields for roster in range(len(rosters))],
-        sizes=np.tile([len(roster) for roster in rosters], len(kpis)),
-        codes=codes.view(np.uint64).reshape(-1),
-    )
-    return columns, answered.reshape(-1), changed.reshape(-1)
+
+def _records(rosters: Sequence[Roster], size: int) -> Lanes:
+    """The axes are share, row, byte and roster."""
+    records = np.zeros((len(rosters), max(map(len, rosters)), len(rosters[0][0]), size), np.uint8)
+    for rows, roster in zip(records, rosters, strict=True):
+        held = np.frombuffer(b"".join(share for shares in roster for share in shares), np.uint8)
+        rows[: len(roster)] = held.reshape(len(roster), -1, size)
+    return np.ascontiguousarray(records.transpose(2, 1, 3, 0))
+
+
+def _plane(records: Lanes, offsets: Integers, bit: int, present: NDArray[np.bool_]) -> Lanes:
+    byte, within = np.divmod((offsets + bit) * present, 8)
+    bits = records.take(byte, axis=2) & (present << within).astype(np.uint8)[:, None]
+    return pack(bits.reshape(*records.shape[:2], -1))
+
+
+def _blocks(sizes: Integers, widths: Integers) -> Iterator[tuple[list[int], list[int]]]:
+    """Rosters of like size with KPIs of like width, since all of a block are as large as its largest."""
+
+    def gates(rosters: list[int], kpis: list[int]) -> int:
+        rows, width = int(sizes[rosters[-1]]), int(widths[kpis[-1]])
+        return len(rosters) * len(kpis) * rows * width * (rows.bit_length() ** 2 // 2 + width)
+
+    def split(rosters: list[int], kpis: list[int]) -> Iterator[tuple[list[int], list[int]]]:
+        cuts = [((rosters[:at], kpis), (rosters[at:], kpis)) for at in range(1, len(rosters))]
+        cuts += [((rosters, kpis[:at]), (rosters, kpis[at:])) for at in range(1, len(kpis))]
+        best = min(cuts, key=lambda cut: sum(gates(*block) for block in cut), default=())
+        if best and gates(rosters, kpis) - sum(gates(*block) for block in best) > _GATES_OF_A_BLOCK:
+            for block in best:
+                yield from split(*block)
+        else:
+            yield rosters, kpis
+
+    return split(*(np.argsort(values, kind="stable").tolist() for values in (sizes, widths)))

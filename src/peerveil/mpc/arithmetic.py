@@ -1,199 +1,145 @@
-"""Additive shares modulo a power of two: from XOR shares, and their sums, squares and signs.
+"""Sums and squares of secret numbers, in bits, so that the one proof of ANDs covers them.
 
-Long arrays are `Limbs`, with a row of 32-bit digits for each number, lowest first. Short ones are Python's
-integers, which need no reducing until they are sent.
+A number's bits lie along the first axis, lowest first, and each lane of the last axis is a sum of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from peerveil.mpc.comparison import is_greater
-from peerveil.mpc.planes import Bits, Indices, Words, pack, unpack, word_count
-from peerveil.mpc.session import Session
-from peerveil.mpc.transfers import WINDOW
+from peerveil.mpc.shares import Engine, Lanes, Secret, SharedBits, concatenate, pack, stack, unpack
 
-Limbs = NDArray[np.uint32]
-Integers = NDArray[np.object_]
-
-_LIMB = 32
-_LIMB_MASK = 2**_LIMB - 1
+Integers = NDArray[np.int64]
+_PRODUCT_BYTES = 2**21
+"""Of partial products made at a time. About three times as many wait to be added."""
 
 
-def lift(session: Session, numbers: Words, widths: Bits, bits: int) -> Limbs:
-    """Additive shares, good modulo 2^bits, of XOR-shared numbers."""
-    ones = np.zeros((len(numbers), _limb_count(bits)), np.uint32)
-    ones[:, 0] = 1
-    return _multiply(session, _as_limbs(numbers), widths, ones)
+@dataclass(frozen=True, eq=False, repr=False)
+class SharedSum(Secret):
+    """A sum that has yet to be added up: the constant, plus each row of bits times two to its power."""
 
+    bits: SharedBits
+    powers: Integers
+    constant: int = 0
 
-def square_lifted(session: Session, numbers: Words, widths: Bits, lifted: Limbs) -> Limbs:
-    """Additive shares of the squares, given both kinds of share. With x = a + b, x^2 = a^2 - b^2 + 2 x b."""
-    result = _multiply(session, _as_limbs(numbers), widths, lifted)
-    _complete_squares(result, lifted, session.party)
-    return result
-
-
-def square(session: Session, shares: Integers, bits: int) -> Integers:
-    """(a + b)^2 = a^2 + b^2 + 2 a b, where a on its own is a sharing by XOR with zero."""
-    own = _from_integers(shares.reshape(-1), bits)
-    multipliers = own.copy()
-    multipliers[session.party :: 2] = 0
-    products = _multiply(session, multipliers, np.full(len(own), bits, np.uint8), own)
-    result: Integers = shares * shares + 2 * _to_integers(products).reshape(shares.shape)
-    return result
-
-
-def sums(shares: Limbs, starts: Indices, stops: Indices) -> Integers:
-    """The sum of the rows from each start up to its stop."""
-    totals = np.empty((len(starts), shares.shape[1]), np.int64)
-    running = np.zeros(len(shares) + 1, np.int64)
-    for limb in range(shares.shape[1]):
-        np.cumsum(shares[:, limb], out=running[1:])
-        totals[:, limb] = running[stops] - running[starts]
-    return _to_integers(totals)
-
-
-def is_negative(session: Session, shares: Integers, bits: int) -> Bits:
-    """XOR shares of the sign of signed numbers of `bits` bits: both top bits, and the carry into them."""
-    planes = pack(_low_bits(_from_integers(shares.reshape(-1), bits), bits).T)
-    low, nothing = planes[:-1], np.zeros_like(planes[:-1])
-    # a + b carries exactly when a > NOT b.
-    left, right = (low, nothing) if session.party == 0 else (nothing, ~low)
-    carry = is_greater(session, left, right, np.full(planes.shape[1], bits - 1, np.uint8))
-    return unpack(planes[-1] ^ carry, shares.size).reshape(shares.shape)
-
-
-def _multiply(session: Session, numbers: Limbs, widths: Bits, factors: Limbs) -> Limbs:
-    """Additive shares of XOR-shared numbers times private factors (Gilboa, Crypto 1999).
-
-    Party 0's factor counts in even rows and party 1's in odd rows, so that both directions carry alike.
-    """
-    if len(numbers) % 2:
-        padding = ((0, 1), (0, 0))
-        return _multiply(session, np.pad(numbers, padding), np.pad(widths, (0, 1)), np.pad(factors, padding))[
-            :-1
-        ]
-    products = np.empty_like(factors)
-    pair_widths = np.maximum(widths[::2], widths[1::2])
-    for first, last in _windows(pair_widths, WINDOW // factors.shape[1]):
-        own, other = (slice(2 * first + party, 2 * last, 2) for party in (session.party, 1 - session.party))
-        part = pair_widths[first:last]
-        live = np.arange(part.max()) < part[:, None]
-        own_bits, other_bits = (_low_bits(numbers[rows], live.shape[1])[live] for rows in (own, other))
-        products[own], products[other] = _multiply_bits(
-            session, own_bits, other_bits, part, factors[own].copy()
+    @classmethod
+    def of(cls, numbers: SharedBits, times: Integers | None = None) -> Self:
+        """Over any axes between the bits and the lanes. `times` has a public factor for each number."""
+        width, lanes = len(numbers), numbers.shape[-1]
+        numbers = numbers.reshape(width, -1, lanes)
+        if times is None:
+            return cls(numbers.reshape(-1, lanes), np.repeat(np.arange(width), numbers.shape[1]))
+        factors = to_lanes(times.reshape(numbers.shape[1], -1), int(times.max()).bit_length())
+        shifts, rows = np.nonzero(factors.any(axis=2))
+        terms = numbers.take(rows, axis=1).where(factors[shifts, rows])
+        return cls(
+            terms.reshape(width * len(rows), lanes), np.add.outer(np.arange(width), shifts).reshape(-1)
         )
-    return products
+
+    def __add__(self, other: "SharedSum") -> "SharedSum":
+        bits, powers = concatenate((self.bits, other.bits)), np.concatenate((self.powers, other.powers))
+        return SharedSum(bits, powers, self.constant + other.constant)
+
+    def __sub__(self, other: "SharedSum") -> "SharedSum":
+        """Minus a bit is its complement, minus one."""
+        ones = sum(count << power for power, count in enumerate(np.bincount(other.powers).tolist()))
+        return self + SharedSum(~other.bits, other.powers, -other.constant - ones)
 
 
-def _multiply_bits(session: Session, v: Bits, u: Bits, widths: Bits, factors: Limbs) -> tuple[Limbs, Limbs]:
-    """This party's shares of the products with its own factors, and of those with the other's.
-
-    A bit u XOR v times y is v y + u z, where z = (1 - 2v) y is known to y's owner. The owner sends
-    f = z + zero - one, and the other party e = u XOR choice. Then
-
-        u z = (u f + (1 - 2e) chosen) + (one if e else -zero)
-    """
-    pads = session.transfers.take_limbs(len(u), factors.shape[1])
-    own_e, own_f = pack(u) ^ pads.choices, np.empty_like(pads.zero)
-    _mask_factors(own_f, widths, factors, v, pads.zero, pads.one)
-    reply = session.transfers.exchange(b"".join((own_e.data, own_f.data)))
-    peer_e = unpack(np.frombuffer(reply, np.uint64, word_count(len(u))), len(u)).view(np.int8)
-    peer_f = np.frombuffer(reply, np.uint32, offset=own_e.nbytes).reshape(own_f.shape).copy()
-    own, other = np.empty_like(factors), np.empty_like(factors)
-    _weigh_bits(own, widths, factors, v, pads.one, peer_e, pads.zero, peer_e - 1)
-    signs = 1 - 2 * unpack(own_e, len(u)).view(np.int8)
-    _weigh_bits(other, widths, factors, np.zeros_like(v), peer_f, u.view(np.int8), pads.chosen, signs)
-    return own, other
+def sum_of_squares(engine: Engine, numbers: SharedBits) -> SharedSum:
+    """Over any axes between the bits and the lanes. Each product of two different bits counts twice."""
+    width, lanes = len(numbers), numbers.shape[-1]
+    numbers = numbers.reshape(width, -1, lanes)
+    low, high = np.triu_indices(width, 1)
+    step = max(1, _PRODUCT_BYTES // (width * width * lanes))
+    total = SharedSum.of(numbers[:, :0])
+    for start in range(0, numbers.shape[1], step):
+        part = numbers[:, start : start + step]
+        products = concatenate((part, engine.and_(part.take(low), part.take(high))))
+        powers = np.repeat(np.concatenate((2 * np.arange(width), low + high + 1)), part.shape[1])
+        total = _carry_save(engine, total) + SharedSum(products.reshape(-1, lanes), powers)
+    return total
 
 
-def _windows(costs: Bits, limit: int) -> Iterator[tuple[int, int]]:
-    """Cuts the rows into runs that cost at most `limit` each."""
-    running = np.concatenate(([0], np.cumsum(costs, dtype=np.int64)))
-    first = 0
-    while first < len(costs):
-        last = int(np.searchsorted(running, running[first] + limit, side="right")) - 1
-        yield first, last
-        first = last
+def add_up(engine: Engine, sums: Sequence[SharedSum], width: int) -> list[SharedBits]:
+    """Each modulo 2^width, and all in the same steps."""
+    lanes, stride = sums[0].bits.shape[-1], width + 1
+    parts, places = [], []
+    for index, total in enumerate(sums):
+        ones = np.array([power for power in range(width) if total.constant >> power & 1], np.int64)
+        parts += [total.bits, ~total.bits.zeros(len(ones), lanes)]
+        places += [index * stride + np.minimum(powers, width) for powers in (total.powers, ones)]
+    # All in one heap, where a place between each two sums takes what overflows.
+    heap = SharedSum(concatenate(parts), np.concatenate(places))
+    while np.bincount(heap.powers[kept := heap.powers % stride < width], minlength=1).max() > 3:
+        heap = _carry_save(engine, heap, kept)
+    order, rank, _ = _ranked(heap.powers, kept)
+    which, power = np.divmod(heap.powers[order], stride)
+    three = heap.bits.zeros(3, width + 1, len(sums), lanes)
+    three[rank, power + 1, which] = heap.bits.take(order)  # one place up, above a zero that carries nothing
+    bits, carries = _full_adder(engine, three[0], three[1], three[2])
+    numbers = _add(engine, bits[1:], carries[:-1])
+    return [numbers[:, index] for index in range(len(sums))]
 
 
-def _limb_count(bits: int) -> int:
-    return -(-bits // _LIMB)
+def to_lanes(numbers: NDArray[np.integer], width: int) -> Lanes:
+    """Public numbers, laid out as secret ones are."""
+    shifts = np.arange(width, dtype=numbers.dtype).reshape(-1, *[1] * numbers.ndim)
+    return pack((numbers >> shifts & 1).astype(np.uint8))
 
 
-def _as_limbs(numbers: Words) -> Limbs:
-    return numbers.view(np.uint32).reshape(-1, 2)
+def to_integers(opened: Lanes, count: int) -> list[int]:
+    return [int.from_bytes(row, "little") for row in map(bytes, pack(unpack(opened, count).T))]
 
 
-def _low_bits(numbers: Limbs, count: int) -> Bits:
-    return np.unpackbits(numbers.view(np.uint8), axis=1, count=count, bitorder="little")
+def _carry_save(engine: Engine, heap: SharedSum, kept: NDArray[np.bool_] | bool = True) -> SharedSum:
+    """Each three bits of one power become their sum and their carry, for one AND."""
+    order, rank, count = _ranked(heap.powers, kept)
+    in_triple = rank < count - count % 3
+    triples, rest = order[in_triple].reshape(-1, 3).T, order[~in_triple]
+    bits, carries = _full_adder(engine, *(heap.bits.take(rows) for rows in triples))
+    powers = heap.powers[triples[0]]
+    return SharedSum(
+        concatenate((bits, carries, heap.bits.take(rest))),
+        np.concatenate((powers, powers + 1, heap.powers[rest])),
+        heap.constant,
+    )
 
 
-def _from_integers(integers: Integers, bits: int) -> Limbs:
-    limbs = _limb_count(bits)
-    data = bytearray().join((integer % (1 << bits)).to_bytes(4 * limbs, "little") for integer in integers)
-    return np.frombuffer(data, np.uint32).reshape(-1, limbs)
+def _full_adder(engine: Engine, a: SharedBits, b: SharedBits, c: SharedBits) -> tuple[SharedBits, SharedBits]:
+    differs = a ^ c
+    return differs ^ b, engine.and_(differs, b ^ c) ^ c
 
 
-def _to_integers(limbs: Limbs | Indices) -> Integers:
-    weights = np.array([1 << _LIMB * limb for limb in range(limbs.shape[1])], object)
-    integers: Integers = limbs.astype(object) @ weights
-    return integers
+def _ranked(powers: Integers, kept: NDArray[np.bool_] | bool) -> tuple[Integers, Integers, Integers]:
+    """The kept rows in order of power; and for each, its place among those of its power, and their number."""
+    rows = np.flatnonzero(np.broadcast_to(kept, powers.shape))
+    order = rows[np.argsort(powers[rows], kind="stable")]
+    counts = np.bincount(powers[order])
+    return (
+        order,
+        np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts),
+        np.repeat(counts, counts),
+    )
 
 
-@njit(cache=True, nogil=True)
-def _mask_factors(masked: Limbs, widths: Bits, factors: Limbs, bits: Bits, zero: Limbs, one: Limbs) -> None:
-    """For each bit of each row: (1 - 2 bit) factor + zero - one."""
-    index = 0
-    for row in range(len(widths)):
-        for _ in range(widths[row]):
-            sign, carry = 1 - 2 * np.int64(bits[index]), np.int64(0)
-            for limb in range(factors.shape[1]):
-                carry += sign * factors[row, limb] + np.int64(zero[index, limb]) - np.int64(one[index, limb])
-                masked[index, limb] = carry & _LIMB_MASK
-                carry >>= _LIMB
-            index += 1
+def _add(engine: Engine, left: SharedBits, right: SharedBits) -> SharedBits:
+    total = left ^ right
+    if len(total) > 1:
+        total[1:] = total[1:] ^ _carries(engine, engine.and_(left[:-1], right[:-1]), total[:-1])
+    return total
 
 
-@njit(cache=True, nogil=True)
-def _weigh_bits(
-    totals: Limbs,
-    widths: Bits,
-    factors: Limbs,
-    bits: Bits,
-    left: Limbs,
-    left_signs: NDArray[np.int8],
-    right: Limbs,
-    right_signs: NDArray[np.int8],
-) -> None:
-    """For each row, the sum over its bits j of 2^j (bit factor + left_sign left + right_sign right)."""
-    stop = 0
-    for row in range(len(widths)):
-        start, stop = stop, stop + widths[row]
-        totals[row] = 0
-        for index in range(stop - 1, start - 1, -1):
-            carry = np.int64(0)
-            for limb in range(factors.shape[1]):
-                carry += 2 * np.int64(totals[row, limb]) + np.int64(bits[index]) * factors[row, limb]
-                carry += np.int64(left_signs[index]) * left[index, limb]
-                carry += np.int64(right_signs[index]) * right[index, limb]
-                totals[row, limb] = carry & _LIMB_MASK
-                carry >>= _LIMB
-
-
-@njit(cache=True, nogil=True)
-def _complete_squares(products: Limbs, shares: Limbs, party: int) -> None:
-    """Twice each product, less the share's square in this party's rows, and plus it in the others."""
-    for row in range(len(shares)):
-        sign, carry = 1 - 2 * (row % 2 == party), np.int64(0)
-        for limb in range(shares.shape[1]):
-            low, high = carry + 2 * np.int64(products[row, limb]), np.int64(0)
-            for other in range(limb + 1):
-                term = np.uint64(shares[row, other]) * np.uint64(shares[row, limb - other])
-                low += sign * np.int64(term & np.uint64(_LIMB_MASK))
-                high += sign * np.int64(term >> np.uint64(_LIMB))
-            products[row, limb] = low & _LIMB_MASK
-            carry = high + (low >> _LIMB)
+def _carries(engine: Engine, generates: SharedBits, propagates: SharedBits) -> SharedBits:
+    """The carry out of each place (Brent and Kung). Overwrites `generates`."""
+    if (pairs := len(generates) // 2) == 0:
+        return generates
+    lower, upper = slice(0, 2 * pairs, 2), slice(1, None, 2)
+    passed = engine.and_(propagates[None, upper], stack((generates[lower], propagates[lower])))
+    generates[upper] = odd = _carries(engine, generates[upper] ^ passed[0], passed[1])
+    if len(even := generates[2::2]):
+        generates[2::2] = even ^ engine.and_(propagates[2::2], odd[: len(even)])
+    return generates

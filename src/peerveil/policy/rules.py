@@ -13,6 +13,10 @@ from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
 Threshold = Literal["min_answers", "min_answers_spread", "min_answers_tails"]
 MAX_ROSTER = 1000
+EXTREMES = 0, 1, -2, -1
+"""Ranks, counted from either end."""
+DOMINANCE_PAIRS = (0, 1), (-2, -1), (0, -1)
+"""Dominance is tested without the two lowest answers, without the two highest, and without one of each."""
 _DOMINANT_SQUARES = Fraction(3, 10)
 
 
@@ -57,11 +61,6 @@ def tie_ranks(answers: int, better: Better) -> tuple[int, int, int]:
     best = best_ranks(answers, better)
     window = quantile_weights(answers, Fraction(3 if better == "higher" else 1, 4))
     return (0, best.start - 1, max(window)) if better == "higher" else (answers - 1, best.stop, min(window))
-
-
-def dominance_rests(answers: int) -> tuple[range, ...]:
-    """The ranks left without the two lowest answers, without the two highest, and without one of each."""
-    return range(2, answers), range(answers - 2), range(1, answers - 1)
 
 
 def may_be_summed(policy: Policy, answered: int, changed: int, spare: int = 0) -> Reason | None:
