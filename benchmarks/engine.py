@@ -1,13 +1,13 @@
-"""The two-party engine, as two processes over a socket pair. Base transfers are included in every time.
+"""The engine, as three processes over socket pairs. Every time includes all proofs.
 
-python benchmarks/engine.py [--cases sort batch ...] [--slow-link] [--peers]
+python benchmarks/engine.py [--cases sort batch ...] [--slow-link] [--json] [--peers]
 """
 
 import argparse
 import json
 import multiprocessing
-import os
 import resource
+import statistics
 import struct
 import subprocess
 import threading
@@ -20,42 +20,54 @@ from queue import SimpleQueue
 import numpy as np
 
 from peerveil.benchmarking.circuit import compute
-from peerveil.mpc.session import Session
+from peerveil.mpc.arithmetic import to_lanes
+from peerveil.mpc.links import Links
+from peerveil.mpc.replicated import ReplicatedEngine
+from peerveil.mpc.shares import SharedBits
 from peerveil.mpc.sorting import sort
 from peerveil.programme import record
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
 ROOT = Path(__file__).parents[1]
-HEADER = struct.Struct("dI")
-ROW = "{:44} {:>8} {:>8} {:>10} {:>11} {:>9} {:>9}"
+ARRIVAL = struct.Struct("d")
+ROW = "{:44} {:>8} {:>8} {:>10} {:>9} {:>9}"
+
+
+class Wire:
+    """One direction of a trustee's line to the provider: 15 ms and 1 Gbit/s."""
+
+    def __init__(self):
+        self.busy_until = 0
+
+    def arrival(self, start, size):
+        self.busy_until = max(self.busy_until, start) + size / (1e9 / 8)
+        return self.busy_until + 0.015
 
 
 class Link:
-    """A channel that counts, and holds each message back until a slow link would have delivered it."""
+    """A channel that counts, and holds each message back until its wires would have delivered it."""
 
-    def __init__(self, connection, slow):
-        self.connection = connection
-        self.delay, self.bytes_per_second = (0.015, 1e9 / 8) if slow else (0, float("inf"))
-        self.busy_until = self.bytes = self.messages = 0
-        self.flights = 0  # the longest chain of messages in which each waits for the one before
+    def __init__(self, connection, wires):
+        self.connection, self.wires = connection, wires
+        self.bytes = self.messages = 0
         self.outbox = SimpleQueue()
         self.writer = threading.Thread(target=self.write, daemon=True)
         self.writer.start()
 
     def send(self, message):
-        self.busy_until = max(self.busy_until, time.monotonic()) + len(message) / self.bytes_per_second
-        self.outbox.put(HEADER.pack(self.busy_until + self.delay, self.flights + 1) + message)
+        arrival = time.monotonic()
+        for wire in self.wires:
+            arrival = wire.arrival(arrival, len(message))
+        self.outbox.put(ARRIVAL.pack(arrival) + message)
         self.bytes += len(message)
         self.messages += 1
 
     def receive(self):
         frame = self.connection.recv_bytes()
-        arrival, flights = HEADER.unpack_from(frame)
-        self.flights = max(self.flights, flights)
-        if (wait := arrival - time.monotonic()) > 0:
+        if (wait := ARRIVAL.unpack_from(frame)[0] - time.monotonic()) > 0:
             time.sleep(wait)
-        return frame[HEADER.size :]
+        return frame[ARRIVAL.size :]
 
     def write(self):
         for frame in iter(self.outbox.get, None):
@@ -66,20 +78,35 @@ class Link:
         self.writer.join()
 
 
-def sorting(party, columns=200, size=50):
-    """This party's work, and a check of both parties' results."""
-    shares = np.random.default_rng(0).integers(2**64, size=(2, columns, size), dtype=np.uint64)
-
-    def work(channel):
-        numbers = shares[party].flatten()
-        sort(Session(party, channel), numbers, np.full(columns, size), np.full(columns, 64, np.uint8))
-        return numbers.reshape(columns, size)
-
-    return work, lambda first, second: np.array_equal(first ^ second, np.sort(shares[0] ^ shares[1]))
+def wires_from(seat):
+    """To the previous and the next party. A message between the trustees crosses both their lines."""
+    up = Wire()
+    return [([Wire()], [Wire()]), ([up], [up, Wire()]), ([up, Wire()], [up])][seat]
 
 
-def releasing(party, sizes, kpi_count, width):
-    """Every member answers every KPI, so that every column takes every step."""
+def deal(rng, secret, seat):
+    shares = rng.integers(256, size=(3, *secret.shape), dtype=np.uint8)
+    shares[2] = shares[0] ^ shares[1] ^ secret
+    return shares[[seat, (seat + 1) % 3]]
+
+
+def sorting(seat, columns=200, size=50):
+    """This party's work, and a check of all parties' results."""
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(2**64, size=(size, columns), dtype=np.uint64)
+    held = deal(rng, to_lanes(numbers, 64), seat)
+
+    def work(engine):
+        shares = SharedBits(held.copy())
+        sort(engine, shares)
+        engine.open(shares[:0])  # verifies every AND, and opens nothing
+        return shares.held[0]
+
+    return work, lambda a, b, c: np.array_equal(a ^ b ^ c, to_lanes(np.sort(numbers, axis=0), 64))
+
+
+def releasing(seat, sizes, kpi_count, width):
+    """Every member answers every KPI."""
     span = 2**width - 2
     kpis = [Kpi(name=f"kpi {i}", range=(0, span), decimals=0, better="higher") for i in range(kpi_count)]
     programme = Programme(name="Benchmark", calendar={"every": "year", "first": "2026"}, kpis=kpis)
@@ -90,14 +117,13 @@ def releasing(party, sizes, kpi_count, width):
         bits = np.unpackbits(roster[..., None].view(np.uint8), axis=2, count=width, bitorder="little")
         fields = np.pad(bits, ((0, 0), (0, 0), (record.CODE, 0)), constant_values=1)
         records = np.packbits(fields.reshape(len(roster), -1), axis=1, bitorder="little")
-        masks = rng.integers(256, size=records.shape, dtype=np.uint8)
-        rosters.append([share.tobytes() for share in (masks, masks ^ records)[party]])
+        rosters.append([tuple(map(bytes, pair)) for pair in zip(*deal(rng, records, seat), strict=True)])
 
-    def work(channel):
-        results = compute(party, channel, programme, rosters)
+    def work(engine):
+        results = compute(engine, programme, rosters)
         return [[f.exact["mean"] * f.answers for f in figures.values()] for figures in results]
 
-    return work, lambda first, second: first == second == [c.astype(object).sum(0).tolist() for c in codes]
+    return work, lambda a, b, c: a == b == c == [column.astype(object).sum(0).tolist() for column in codes]
 
 
 def batch(rosters):
@@ -116,35 +142,54 @@ CASES = {
 }
 
 
-def play(party, connection, case, slow):
-    if hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, {cores[party % len(cores)]})
-    work, _ = CASES[case][1](party)
-    warm_up = Link(connection, slow=False)  # loads the compiled kernels, and starts both parties together
-    releasing(party, [20], 1, 32)[0](warm_up)
-    warm_up.close()
+def play(seat, connections, case, slow):
+    """The result and the costs of each run. A quick case runs several times."""
 
-    link = Link(connection, slow)
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work(link)
-    link.close()
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return result, (wall, cpu, link.bytes, link.flights, link.messages, peak)
+    def run(work, wires):
+        channels = [Link(*pair) for pair in zip(connections, wires, strict=True)]
+        links = Links(seat, *channels)
+        links.exchange(b"start together")
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = work(ReplicatedEngine(links))
+        for channel in channels:
+            channel.close()
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        return result, (wall, cpu, *np.sum([(link.bytes, link.messages) for link in channels], axis=0), peak)
+
+    work, _ = CASES[case][1](seat)
+    run(releasing(seat, [20], 1, 32)[0], ([], []))  # loads the compiled kernels
+    runs = 5 if case in ("sort", "demo") and not slow else 1
+    return [run(work, wires_from(seat) if slow else ([], [])) for _ in range(runs)]
 
 
 def measure(case, slow):
     title, prepare = CASES[case]
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(2, spawn) as pool:
-        results, costs = zip(*pool.map(play, (0, 1), spawn.Pipe(), [case] * 2, [slow] * 2), strict=True)
-    if not prepare(0)[1](*results):
+    pipes = [spawn.Pipe() for _ in range(3)]
+    connections = [(pipes[seat - 1][1], pipes[seat][0]) for seat in range(3)]
+    with ProcessPoolExecutor(3, spawn) as pool:
+        runs = list(zip(*pool.map(play, range(3), connections, [case] * 3, [slow] * 3), strict=True))
+    is_right = prepare(0)[1]
+    if not all(is_right(*(result for result, _ in run)) for run in runs):
         raise SystemExit(f"{title}: wrong result")
-    wall, cpu, _, flights, messages, peak = np.max(costs, axis=0)
-    traffic = np.sum(costs, axis=0)[2]
-    counts = (f"{count:,.0f}" for count in (flights / 2, messages, peak / 1e6))
-    print(ROW.format(title, f"{wall:.2f}", f"{cpu:.2f}", f"{traffic / 1e6:,.1f}", *counts), flush=True)
+    wall, cpu, traffic, messages, peak = np.array([[cost for _, cost in run] for run in runs]).transpose(
+        2, 0, 1
+    )
+    return {
+        "case": case,
+        "seconds": statistics.median(wall.max(axis=1)),
+        "cpu_seconds": statistics.median(cpu.max(axis=1)),
+        "megabytes": traffic[0].sum() / 1e6,
+        "messages": int(messages.max()),
+        "peak_megabytes": peak.max() / 1e6,
+    }
+
+
+def show(cost):
+    cells = f"{cost['seconds']:.3f}", f"{cost['cpu_seconds']:.3f}", f"{cost['megabytes']:,.1f}"
+    counts = f"{cost['messages']:,}", f"{cost['peak_megabytes']:,.0f}"
+    print(ROW.format(CASES[cost["case"]][0], *cells, *counts), flush=True)
 
 
 def measure_spu():
@@ -156,7 +201,6 @@ def measure_spu():
         f"{cost['wall']:.2f}",
         f"{cost['cpu']:.2f}",
         f"{cost['bytes'] / 1e6:,.1f}",
-        "",
         f"{cost['messages']:,.0f}",
     )
     print(ROW.format("SPU Cheetah, in memory: the sort, of five", *cells, ""))
@@ -167,11 +211,14 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["sort", "demo", "batch", "roster"])
     parser.add_argument("--slow-link", action="store_true", help="30 ms of round trip and 1 Gbit/s")
     parser.add_argument("--peers", action="store_true", help="also run the sort on SecretFlow SPU")
+    parser.add_argument("--json", action="store_true", help="print one object for each case")
     options = parser.parse_args()
-    print("Traffic is both directions together. CPU, messages and memory are one party's.")
-    print(ROW.format("", "wall s", "CPU s", "traffic MB", "round trips", "messages", "peak MB"))
+    if not options.json:
+        print("Traffic counts each message of all three once. CPU, messages and memory are one party's.")
+        print(ROW.format("", "wall s", "CPU s", "traffic MB", "messages", "peak MB"))
     for case in options.cases:
-        measure(case, options.slow_link)
+        cost = measure(case, options.slow_link)
+        print(json.dumps(cost)) if options.json else show(cost)
     if options.peers:
         measure_spu()
 

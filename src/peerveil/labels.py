@@ -9,7 +9,7 @@ Label = Literal[
     "programme digest",
     # the trustee protocol and its engine
     "batch", "period key", "roster digest", "submission seal",
-    "challenge hash", "engine key", "failed check", "relay greeting", "relay key",
+    "challenge hash", "engine key", "failed check", "relay key",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     # clustering

@@ -55,7 +55,7 @@ class _Circuit:
         ]
 
     def drop_invalid(self) -> tuple[SharedBits, SharedBits]:
-        """The codes, with all bits set in blanks and those out of range, so that they sort last; and the rest."""
+        """The codes, and which are valid. Blanks and codes out of range get all bits set, and sort last."""
         engine, codes = self._engine, self._columns.codes
         spans = to_lanes(np.array([[kpi.span for kpi in self._kpis]], np.uint64), len(codes))
         valid = engine.and_(self._columns.answered, ~exceeds(engine, codes, spans))
@@ -148,7 +148,7 @@ class _Circuit:
 
         *parts, named = np.split(opened, np.cumsum(widths))
         values = zip(*(to_integers(part, len(cases)) for part in parts), strict=True)
-        failed = unpack(named, len(cases)).reshape(len(reasons), len(numbers), -1).any(axis=1).T.tolist()
+        failed = unpack(named, len(cases)).reshape(len(reasons), len(numbers), -1).max(axis=1).T.tolist()
         names = [figure.name for figure in _FIGURES]
         return (
             [

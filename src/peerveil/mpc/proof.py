@@ -19,9 +19,10 @@ Every party takes all three roles at once.
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from peerveil.labels import context
 from peerveil.mpc.field import Elements, dot, fold, zeros
@@ -31,15 +32,15 @@ from peerveil.mpc.witness import Vector, fold_count, matrix
 
 
 class Gates(NamedTuple):
-    """What one party holds of some ANDs x y, at 64 gates to a word."""
+    """What one party holds of some ANDs x y. The engine logs them in bytes, and the proof takes words."""
 
-    x_own: Elements
-    x_next: Elements
-    y_own: Elements
-    y_next: Elements
-    e: Elements
+    x_own: NDArray[Any]
+    x_next: NDArray[Any]
+    y_own: NDArray[Any]
+    y_next: NDArray[Any]
+    e: NDArray[Any]
     """For the next party's proof."""
-    f: Elements
+    f: NDArray[Any]
     """For the previous party's proof."""
 
 

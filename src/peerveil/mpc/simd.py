@@ -9,9 +9,9 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 _WORD, _INDEX = ir.IntType(64), ir.IntType(32)
 _MULTIPLIERS = (
@@ -21,12 +21,14 @@ _MULTIPLIERS = (
 )
 _Emitter = Callable[[Any, ir.IRBuilder, Any, Sequence[ir.Value]], ir.Value]
 _Definition = tuple[Any, _Emitter]
+intrinsic: Callable[[Callable[..., _Definition]], Any] = extending.intrinsic
+"""Its result is called without the definition's first parameter, which a type checker cannot see."""
 
 
 class _Vector(types.Type):
     def __init__(self, words: int) -> None:
         self.words = words
-        super().__init__(f"Vector({words})")
+        types.Type.__init__(self, f"Vector({words})")
 
 
 @register_model(_Vector)
@@ -43,7 +45,7 @@ _PRODUCTS = _Vector(16)
 def _loader(vector: _Vector) -> Any:
     def load(_: Any, array: Any, at: Any) -> _Definition:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Sequence[ir.Value]) -> ir.Value:
-            return builder.load(_address(context, builder, array, *args, vector), align=1)
+            return builder.load(_address(context, builder, array, args[0], args[1], vector), align=1)
 
         return vector(array, types.intp), emit
 

@@ -6,6 +6,7 @@ each word, and until then tables stand in for most multiplications.
 """
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 from numba import njit
@@ -67,12 +68,12 @@ def matrix(u: Vector, v: Vector) -> Elements:
     """`outer` of a weighted vector and an unweighted one."""
     if u.entries is not None and v.entries is not None:
         return outer(u.entries, v.entries)
+    (a, c), (b, d), weights = u.rows, v.rows, cast(Elements, u.weights)
     if u.factors:
         tables = _byte_tables(u.factors[0]), _byte_tables(v.factors[0])
-        first, second = (_byte_matrix(*rows, u.weights, *tables) for rows in zip(u.rows, v.rows, strict=True))
-        sums = first ^ second
+        sums = _byte_matrix(a, b, weights, *tables) ^ _byte_matrix(c, d, weights, *tables)
     else:
-        sums = _bit_matrix(*(row.view(np.uint8) for row in u.rows + v.rows), u.weights)
+        sums = _bit_matrix(a, b, c, d, weights)
     return _times(sums, np.repeat(_POWERS[len(u.factors)], 8))
 
 
@@ -94,15 +95,16 @@ def _byte_tables(factors: Elements) -> Elements:
 
 
 @njit(cache=True, nogil=True)
-def _bit_matrix(a: Elements, c: Elements, b: Elements, d: Elements, weights: Elements) -> Elements:
+def _bit_matrix(a: Elements, b: Elements, c: Elements, d: Elements, weights: Elements) -> Elements:
     """Sums the weights by pairs of bytes, and only then asks which bits each pair has."""
     by_pair = np.zeros((256, 256), np.uint64)
+    a8, b8, c8, d8 = a.view(np.uint8), b.view(np.uint8), c.view(np.uint8), d.view(np.uint8)
     for word in range(len(weights)):
         weight = weights[word]
         for k in range(8):
             at = np.uint64(8 * word + k)
-            by_pair[a[at], b[at]] ^= weight
-            by_pair[c[at], d[at]] ^= weight
+            by_pair[a8[at], b8[at]] ^= weight
+            by_pair[c8[at], d8[at]] ^= weight
             top = weight >> np.uint64(56)  # times x^8
             top ^= top << np.uint64(1)
             weight = weight << np.uint64(8) ^ top ^ top << np.uint64(3)

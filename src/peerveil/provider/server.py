@@ -12,6 +12,7 @@ from peerveil.provider.provider import Provider
 from peerveil.transport.cross_origin import FROM_DISK, CrossOrigin
 from peerveil.transport.long_polling import LongPolls
 from peerveil.transport.server import create_server
+from peerveil.transport.websocket_server import Rendezvous
 from peerveil.web.rendering import mount_static
 
 
@@ -24,6 +25,7 @@ def create_app(provider: Provider) -> FastAPI:
         SECURITY_SCHEMES,
     )
     app.state.service, app.state.long_polls, app.state.rate_limit = provider, long_polls, RateLimit()
+    app.state.rendezvous = Rendezvous()
     for router in (
         member.router,
         agent.router,

@@ -17,9 +17,9 @@ from starlette.exceptions import HTTPException
 
 from peerveil.errors import InputError, LimitError, NotFoundError, PeerveilError, UnavailableError
 from peerveil.model import Model, describe
-from peerveil.mpc.channel import MAX_MESSAGE
 from peerveil.transport.addresses import is_loopback
 from peerveil.transport.failures import Failure
+from peerveil.transport.relay import MAX_FRAME
 from peerveil.transport.request_metrics import RequestMetrics
 
 MAX_BODY = 256 * 1024
@@ -141,7 +141,7 @@ def http_server(
         ssl_certfile=tls_certificate,
         ssl_keyfile=tls_key,
         ws="websockets-sansio",
-        ws_max_size=MAX_MESSAGE,
+        ws_max_size=MAX_FRAME,
         ws_per_message_deflate=False,
         ws_ping_timeout=120,
         timeout_keep_alive=30,

@@ -1,57 +1,123 @@
-"""The provider's end of a computation's WebSocket: a blocking channel for a thread, fed by the event loop."""
+"""The provider's end of a computation: it pairs the trustees' WebSockets, and relays between them.
+
+The computation runs in a thread, on blocking channels that the event loop feeds.
+"""
 
 import asyncio
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from peerveil.errors import UnavailableError
-from peerveil.mpc.channel import Channel
+from peerveil.identity.panel import Seat
+from peerveil.mpc.links import Links
 from peerveil.transport.client import PATIENCE
+from peerveil.transport.relay import Tag, check_versions, other_trustee
+
+_LAST_WORDS = 30
+"""Seconds for the trustees to finish with each other and hang up, once the provider has finished."""
 
 
-class _ServerChannel:
-    def __init__(self, socket: WebSocket) -> None:
-        self._socket = socket
-        self._loop = asyncio.get_running_loop()
+class Rendezvous:
+    """One for each server process."""
+
+    def __init__(self) -> None:
+        self._waiting: list[_Trustee] = []
+
+    async def serve(
+        self, socket: WebSocket, seat: Seat, topic: Hashable, wait: float, work: Callable[[Links], None]
+    ) -> None:
+        """If the other trustee comes for the same topic within `wait` seconds, the later one's work runs."""
+        await socket.accept()
+        own = _Trustee(socket, seat, topic)
+        writer = asyncio.create_task(own.write())
+        try:
+            wanted = topic, other_trustee(seat)
+            if partner := next(
+                (other for other in self._waiting if (other.topic, other.seat) == wanted), None
+            ):
+                self._waiting.remove(partner)
+                await _compute(own, partner, work)
+            else:
+                await self._stay(own, wait)
+        finally:
+            await asyncio.wait([own.reader], timeout=_LAST_WORDS)
+            own.reader.cancel()
+            writer.cancel()
+
+    async def _stay(self, own: "_Trustee", wait: float) -> None:
+        self._waiting.append(own)
+        try:
+            await asyncio.wait([own.reader], timeout=wait)
+        finally:
+            if own in self._waiting:
+                self._waiting.remove(own)
+        if own.partner:
+            await own.computed.wait()
+        else:
+            own.post(Tag.DIRECT_END.on())
+
+
+async def _compute(later: "_Trustee", earlier: "_Trustee", work: Callable[[Links], None]) -> None:
+    def run() -> None:
+        invited, authority = (later, earlier) if later.seat is Seat.INVITED_TRUSTEE else (earlier, later)
+        with Links(Seat.PROVIDER, previous=invited, next=authority) as links:
+            check_versions(links)
+            work(links)
+
+    later.partner, earlier.partner = earlier, later
+    for trustee in (later, earlier):
+        trustee.post(Tag.DIRECT.on())
+    try:
+        await asyncio.to_thread(run)
+    finally:
+        for trustee in (later, earlier):
+            trustee.post(Tag.DIRECT_END.on())
+        earlier.computed.set()
+
+
+class _Trustee:
+    """One trustee's socket. For the computation's thread it is a `Channel`."""
+
+    def __init__(self, socket: WebSocket, seat: Seat, topic: Hashable) -> None:
+        self.seat, self.topic = seat, topic
+        self.partner: _Trustee | None = None
+        self.computed = asyncio.Event()
+        self._socket, self._loop = socket, asyncio.get_running_loop()
         self._incoming: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._outgoing: asyncio.Queue[bytes | None] = asyncio.Queue()
+        self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
+        self.reader = asyncio.create_task(self._read())
 
     def send(self, message: bytes) -> None:
-        self._loop.call_soon_threadsafe(self._outgoing.put_nowait, message)
+        with suppress(RuntimeError):  # the server has shut down
+            self._loop.call_soon_threadsafe(self.post, Tag.DIRECT.on(message))
 
     def receive(self) -> bytes:
         with suppress(queue.Empty):
-            if (message := self._incoming.get(timeout=PATIENCE)) is not None:
-                return message
-        raise UnavailableError("The link to the trustee broke. The computation runs again when it is back.")
+            if (frame := self._incoming.get(timeout=PATIENCE)) is not None:
+                return frame[1:]
+        raise UnavailableError(
+            f"The link to {self.seat.title} broke. The computation runs again when it is back."
+        )
 
-    async def read(self) -> None:
-        try:
-            while (message := (await self._socket.receive()).get("bytes")) is not None:
-                self._incoming.put(message)
-        finally:
-            self._incoming.put(None)
+    def post(self, frame: bytes) -> None:
+        self._outgoing.put_nowait(frame)
 
     async def write(self) -> None:
-        with suppress(WebSocketDisconnect, RuntimeError):  # the reader tells the thread of a lost peer
-            while (message := await self._outgoing.get()) is not None:
-                await self._socket.send_bytes(message)
-            await self._socket.close()
+        with suppress(WebSocketDisconnect, RuntimeError):  # the reader tells of a lost peer
+            while True:
+                await self._socket.send_bytes(await self._outgoing.get())
 
-    def finish(self) -> None:
-        self._outgoing.put_nowait(None)
-
-
-async def serve_channel(socket: WebSocket, work: Callable[[Channel], None]) -> None:
-    await socket.accept()
-    channel = _ServerChannel(socket)
-    reader, writer = asyncio.create_task(channel.read()), asyncio.create_task(channel.write())
-    try:
-        await asyncio.to_thread(work, channel)
-    finally:
-        reader.cancel()
-        channel.finish()
-        await writer
+    async def _read(self) -> None:
+        try:
+            while (frame := (await self._socket.receive()).get("bytes")) and self.partner:
+                if frame[0] == Tag.RELAYED:
+                    self.partner.post(frame)
+                else:
+                    self._incoming.put(frame)
+        finally:
+            self._incoming.put(None)
+            if self.partner:
+                self.partner.post(Tag.RELAYED_END.on())

@@ -10,7 +10,7 @@ from peerveil.errors import PeerveilError
 from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider import status
-from peerveil.provider.api.guards import check_trustee, guarded, provider_of
+from peerveil.provider.api.guards import check_trustee, guarded, provider_of, seat_of
 from peerveil.provider.api.member import PeriodName
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.store import periods, rosters
@@ -18,7 +18,6 @@ from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
 from peerveil.transport.trustee_api import RecoveredRelease, SubmissionPage, Verdict, Work
-from peerveil.transport.websocket_server import serve_channel
 
 router = guarded("/v1/trustee", "trustee", check_trustee)
 sockets = APIRouter(prefix="/v1/trustee")
@@ -57,7 +56,10 @@ def hand_back_release(request: Request, period: PeriodName, recovered: Recovered
 
 @sockets.websocket("/periods/{period}/computation")
 async def compute(
-    socket: WebSocket, period: PeriodName, answers: Annotated[int, Query(ge=1)] = BATCH_ANSWERS
+    socket: WebSocket,
+    period: PeriodName,
+    wait: Annotated[float, Query(ge=0, le=60)] = 0,
+    answers: Annotated[int, Query(ge=1)] = BATCH_ANSWERS,
 ) -> None:
     try:
         await check_trustee(socket)
@@ -67,6 +69,6 @@ async def compute(
         return
     runner = BatchRunner(provider_of(socket), period, answers)
     try:
-        await serve_channel(socket, runner.run)
+        await socket.app.state.rendezvous.serve(socket, seat_of(socket), period, wait, runner.run)
     except PeerveilError as error:
         _log.warning("%s", error)

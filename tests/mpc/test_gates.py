@@ -1,0 +1,92 @@
+"""Circuits on the plain engine, against Python's integers."""
+
+import itertools
+
+import numpy as np
+import pytest
+from support.three_parties import PlainEngine
+
+from peerveil.mpc.arithmetic import SharedSum, add_up, sum_of_squares, to_integers, to_lanes
+from peerveil.mpc.comparison import all_of, differ, exceeds
+from peerveil.mpc.shares import SharedBits, pack, unpack
+from peerveil.mpc.sorting import merge_exchange, sort
+
+LANES = 21
+
+
+def secret(numbers, width):
+    return SharedBits(to_lanes(numbers, width)[None])
+
+
+def numbers_of(width, *shape, seed=0):
+    """The ends of the range and close neighbours are common."""
+    rng = np.random.default_rng([seed, width])
+    drawn = rng.integers(2**width, size=(*shape, LANES), dtype=np.uint64)
+    return np.choose(rng.integers(4, size=drawn.shape), [drawn, drawn & 1, drawn | 2**width - 2, drawn])
+
+
+def opened(numbers):
+    return to_integers(numbers.held[0], LANES)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 7, 32, 33, 64])
+def test_comparisons(width):
+    left, right = numbers_of(width, 2, 9)
+    engine, shared = PlainEngine(), secret(left, width)
+    assert np.array_equal(exceeds(engine, shared, to_lanes(right, width)).held[0], pack(left > right))
+    assert np.array_equal(unpack(differ(engine, shared, secret(right, width)).held[0], LANES), left != right)
+    assert np.array_equal(all_of(engine, shared).held[0], pack(left == 2**width - 1))
+
+
+@pytest.mark.parametrize(("width", "rows"), [(1, 5), (5, 1), (13, 2), (32, 17), (64, 50)])
+def test_sorting(width, rows):
+    numbers = numbers_of(width, rows)
+    shared = secret(numbers, width)
+    sort(PlainEngine(), shared)
+    assert np.array_equal(shared.held[0], to_lanes(np.sort(numbers, axis=0), width))
+
+
+@pytest.mark.parametrize("rows", range(1, 13))
+def test_the_network_sorts_all_zeros_and_ones(rows):
+    inputs = np.array(list(itertools.product((0, 1), repeat=rows))).T
+    for lower, upper in merge_exchange(rows):
+        assert len({*lower, *upper}) == 2 * len(lower)
+        inputs[lower], inputs[upper] = inputs[lower] & inputs[upper], inputs[lower] | inputs[upper]
+    assert (np.diff(inputs, axis=0) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("width", "rows", "result"), [(1, 1, 1), (1, 40, 6), (9, 3, 5), (32, 11, 80), (64, 5, 131)]
+)
+def test_sums_products_and_squares(width, rows, result, monkeypatch):
+    monkeypatch.setattr("peerveil.mpc.arithmetic._PRODUCT_BYTES", 7000)
+    x, y = numbers_of(width, 2, rows)
+    factors = numbers_of(11, rows).astype(np.int64)
+    engine, shared_x, shared_y = PlainEngine(), secret(x, width), secret(y, width)
+    sums = [
+        SharedSum.of(shared_x),
+        SharedSum.of(shared_x, times=0 * factors),
+        SharedSum.of(shared_y) - SharedSum.of(shared_x, times=factors),
+        sum_of_squares(engine, shared_x) - (sum_of_squares(engine, shared_y) - SharedSum.of(shared_y)),
+    ]
+    x, y, factors = x.astype(object), y.astype(object), factors.astype(object)
+    expected = [
+        (terms.sum(0) % 2**result).tolist() for terms in (x, 0 * x, y - x * factors, x * x - y * y + y)
+    ]
+    assert list(map(opened, add_up(engine, sums, result))) == expected
+
+
+def test_a_secret_cannot_steer_the_program_or_be_printed():
+    bits = secret(np.array([77]), 8)
+    for value in (bits, SharedSum.of(bits)):
+        with pytest.raises(TypeError, match="secret"):
+            bool(value)
+        with pytest.raises(TypeError, match="circuit"):
+            value == value  # noqa: B015
+        assert repr(value) == f"<{type(value).__name__}>"
+
+
+def test_shares_are_never_broadcast_against_bits():
+    bits = SharedBits(np.zeros((2, 2, 1), np.uint8))
+    with pytest.raises(ValueError, match="axes"):
+        bits ^ bits[0]
