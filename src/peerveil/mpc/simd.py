@@ -28,7 +28,7 @@ intrinsic: Callable[[Callable[..., _Definition]], Any] = extending.intrinsic
 class _Vector(types.Type):
     def __init__(self, words: int) -> None:
         self.words = words
-        types.Type.__init__(self, f"Vector({words})")
+        super().__init__(f"Vector({words})")  # type: ignore[no-untyped-call]
 
 
 @register_model(_Vector)

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from peerveil.mpc.field import Elements, fold, multiply_by, outer, zeros
-from peerveil.mpc.simd import load, products, reduced, repeat, store
+from peerveil.mpc.simd import add, load, products, reduced, repeat, store
 
 _BIT_POWERS = np.array([1 << p for p in range(8)], np.uint64)
 _BYTE_POWERS = np.array([1 << 8 * k for k in range(8)], np.uint64)
@@ -126,17 +126,29 @@ def _by_bit(rows: Elements) -> Elements:
 
 @njit(cache=True, nogil=True)
 def _byte_matrix(a: Elements, b: Elements, weights: Elements, of_a: Elements, of_b: Elements) -> Elements:
-    sums = np.zeros(64, np.uint64)
-    u, v = np.empty(8 * _BLOCK, np.uint64), np.empty(8 * _BLOCK, np.uint64)
+    """Sums u's eight entries by each byte of b, and only then multiplies by what that byte stands for."""
+    room = np.zeros(8 * 8 * 256 + 8, np.uint64)
+    by_byte, u = (
+        room[-np.int64(room.ctypes.data) % 64 // 8 :],
+        np.empty(8 * _BLOCK, np.uint64),
+    )  # on cache lines
     for start in range(0, len(a), _BLOCK):
         part = slice(start, start + _BLOCK)
-        a_bytes, b_bytes = a[part].view(np.uint8), b[part].view(np.uint8)
-        for at in range(len(a_bytes)):
-            u[at], v[at] = of_a[a_bytes[at]], of_b[b_bytes[at]]
+        a8, b8 = a[part].view(np.uint8), b[part].view(np.uint8)
+        for at in range(len(a8)):
+            u[at] = of_a[a8[at]]
         for word, weight in enumerate(weights[part]):
-            store(u, 8 * word, reduced(products(load(u, 8 * word), repeat(weight))))
-        sums ^= outer(u[: len(a_bytes)], v[: len(a_bytes)])
-    return sums
+            entries = reduced(products(load(u, 8 * word), repeat(weight)))
+            for place in range(8):
+                at = 8 * (256 * place + b8[np.uint64(8 * word + place)])
+                store(by_byte, at, add(load(by_byte, at), entries))
+    columns = np.empty(64, np.uint64)
+    for place in range(8):
+        sums = products(repeat(0), repeat(0))
+        for byte in range(256):
+            sums = add(sums, products(load(by_byte, 8 * (256 * place + byte)), repeat(of_b[byte])))
+        store(columns, 8 * place, reduced(sums))
+    return columns.reshape(8, 8).T.copy().reshape(64)
 
 
 @njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 from peerveil.model import Model
 from peerveil.policy.figures import FIGURES, Figure, FigureSet
 from peerveil.policy.rules import Policy, Reason
-from peerveil.policy.statistics import Better, sample_variance
+from peerveil.policy.statistics import Better
 
 _DIGITS = Context(prec=34)
 
@@ -48,8 +48,8 @@ class Scale(Protocol):
 
     @property
     def better(self) -> Better | None: ...
-    def decode_mean(self, code: Fraction) -> Fraction: ...
-    def decode_variance(self, variance: Fraction) -> Fraction: ...
+    def decode_mean(self, total: int, weight: int) -> Fraction: ...
+    def decode_variance(self, answers: int, total: int, squares: int) -> Fraction: ...
 
 
 @lru_cache(maxsize=4096)
@@ -77,13 +77,18 @@ def released_figures(
     """`numerators` has, for each figure that is not withheld, its statistic's sum over the answers' codes."""
 
     def value(figure: Figure) -> Fraction:
-        numerator, statistic = numerators[figure.name], figure.statistic
-        if statistic.of_squares:
-            return kpi.decode_variance(sample_variance(answers, numerators["mean"], numerator))
-        return kpi.decode_mean(Fraction(numerator, statistic.total_weight(answers, kpi.better)))
+        numerator = numerators[figure.name]
+        if figure.statistic.of_squares:
+            return kpi.decode_variance(answers, numerators["mean"], numerator)
+        return kpi.decode_mean(numerator, _total_weight(figure, answers, kpi.better))
 
-    return Figures(
+    return Figures.model_construct(  # a batch has tens of thousands, and validating copies each fraction
         answers=answers if answers >= policy.min_answers else None,
         exact={name: value(figure) for name, figure in FIGURES.items() if name not in withheld},
         withheld=dict(withheld),
     )
+
+
+@lru_cache(maxsize=4096)
+def _total_weight(figure: Figure, answers: int, better: Better | None) -> int:
+    return sum(len(ranks) * weight for ranks, weight in figure.statistic.terms(answers, better))

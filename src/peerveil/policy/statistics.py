@@ -17,9 +17,6 @@ class Statistic(ABC):
     def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
         """Runs of ranks, each with its weight. Their sum is the statistic's numerator."""
 
-    def total_weight(self, answers: int, better: Better | None) -> int:
-        return sum(len(ranks) * weight for ranks, weight in self.terms(answers, better))
-
 
 class Mean(Statistic):
     def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
@@ -45,10 +42,6 @@ class BestQuarter(Statistic):
 
     def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
         return [(best_ranks(answers, better), 1)] if better else []
-
-
-def sample_variance(answers: int, total: int, squares: int) -> Fraction:
-    return Fraction(answers * squares - total**2, answers * (answers - 1))
 
 
 def quantile_weights(answers: int, level: Fraction) -> dict[int, Fraction]:

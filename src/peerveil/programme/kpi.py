@@ -103,12 +103,13 @@ class Kpi(Model):
     def decode(self, code: int) -> Decimal:
         return _EXACT.scaleb(code + self._lowest, -self.decimals)
 
-    def decode_mean(self, code: Fraction) -> Fraction:
-        """A weighted mean of codes, in the KPI's unit."""
-        return Fraction(self.range[0]) + code / Fraction(10) ** self.decimals
+    def decode_mean(self, total: int, weight: int) -> Fraction:
+        """From a weighted sum of codes to their mean, in the KPI's unit."""
+        return Fraction(total + weight * self._lowest, weight * 10**self.decimals)
 
-    def decode_variance(self, variance: Fraction) -> Fraction:
-        return variance / Fraction(100) ** self.decimals
+    def decode_variance(self, answers: int, total: int, squares: int) -> Fraction:
+        """From the sums of the codes and of their squares to the sample variance."""
+        return Fraction(answers * squares - total**2, answers * (answers - 1) * 100**self.decimals)
 
     @cached_property
     def _lowest(self) -> int:

@@ -15,7 +15,6 @@ from peerveil.mpc.shamir import SHARE_BYTES
 from peerveil.policy.figures import FROM_SUMS
 from peerveil.policy.results import Figures, released_figures, withheld_figures
 from peerveil.policy.rules import Reason, judge_sums
-from peerveil.policy.statistics import sample_variance
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
@@ -92,7 +91,7 @@ def _judge(kpi: Kpi, answers: int, total: int, squares: int) -> Reason | None:
         raise ProtocolError(
             f"The sums for {kpi.name} are impossible, so a member sent something other than answers."
         )
-    mean = kpi.decode_mean(Fraction(total, answers))
-    variance = kpi.decode_variance(sample_variance(answers, total, squares))
+    mean = kpi.decode_mean(total, answers)
+    variance = kpi.decode_variance(answers, total, squares)
     (low, high), step = map(Fraction, kpi.range), Fraction(1, 10**kpi.decimals)
     return judge_sums(mean, variance, answers, low, high, step)
