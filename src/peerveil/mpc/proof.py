@@ -131,7 +131,9 @@ def _mask(key: bytes, place: int) -> Elements:
 
 
 def _challenge(seed: bytes) -> Elements:
-    return Keystream(derive(seed, "factors")).words(16).reshape(2, 8)
+    """None is zero, which would drop a mask. A verifier draws the key, and might have searched for one."""
+    drawn = Keystream(derive(seed, "factors")).words(32)
+    return drawn[drawn != 0][:16].reshape(2, 8)
 
 
 def _hash(seed: bytes) -> bytes:
