@@ -8,8 +8,8 @@ Label = Literal[
     "document", "document digest", "enrolment", "invitation name", "key file", "lock key", "panel digest",
     "programme digest",
     # the trustee protocol and its engine
-    "batch", "period key", "roster digest", "submission seal",
-    "challenge hash", "engine key", "failed check", "relay key",
+    "batch", "batch view", "period key", "period keys", "roster digest", "share key", "share seal",
+    "submission seal", "challenge hash", "engine key", "failed check", "relay key",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     # clustering

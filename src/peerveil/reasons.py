@@ -19,7 +19,8 @@ class Cause(StrEnum):
     TOO_FEW = auto()
     ROSTER_FULL = auto()
     LOST = auto()
-    PANEL_REPLACED = auto()
+    NOT_LISTED = auto()
+    ABANDONED = auto()
     MISSED_ROUND = auto()
     TOO_FEW_AGENTS = auto()
     INTERVAL = auto()
@@ -45,7 +46,8 @@ _WORDS = {
     Cause.TOO_FEW: "Fewer than {} members were left to form a roster.",
     Cause.ROSTER_FULL: "The roster was full, with {} members.",
     Cause.LOST: "It was restored from a backup that lacks the roster's submissions or their key.",
-    Cause.PANEL_REPLACED: "A trustee was replaced before the roster was released.",
+    Cause.NOT_LISTED: "It came after the close, to a provider that had been restored from a backup.",
+    Cause.ABANDONED: "The operator gave up the period before this was released.",
     Cause.MISSED_ROUND: "The agent missed a round of the run.",
     Cause.TOO_FEW_AGENTS: "Too few agents finished round {} of attempt {}.",
     Cause.INTERVAL: "The policy wants {} days between two releases that a member enters.",

@@ -68,7 +68,7 @@ def test_an_upload_racing_the_close_is_either_counted_or_refused(platform_on_eit
 
     with ThreadPoolExecutor(6) as pool:
         acknowledged = sum(pool.map(attempt, [*uploads[:6], None, *uploads[6:]]))
-    platform.trustee.drain()
+    platform.drain()
     assert next(platform.operator.releases("2025-Q1")).members == 15 + acknowledged
 
 
@@ -97,7 +97,7 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
         "Waiting for the trustee to check the submissions.",
     )
     submitted.operator.open("2025-Q2")
-    submitted.trustee.drain()
+    submitted.drain()
     assert [(period.state, period.notes) for period in submitted.operator.status().periods] == [
         ("released", ()),
         ("open", ()),
@@ -119,9 +119,7 @@ def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, own
         while submitted.trustee.step():
             pass
     invitations.revoke(submitted.authority, "c0001")  # too late to change the admitted roster
-    harness.eventually(
-        lambda: submitted.trustee.drain() or submitted.operator.period("2025-Q1").state == "released"
-    )
+    harness.eventually(lambda: submitted.drain() or submitted.operator.period("2025-Q1").state == "released")
     assert [release.members for release in submitted.operator.releases("2025-Q1")] == [16]
 
 
@@ -145,7 +143,7 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
         step()
         if name == moment:
             platform.provider.back_up(tmp_path / "backup.zip")
-    platform.trustee.drain()
+    platform.drain()
     first = list(platform.operator.releases("2025-Q1"))
 
     restore_provider(platform, tmp_path / "backup.zip")
@@ -153,7 +151,7 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
         platform.operator.open("2025-Q1")
     if moment == "while open":
         platform.submit([late])
-    platform.trustee.drain()
+    platform.drain()
     assert list(platform.operator.releases("2025-Q1")) == first
     assert (first[0].members, platform.operator.period("2025-Q1").state) == (16, "released")
     assert early[0].report().entries[0].answers == harness.answers_of(0)
@@ -191,7 +189,7 @@ def test_a_restored_authority_has_its_ledger_and_gives_the_open_period_a_new_key
     with restored.ledger.read() as connection:
         assert len(ledger.released_rosters(connection, "2025-Q1")) == 1
     platform.trustee = Worker(trustee_of(restored))
-    platform.trustee.drain()
+    platform.drain()
     assert "Submit again" in platform.members[0].periods()[-1].own.left_out
     platform.submit(platform.members[1:], round_number=1)
     assert platform.release("2025-Q2")[0].members == 15

@@ -99,7 +99,7 @@ def test_after_a_stolen_key_only_the_new_submission_counts(platform):
     platform.submit(round_number=9)
     platform.upload(robbed, platform.craft(robbed, sequence=2**31 - 1))  # the thief's
     letter = invitations.reissue(platform.authority, "c0001", stolen=True)
-    platform.trustee.drain()
+    platform.drain()
     assert [member.id for member in platform.operator.members("left-out").members] == ["c0001"]
     platform.members[0] = Member.join(letter.link, robbed.folder, platform.clock)
     platform.submit(platform.members[:1])

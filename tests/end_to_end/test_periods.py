@@ -119,7 +119,7 @@ def test_periods_follow_the_calendar_by_themselves(make_platform):
             datetime.combine(day, datetime.min.time(), UTC) + timedelta(hours=1) - platform.clock()
         )
         run_due(platform.provider)
-        platform.trustee.drain()
+        platform.drain()
         return {period.name: period.state for period in platform.operator.status().periods}
 
     later = this_month.shifted(2)
@@ -134,7 +134,7 @@ def test_each_wrong_state_names_the_state_and_the_next_step(platform):
     with pytest.raises(StateError, match=r"has not opened.*Wait for the operator"):
         platform.submit()
     platform.operator.open("2025-Q1")
-    with pytest.raises(StateError, match="waiting for the trustee's key"):
+    with pytest.raises(StateError, match="waiting for the trustees' keys"):
         platform.submit()
     assert "trustee" in platform.operator.period("2025-Q1").notes[0]
     with pytest.raises(StateError, match="2025-Q1 is already open"):
@@ -144,7 +144,7 @@ def test_each_wrong_state_names_the_state_and_the_next_step(platform):
     with pytest.raises(StateError, match="The open period is 2025-Q1"):
         member.submit({"Days": 1}, period="2025-Q2")
     platform.operator.close("2025-Q1", release_nothing=True)
-    with pytest.raises(StateError, match=r"is closed, not open\. Closing cannot be undone"):
+    with pytest.raises(StateError, match=r"is (closed|released), not open\. (Closing cannot be undone|Its releases)"):
         platform.operator.close("2025-Q1")
     with pytest.raises(NotFoundError, match="no release yet"):
         member.report()

@@ -135,7 +135,7 @@ def test_a_release_waits_for_the_minimum_interval(make_platform):
     assert platform.play("2025-Q2", round_number=1) == []
     assert "7 days between two releases" in platform.operator.period("2025-Q2").notes[0]
     platform.clock.advance(days=1)
-    platform.trustee.drain()
+    platform.drain()
     assert platform.operator.period("2025-Q2").state == "released"
 
 
@@ -159,7 +159,7 @@ def test_a_period_outside_the_calendar_is_refused_by_provider_trustee_and_member
     platform.operator.open("2025-Q1")
     with platform.provider.database.write() as connection:
         connection.execute(update(schema.periods).values(name="2024-Q4"))
-    for party in (platform.trustee.drain, platform.submit):
+    for party in (platform.drain, platform.submit):
         with pytest.raises(InputError, match="not in the programme's calendar"):
             party()
 
@@ -185,7 +185,7 @@ def test_a_programme_that_the_authority_did_not_sign_is_refused(platform):
         )
     platform.operator.open("2025-Q1")
     with pytest.raises(RefusedError, match="authority has not signed"):
-        platform.trustee.drain()
+        platform.drain()
     with pytest.raises(VerificationError, match="programme was not signed by the authority"):
         member.submit(harness.answers_of(0))
 
@@ -195,7 +195,7 @@ def test_a_programme_that_the_authority_has_replaced_opens_no_period(platform):
     publications.approve(platform.authority, harness.programme(policy={"min_answers": 30}))
     platform.operator.open("2025-Q1")  # the provider has not heard yet
     with pytest.raises(RefusedError, match="has since replaced"):
-        platform.trustee.drain()
+        platform.drain()
 
 
 def test_a_member_seals_only_to_a_key_that_the_trustee_signed(platform):
@@ -244,7 +244,7 @@ def test_a_revoked_member_is_refused_and_its_submission_left_out(platform):
     platform.open()
     platform.submit()
     invitations.revoke(platform.authority, "c0001")
-    platform.trustee.drain()
+    platform.drain()
     with pytest.raises(RefusedError, match="revoked"):
         platform.submit(platform.members[:1], round_number=1)
     [release] = platform.release()

@@ -9,11 +9,11 @@ from collections import defaultdict
 from decimal import Decimal
 
 import pytest
+from peerveil.mpc.session import Session
 from sqlalchemy import select
 from support import harness, reference
 
 from peerveil.identity.seals import SealingKey
-from peerveil.mpc.session import Session
 from peerveil.programme.record import pack
 from peerveil.provider import schema
 from peerveil.transport.request_metrics import RequestMetrics

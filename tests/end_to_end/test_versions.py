@@ -93,8 +93,8 @@ def test_an_older_trustee_leaves_nobody_out_and_finishes_once_upgraded(platform,
 
     with monkeypatch.context() as patch, pytest.raises(UpgradeError):
         patch.setattr(Client, "request", as_older_software)
-        platform.trustee.drain()
-    platform.trustee.drain()
+        platform.drain()
+    platform.drain()
     assert [release.members for release in platform.operator.releases("2025-Q1")] == [15]
 
 

@@ -131,7 +131,7 @@ def test_a_held_request_returns_when_another_process_has_news(platform_on_either
     holder.start()
     eventually(lambda: platform.app.state.long_polls._waiting)
     platform.provider.on_signal = lambda: None  # as if the news were written elsewhere
-    platform.trustee.drain()
+    platform.drain()
     holder.join(30)
     assert [status.open for status in statuses] == ["2025-Q1"]
 

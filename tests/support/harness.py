@@ -3,19 +3,21 @@
 import socket
 import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from decimal import Decimal
+from unittest.mock import patch
 
 from peerveil.authority import server as authority_server
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import invite, invite_provider, invite_trustee
 from peerveil.authority.publications import approve, publish
 from peerveil.authority.trustee import trustee_of
-from peerveil.benchmarking.submission import PeriodKeys, make_submission
+from peerveil.benchmarking.submission import make_submission
 from peerveil.clock import system_clock
 from peerveil.errors import UnavailableError
-from peerveil.identity.certificates import Role, fingerprint
+from peerveil.identity.certificates import fingerprint
 from peerveil.identity.signed import Signed
 from peerveil.member.member import Member
 from peerveil.programme.programme import Programme
@@ -185,9 +187,12 @@ class Platform:
         self.members += joined
         return joined
 
+    def drain(self):
+        drain(self.trustee, self.invited_trustee)
+
     def open(self, period="2025-Q1", **options):
         self.operator.open(period, **options)
-        self.trustee.drain()
+        self.drain()
 
     def submit(self, members=None, round_number=0):
         for member in self.members if members is None else members:
@@ -195,7 +200,7 @@ class Platform:
 
     def release(self, period="2025-Q1"):
         self.operator.close(period, release_nothing=True)
-        self.trustee.drain()
+        self.drain()
         return list(self.operator.releases(period))
 
     def play(self, period="2025-Q1", members=None, round_number=0):
@@ -204,14 +209,13 @@ class Platform:
         return self.release(period)
 
     def period_keys(self, member):
-        return member.credentials.trust.verify(member.open_period().view.opening, PeriodKeys, Role.TRUSTEE)
+        return member.period_keys(member.open_period().view)
 
     def craft(self, member, sequence=1, answers=None, **changes):
         """A submission made without the member's own checks, with any fields replaced."""
         answers = answers or answers_of(self.members.index(member))
-        made = make_submission(
-            member.credentials, self.programme, self.period_keys(member), answers, answers, sequence
-        )
+        keys, group = self.period_keys(member), member.profile().group
+        made = make_submission(member.credentials, self.programme, keys, group, answers, answers, sequence)
         return member.credentials.sign(made.model_copy(update=changes))
 
     def upload(self, member, signed, period="2025-Q1"):
@@ -223,6 +227,33 @@ def form_panel(operator, invited, first_worker, second_worker):
     operator.confirm_trustee(fingerprint(invited.credentials.certificate))
     for worker in (first_worker, second_worker, first_worker):
         worker.step()
+
+
+def prepare(*workers):
+    """Has the trustees do all that each can do alone, which is all but computing."""
+    with ExitStack() as stack:
+        for worker in workers:
+            stack.enter_context(patch.object(worker, "_compute", return_value=0))
+        while any([worker.step() for worker in workers]):  # noqa: C419
+            pass
+
+
+def step_together(*workers):
+    """What each trustee's next step returned or raised."""
+    with ThreadPoolExecutor(len(workers)) as pool:
+        steps = [pool.submit(worker.step) for worker in workers]
+    return [step.exception() or step.result() for step in steps]
+
+
+def drain(*workers):
+    """Has the trustees do all that can be done now."""
+    while True:
+        prepare(*workers)
+        results = step_together(*workers)
+        if errors := [result for result in results if isinstance(result, Exception)]:
+            raise min(errors, key=lambda error: isinstance(error, UnavailableError))
+        if not any(results):
+            return
 
 
 def eventually(condition, seconds=120):

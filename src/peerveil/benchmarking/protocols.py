@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from peerveil.benchmarking.members.messages import Offer
 from peerveil.benchmarking.release import Release
 from peerveil.benchmarking.submission import Submission, Upload
-from peerveil.errors import ProtocolError
+from peerveil.errors import ProtocolError, VerificationError
 from peerveil.identity.certificates import Role
+from peerveil.identity.cosigned import Cosigned
+from peerveil.identity.panel import Panel
 from peerveil.identity.signed import Signed, Trust
 from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, FigureSet
 from peerveil.policy.statistics import Quantile
@@ -20,8 +22,10 @@ from peerveil.programme.programme import Programme
 class Protocol:
     name: str
     promise: str
-    signers: tuple[Role, ...]
-    """A release is valid only if each of them has signed it."""
+    has_trustee: bool
+    """Whether a panel computes its releases, each of which all three must then sign."""
+    sole_signer: Role
+    """Who signs a release that names no panel. Under `trustee` those are the ones of 0.1.0."""
     figure_set: FigureSet
     upload: type[Upload]
     """What a member sends while a period is open."""
@@ -32,20 +36,28 @@ class Protocol:
     in_browser: bool
     """Whether the member's pages can make the upload."""
 
-    @property
-    def has_trustee(self) -> bool:
-        return Role.TRUSTEE in self.signers
-
-    def verify_release(self, trust: Trust, signed: Signed) -> Release:
-        release, *_ = (trust.verify(signed, Release, signer) for signer in self.signers)
-        return release
+    def verify_release(self, trust: Trust, signed: Signed | Cosigned, panel: Panel | None) -> Release:
+        """`panel` is the verified one that the release names."""
+        if isinstance(signed, Cosigned) and panel and self.has_trustee:
+            release = panel.verify_from_all(trust, signed, Release)
+            if release.panel == panel.digest:
+                return release
+        elif isinstance(signed, Signed):
+            release = trust.verify(signed, Release, self.sole_signer)
+            if release.panel is None:
+                return release
+        raise VerificationError(
+            "The release does not bear the signatures that its protocol needs, so it is not used. "
+            "Tell the operator and the authority."
+        )
 
     def for_browser(self) -> dict[str, object]:
         """`Protocol` in browser/report/types.js."""
         shown = sorted(FIGURES.values(), key=lambda figure: not isinstance(figure.statistic, Quantile))
         return {
             "name": self.name,
-            "signers": self.signers,
+            "has_trustee": self.has_trustee,
+            "sole_signer": self.sole_signer,
             "in_browser": self.in_browser,
             "figures": [
                 {
@@ -64,8 +76,9 @@ class Protocol:
 
 TRUSTEE = Protocol(
     name="trustee",
-    promise="answers stay secret unless the provider and the trustee collude",
-    signers=(Role.TRUSTEE,),
+    promise="answers stay secret unless two of the three computing organisations collude",
+    has_trustee=True,
+    sole_signer=Role.TRUSTEE,
     figure_set=FROM_RANKS,
     upload=Submission,
     needs_keys=True,
@@ -75,7 +88,8 @@ TRUSTEE = Protocol(
 MEMBERS = Protocol(
     name="members",
     promise="answers stay secret unless the provider colludes with a third or more of a roster",
-    signers=(Role.PROVIDER,),
+    has_trustee=False,
+    sole_signer=Role.PROVIDER,
     figure_set=FROM_SUMS,
     upload=Offer,
     needs_keys=False,

@@ -1,8 +1,12 @@
 """A release: the published figures for one roster and period. It never changes."""
 
-from pydantic import AwareDatetime
+import hashlib
+from collections.abc import Iterable
+
+from pydantic import AwareDatetime, Field
 
 from peerveil.identity.signed import Document
+from peerveil.labels import context
 from peerveil.model import Model
 from peerveil.policy.results import Figures
 
@@ -10,6 +14,14 @@ from peerveil.policy.results import Figures
 class GroupName(Model):
     id: int
     label: str
+
+
+class LeftOut(Model):
+    """How many submissions to a release's groups were listed at the close and are not in it."""
+
+    reported: tuple[int, int, int]
+    """By the first seat that reported them."""
+    no_room: int
 
 
 class Release(Document, kind="release"):
@@ -21,11 +33,19 @@ class Release(Document, kind="release"):
     members: int
     """The size of the roster."""
     roster: str
-    """The hash of the programme, the period and the roster's submissions."""
+    """See `roster_digest`."""
     released_at: AwareDatetime
     figures: dict[str, Figures]
     """By KPI name, in the programme's order."""
+    panel: str | None = Field(default=None, exclude_if=lambda given: given is None)
+    """The digest of the panel that computed it. With `left_out`, it makes the release version 3."""
+    left_out: LeftOut | None = Field(default=None, exclude_if=lambda given: given is None)
 
     @property
     def name(self) -> str:
         return " + ".join(group.label for group in self.groups)
+
+
+def roster_digest(programme: str, period: str, submissions: Iterable[str]) -> str:
+    """Equal for two computations only if they have the same inputs, and so the same figures."""
+    return hashlib.sha256(context("roster digest", programme, period, *sorted(submissions))).hexdigest()

@@ -1,11 +1,14 @@
-"""A member's one message under the `trustee` protocol, and the checks that both computing parties make.
+"""A member's one message under the `trustee` protocol, and the checks that each computing party makes.
 
-    trustee's share  = AES-256-CTR(seed)            sealed as the seed alone
-    provider's share = record XOR trustee's share
+    masked  = record XOR G(k0) XOR G(k1) XOR G(k2)        G is AES-256-CTR
+    share j = G(kj), with `masked` added to share 0
+    seat i is sent ki and ki+1
 
-Each share on its own is indistinguishable from random bytes.
+So each party lacks one key, and each share has two holders. The signed hashes make sure that both hold
+the same.
 """
 
+import hashlib
 import secrets
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,7 +17,9 @@ from typing import Annotated, Literal
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from pydantic import AwareDatetime, Field
 
-from peerveil.errors import RefusedError, VerificationError
+from peerveil.benchmarking.period_keys import PeriodKeys
+from peerveil.benchmarking.release import GroupName
+from peerveil.errors import RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
 from peerveil.identity.seals import SEAL_OVERHEAD, SealingKey, seal
@@ -23,19 +28,13 @@ from peerveil.labels import context
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import Answers, pack, record_size
 
-_SEED_SIZE = 32
+_KEY_SIZE = 32
+_SEAL_SIZE = 2 * _KEY_SIZE + SEAL_OVERHEAD
 PublicKey = Annotated[bytes, Field(min_length=32, max_length=32)]
-ComputingParty = Literal[Role.PROVIDER, Role.TRUSTEE]
-
-
-class PeriodKeys(Document, kind="period opening"):
-    """The trustee's word that a period runs under a programme, with the keys to seal to."""
-
-    programme: str
-    period: str
-    opened_at: AwareDatetime
-    provider_key: PublicKey
-    trustee_key: PublicKey
+_Hash = Annotated[bytes, Field(min_length=32, max_length=32)]
+_Seal = Annotated[bytes, Field(min_length=_SEAL_SIZE, max_length=_SEAL_SIZE)]
+Shares = tuple[bytes, bytes]
+"""Shares i and i + 1 of one record, as seat i holds them."""
 
 
 class Upload(Document, kind="upload"):
@@ -47,6 +46,10 @@ class Upload(Document, kind="upload"):
     """Rises with each correction, so that an earlier submission cannot be played back."""
     own_copy: bytes
 
+    @property
+    def signed_group(self) -> GroupName | None:
+        return None
+
     def check_belongs_to(self, programme: Programme, period: str) -> None:
         if (self.programme, self.period) != (programme.digest, period):
             raise RefusedError(
@@ -56,8 +59,18 @@ class Upload(Document, kind="upload"):
 
 
 class Submission(Upload, kind="submission"):
-    provider_share: bytes
-    trustee_share: bytes
+    version: Literal[3] = 3
+    keys: str
+    """The digest of the three period keys."""
+    group: GroupName
+    """As it was shown to the member."""
+    masked: bytes
+    hashes: tuple[_Hash, _Hash, _Hash]
+    seals: tuple[_Seal, _Seal, _Seal]
+
+    @property
+    def signed_group(self) -> GroupName:
+        return self.group
 
 
 class Receipt(Document, kind="receipt"):
@@ -68,35 +81,42 @@ class Receipt(Document, kind="receipt"):
     received_at: AwareDatetime
 
 
-def purpose(programme: str, period: str, pseudonym: str, recipient: Role) -> bytes:
-    return context("submission seal", programme, period, pseudonym, recipient)
+def own_copy_purpose(programme: str, period: str, pseudonym: str) -> bytes:
+    return context("submission seal", programme, period, pseudonym, Role.MEMBER)
 
 
 def encrypt_own_copy(member: Credentials, programme: Programme, period: str, record: bytes) -> bytes:
-    return member.encrypt(record, purpose(programme.digest, period, member.holder.pseudonym, Role.MEMBER))
+    return member.encrypt(record, own_copy_purpose(programme.digest, period, member.holder.pseudonym))
 
 
 def make_submission(
     member: Credentials,
     programme: Programme,
     keys: PeriodKeys,
+    group: GroupName,
     answers: Answers,
     changed: Collection[str],
     sequence: int,
     random_bytes: Callable[[int], bytes] = secrets.token_bytes,
 ) -> Submission:
-    def bound_to(recipient: Role) -> bytes:
-        return purpose(programme.digest, keys.period, member.holder.pseudonym, recipient)
-
-    record = pack(programme.kpis, answers, changed)
-    seed = random_bytes(_SEED_SIZE)
+    pseudonym = member.holder.pseudonym
+    masked = record = pack(programme.kpis, answers, changed)
+    drawn = [random_bytes(_KEY_SIZE) for _ in keys.by_seat]
+    for key in drawn:
+        masked = _add_keystream(key, masked)
     return Submission(
         programme=programme.digest,
         period=keys.period,
         sequence=sequence,
-        provider_share=seal(_add_keystream(seed, record), keys.provider_key, bound_to(Role.PROVIDER)),
-        trustee_share=seal(seed, keys.trustee_key, bound_to(Role.TRUSTEE)),
         own_copy=encrypt_own_copy(member, programme, keys.period, record),
+        keys=keys.digest,
+        group=group,
+        masked=masked,
+        hashes=tuple(_key_hash(keys, pseudonym, share, key) for share, key in enumerate(drawn)),
+        seals=tuple(
+            seal(b"".join(drawn[share] for share in _held_by(seat)), to.key, _purpose(keys, pseudonym, seat))
+            for seat, to in enumerate(keys.by_seat)
+        ),
     )
 
 
@@ -104,40 +124,65 @@ def make_submission(
 class SubmissionValidator:
     """One computing party's view of one period's submissions."""
 
-    role: ComputingParty
+    seat: int
     trust: Trust
     programme: Programme
     keys: PeriodKeys
     key: SealingKey
-    voided_serials: Collection[str] = ()
 
-    def check(self, signed: Signed) -> tuple[Submission, bytes]:
-        """The submission and this party's share, if
+    @property
+    def has_key(self) -> bool:
+        """False at a party that was restored and has made itself another."""
+        return self.key.public == self.keys.by_seat[self.seat].key
+
+    def check(self, signed: Signed) -> Submission:
+        """All that can be checked without a key:
 
         1. a certified member signed it,
-        2. with a certificate that was good when the period opened and has not been voided,
-        3. for this programme and period,
-        4. each part has the one possible size, and
-        5. this party's seal opens.
+        2. with a certificate that was good when this party made its period key,
+        3. for this programme and period, and these three keys, and
+        4. each part has the one possible size.
         """
         submission = self.trust.verify(signed, Submission, Role.MEMBER)  # 1
-        holder = self.trust.holder(signed.certificate)
-        holder.check_unexpired(self.keys.opened_at)  # 2
-        if holder.serial in self.voided_serials:
-            raise RefusedError(
-                "The key that signed the submission was revoked. Ask the authority to reissue."
-            )
+        self.trust.holder(signed.certificate).check_unexpired(self.keys.by_seat[self.seat].made_at)  # 2
         submission.check_belongs_to(self.programme, self.keys.period)  # 3
-        _check_size(submission.provider_share, record_size(self.programme.kpis) + SEAL_OVERHEAD)  # 4
-        _check_size(submission.trustee_share, _SEED_SIZE + SEAL_OVERHEAD)
-        return submission, self.share(submission, holder.pseudonym)  # 5
+        if submission.keys != self.keys.digest:
+            raise StateError("The submission was sealed to keys that are no longer in use. Submit again.")
+        _check_size(submission.masked, record_size(self.programme.kpis))  # 4
+        return submission
 
-    def share(self, submission: Submission, pseudonym: str) -> bytes:
-        bound = purpose(self.programme.digest, self.keys.period, pseudonym, self.role)
-        if self.role is Role.PROVIDER:
-            return self.key.unseal(submission.provider_share, bound)
-        seed = self.key.unseal(submission.trustee_share, bound)
-        return _add_keystream(seed, bytes(len(submission.provider_share) - SEAL_OVERHEAD))
+    def unseal(self, submission: Submission, pseudonym: str) -> dict[int, bytes]:
+        """This party's two keys, by share, if
+
+        5. its seal opens, and
+        6. both have the hashes that the member signed.
+        """
+        both = self.key.unseal(submission.seals[self.seat], _purpose(self.keys, pseudonym, self.seat))  # 5
+        held = dict(zip(_held_by(self.seat), (both[:_KEY_SIZE], both[_KEY_SIZE:]), strict=True))
+        for share, key in held.items():
+            if _key_hash(self.keys, pseudonym, share, key) != submission.hashes[share]:  # 6
+                raise VerificationError("The seal holds other keys than the submission names. Submit again.")
+        return held
+
+    def shares(self, submission: Submission, pseudonym: str) -> Shares:
+        zeros = bytes(len(submission.masked))
+        first, second = (
+            _add_keystream(key, zeros if share else submission.masked)
+            for share, key in self.unseal(submission, pseudonym).items()
+        )
+        return first, second
+
+
+def _held_by(seat: int) -> tuple[int, int]:
+    return seat, (seat + 1) % 3
+
+
+def _purpose(keys: PeriodKeys, pseudonym: str, seat: int) -> bytes:
+    return context("share seal", keys.digest, pseudonym, str(seat))
+
+
+def _key_hash(keys: PeriodKeys, pseudonym: str, share: int, key: bytes) -> bytes:
+    return hashlib.sha256(context("share key", keys.digest, pseudonym, str(share), key)).digest()
 
 
 def _check_size(part: bytes, size: int) -> None:
@@ -145,6 +190,6 @@ def _check_size(part: bytes, size: int) -> None:
         raise VerificationError("The submission's size does not fit the programme. Submit again.")
 
 
-def _add_keystream(seed: bytes, data: bytes) -> bytes:
-    # A seed is used once, so the counter can start at zero.
-    return Cipher(algorithms.AES(seed), modes.CTR(bytes(16))).encryptor().update(data)
+def _add_keystream(key: bytes, data: bytes) -> bytes:
+    # A key is used once, so the counter can start at zero.
+    return Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor().update(data)

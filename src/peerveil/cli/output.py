@@ -81,5 +81,9 @@ def say_report(report: "Report") -> None:
             cells = ["-" if value is None else f"{value:,.{kpi.decimals}f}" for value in values]
         rows.append([kpi.name, kpi.unit, figures.answers or "-", *cells])
     say(f"{entry.release.period}: {entry.release.name}, {entry.release.members:,} members took part")
+    if entry.inclusion_in_words:
+        say(entry.inclusion_in_words)
+    if (left_out := entry.release.left_out) and (number := sum(left_out.reported) + left_out.no_room):
+        say(f"Submissions to this group that were left out: {number:,}.")
     numbers = ["Answers", "You", *shown.values()]
     say_table(["KPI", "Unit", *numbers], rows, right=numbers)

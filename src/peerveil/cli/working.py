@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from peerveil.cli.output import say
 from peerveil.cli.serving import stop_on_signal
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 Once = Annotated[bool, typer.Option("--once", help="Do what there is to do, then stop.")]
 Interval = Annotated[float, typer.Option(min=0.05, help="Seconds between two looks for work.")]
 Batch = Annotated[int | None, typer.Option(min=1, help="Answers in one computation; fewer need less memory.")]
+HaltedPeriod = Annotated[str, typer.Argument(help="The halted period.")]
 
 
 def work(trustee: "Trustee", once: bool, interval: float, batch: int | None, log_level: str) -> None:
@@ -25,3 +27,10 @@ def work(trustee: "Trustee", once: bool, interval: float, batch: int | None, log
         worker.drain()
     else:
         worker.run(stop_on_signal(), interval)
+
+
+def resume(trustee: "Trustee", period: str) -> None:
+    from peerveil.trustee import halts
+
+    halts.resume(trustee, period)
+    say(f"This trustee takes part in {period} again. It goes on once the other two have resumed as well.")

@@ -17,8 +17,8 @@ from peerveil.identity.certificates import Holder, Role, read_holder
 from peerveil.labels import context
 from peerveil.model import Model, refuse_newer
 
-DOCUMENT_VERSION = 2
-"""The highest that this software reads. 2: a programme's KPIs may have ids."""
+DOCUMENT_VERSION = 3
+"""The highest that this software reads. 2: a programme's KPIs may have ids. 3: a period under a panel."""
 _SPARE_CHARACTERS = 200
 
 

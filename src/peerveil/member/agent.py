@@ -21,6 +21,7 @@ from peerveil.files import write_private
 from peerveil.member.member import Member
 from peerveil.member.pacing import Pacer, Position
 from peerveil.programme.calendar import Period
+from peerveil.reports.report import Inclusion
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.transport.member_api import Done
@@ -95,12 +96,25 @@ class Agent:
                 status.task.period,
                 status.task.attempt,
             )
-        if status.open and (file := self._find_file(Period.parse(status.open).name, status.submitted)):
-            self._submit(file, status.open, status.submitted)
+        if status.open:
+            on_record = status.submitted or status.open in self._send_again()
+            if file := self._find_file(Period.parse(status.open).name, on_record):
+                self._submit(file, status.open, on_record)
         if status.settled and status.settled != self._settled:
             self._member.runs.forget(status.settled)
             self._report(Period.parse(status.settled).name)
             self._settled = status.settled
+
+    def _send_again(self) -> list[str]:
+        """From the member's own copy, since the file may be gone, or a colleague may have corrected it."""
+        try:
+            periods = [receipt.period for receipt in self._member.send_again()]
+        except (InputError, RefusedError) as error:
+            self._complain("again", error)
+            return []
+        for period in periods:
+            _log.info("Sent the answers for %s again, to new keys.", period)
+        return periods
 
     def _find_file(self, period: str, on_record: bool) -> Path | None:
         named = re.compile(rf"(?<![0-9]){period}(?![0-9]|-[0-9Q])", re.IGNORECASE)
@@ -157,6 +171,8 @@ class Agent:
             for path in paths:
                 save_report(report, path)
             _log.info("Wrote %s.", paths[0])
+            if (entry := report.entries[-1]).inclusion in (Inclusion.SUPERSEDED, Inclusion.MISSING):
+                _log.warning("%s", entry.inclusion_in_words)
 
     def _complain(self, topic: str, trouble: object) -> None:
         """Once, however often the same trouble comes up."""

@@ -4,24 +4,30 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from peerveil.benchmarking.members.messages import Offer
+from peerveil.benchmarking.period_keys import PeriodKeys, verify_keys
 from peerveil.benchmarking.protocols import protocol_of
-from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import PeriodKeys, Receipt, Submission, Upload, make_submission
+from peerveil.benchmarking.release import GroupName, Release
+from peerveil.benchmarking.submission import Receipt, Submission, Upload, make_submission
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Role
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import Credentials
-from peerveil.identity.signed import Signed
+from peerveil.identity.panel import Panel, verify_panel
+from peerveil.identity.signed import DOCUMENT_VERSION, Signed
 from peerveil.member.draft import Draft, make_draft
-from peerveil.member.history import KeptReceipt, PastSubmission, keep_receipt, load_history
+from peerveil.member.history import KeptReceipt, PastSubmission, keep_receipt, kept_receipts, load_history
+from peerveil.member.inclusion import check_inclusion
 from peerveil.member.runs import Runs
 from peerveil.member.values import Values
 from peerveil.programme.approval import approved_programme
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
-from peerveil.reports.report import REPORTED_PERIODS, Entry, Report
+from peerveil.reasons import Cause
+from peerveil.reports.report import REPORTED_PERIODS, Entry, Inclusion, Report
 from peerveil.spreadsheets.answers import read_answers
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.states import PeriodState
@@ -56,6 +62,8 @@ class PreparedSubmission:
 
     draft: Draft
     period: OpenPeriod
+    group: GroupName
+    """Under `trustee` the member signs it, and is counted with no other."""
 
 
 class Member:
@@ -70,6 +78,7 @@ class Member:
         self.provider = Client(self.credentials.provider, self.credentials, clock=clock)
         self.runs = Runs(self.folder, self.credentials, self.programme, clock)
         self._programmes: dict[str, Programme] = {}
+        self._panels: dict[str, Panel] = {}
 
     @classmethod
     def join(
@@ -94,7 +103,7 @@ class Member:
         return self.provider.get("/v1/groups", Groups)
 
     def periods(self) -> tuple[PeriodView, ...]:
-        return self.provider.get("/v1/periods", Periods).periods
+        return self.provider.get("/v1/periods", Periods, {"version": DOCUMENT_VERSION}).periods
 
     def programme(self, digest: str) -> Programme:
         """Only ever one that the authority has signed."""
@@ -106,7 +115,8 @@ class Member:
     def open_period(self, period: str | None = None) -> OpenPeriod:
         """The period that takes submissions now. Naming it guards against sending to another."""
         periods = self.periods()
-        view = next((view for view in periods if view.state == PeriodState.OPEN), None)
+        running = {view.name: view for view in periods if view.state == PeriodState.OPEN}
+        view = running.get(period or "") or next(reversed(running.values()), None)
         if view is None or period not in (None, view.name):
             known = next((view for view in reversed(periods) if period in (None, view.name)), None)
             state = (
@@ -148,7 +158,7 @@ class Member:
         draft = make_draft(
             current.programme, current.view.name, source, current.history, ignored, assume_changed
         )
-        return PreparedSubmission(draft, current)
+        return PreparedSubmission(draft, current, self.profile().group)
 
     def submit(
         self, source: Source | PreparedSubmission, period: str | None = None, same_answers: bool = False
@@ -162,13 +172,18 @@ class Member:
                 "If they also hold for "
                 f"{draft.period}, say so with --same-answers."
             )
-        sent = [past for past in prepared.period.history if past.period == view.name and not past.left_out]
+        sent = [
+            past
+            for past in prepared.period.history
+            if past.period == view.name and (past.send_again or not past.left_out)
+        ]
         sequence = 1 + max((past.sequence for past in sent), default=0)
         uploads: dict[type[Upload], Callable[[], Upload]] = {
             Submission: lambda: make_submission(
                 self.credentials,
                 draft.programme,
-                self._period_keys(view),
+                self.period_keys(view),
+                prepared.group,
                 draft.answers,
                 draft.changed,
                 sequence,
@@ -186,9 +201,27 @@ class Member:
         keep_receipt(
             self.folder,
             view.name,
-            KeptReceipt(receipt=reply, programme=view.programme, own_copy=submission.own_copy),
+            KeptReceipt(
+                receipt=reply,
+                programme=view.programme,
+                own_copy=submission.own_copy,
+                panel=self.period_keys(view).panel.digest if view.keys else None,
+            ),
         )
         return receipt
+
+    def send_again(self) -> list[Receipt]:
+        """Seals anew, from the member's own copy, each submission whose period has been given new keys."""
+        receipts = []
+        for view in self.periods():
+            if view.keys and view.own and view.own.reason == Cause.SEND_AGAIN:
+                past = next(past for past in self.open_period(view.name).history if past.period == view.name)
+                if past.answers is None:
+                    raise RefusedError(
+                        f"Your answers for {view.name} were encrypted with a lost key. Submit them anew."
+                    )
+                receipts.append(self.submit(past.answers, view.name, same_answers=True))
+        return receipts
 
     def do_task(self, status: TaskStatus) -> None:
         """Answers the round of the `members` protocol that awaits this member, if one does."""
@@ -199,35 +232,56 @@ class Member:
     def report(self, period: str | None = None, group: int | None = None) -> Report:
         """A group's release, by default the latest of one's own, with one's own answers merged in here."""
         query = {"group": group, "until": period and Period.parse(period).name, "limit": REPORTED_PERIODS}
-        published = self.provider.get("/v1/releases", PublishedReleases, query)
+        published = self.provider.get(
+            "/v1/releases", PublishedReleases, query | {"version": DOCUMENT_VERSION}
+        )
         if not published.releases:
             raise NotFoundError(
                 f"{published.group.label} has no release yet. The first follows the close of a period."
             )
-        history = load_history(self.folder, self.credentials, self.periods(), self.programme)
-        own = {past.period: past.answers for past in history}
+        periods, profile, receipts = self.periods(), self.profile(), kept_receipts(self.folder)
+        history = {
+            past.period: past for past in load_history(self.folder, self.credentials, periods, self.programme)
+        }
+        reasons = {view.name: view.own.left_out for view in periods if view.own}
         entries = []
         for item in published.releases:
             programme, release = self._checked_release(item.release)
-            answers = own.get(release.period) or {}
-            entries.append(Entry(programme=programme, release=release, answers=answers, counted=item.counted))
+            past, inclusion = history.get(release.period), Inclusion.UNCHECKED
+            if group in (None, profile.group.id):
+                inclusion = check_inclusion(release, item, receipts.get(release.period), past)
+            entries.append(
+                Entry(
+                    programme=programme,
+                    release=release,
+                    answers=(past and past.answers) or {},
+                    counted=item.counted
+                    if inclusion is Inclusion.UNCHECKED
+                    else inclusion is not Inclusion.MISSING,
+                    inclusion=inclusion,
+                    left_out=reasons.get(release.period),
+                )
+            )
         return Report(
-            company=self.profile().company,
+            company=profile.company,
             group=published.group.label,
             own_group=published.own_group,
             entries=tuple(entries),
         )
 
-    def _period_keys(self, view: PeriodView) -> PeriodKeys:
-        if view.opening is None:
-            raise StateError(f"{view.name} is waiting for the trustee's key. Try again in a few minutes.")
-        keys = self.credentials.trust.verify(view.opening, PeriodKeys, Role.TRUSTEE)
-        if (keys.period, keys.programme) != (view.name, view.programme):
-            raise VerificationError(
-                "The trustee's key is for another period or programme. Tell the authority."
-            )
-        return keys
+    def period_keys(self, view: PeriodView) -> PeriodKeys:
+        """A member seals to nothing less than three keys for this period, under a verified panel."""
+        if view.keys is None:
+            raise StateError(f"{view.name} is waiting for the trustees' keys. Try again in a few minutes.")
+        return verify_keys(self.credentials.trust, view.keys, view.programme, view.name)
 
-    def _checked_release(self, signed: Signed) -> tuple[Programme, Release]:
-        programme = self.programme(Release.from_json(signed.body).programme)
-        return programme, protocol_of(programme).verify_release(self.credentials.trust, signed)
+    def _checked_release(self, signed: Signed | Cosigned) -> tuple[Programme, Release]:
+        named, trust = Release.from_json(signed.body), self.credentials.trust
+        programme, panel = self.programme(named.programme), self._panel(named.panel) if named.panel else None
+        return programme, protocol_of(programme).verify_release(trust, signed, panel)
+
+    def _panel(self, digest: str) -> Panel:
+        if digest not in self._panels:
+            cosigned = self.provider.get(f"/v1/panels/{quote(digest, safe='')}", Cosigned)
+            self._panels[digest] = verify_panel(self.credentials.trust, cosigned)
+        return self._panels[digest]

@@ -90,6 +90,12 @@ class Calendar(Model):
             )
         return period
 
+    def begun_period(self, name: str, today: date) -> Period:
+        period = self.period(name)
+        if today < period.start:
+            raise InputError(f"{name} begins on {period.start}, and cannot be opened before then.")
+        return period
+
     def last_ended(self, today: date) -> Period:
         return Period.containing(today, self.every).shifted(-1)
 

@@ -25,7 +25,9 @@ class Steps(typing.Protocol):
     def advance(self, provider: Provider, closed: Sequence[PeriodRecord]) -> None:
         """In the background, what can be done now to release this protocol's closed periods."""
 
-    def awaited(self, connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
+    def awaited(
+        self, provider: Provider, connection: Connection, period: PeriodRecord, held: list[str]
+    ) -> list[str]:
         """For the operator, what a period waits for at its opening or after its close.
 
         `held` says which rosters are deferred.

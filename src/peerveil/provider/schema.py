@@ -19,8 +19,12 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from peerveil.benchmarking.closing import Closing
 from peerveil.benchmarking.members.messages import Round
+from peerveil.benchmarking.period_keys import SignedKeys
 from peerveil.benchmarking.release import GroupName
+from peerveil.identity.cosigned import Cosigned
+from peerveil.identity.signed import Signed
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.columns import (
     CosignedDocument,
@@ -28,6 +32,7 @@ from peerveil.storage.columns import (
     Moment,
     ReasonCode,
     SignedDocument,
+    StoredModel,
     StrEnumValue,
     required,
 )
@@ -130,8 +135,31 @@ periods = Table(
     required("deadline", Moment),
     required("sealing_key", LargeBinary),
     Column("locked_key", LargeBinary),  # erased when the period is released
-    Column("opening", SignedDocument),
+    Column("signed_keys", StoredModel(SignedKeys)),  # once there are all three
     required("checked", Boolean),  # whether its rosters have been formed
+)
+trustee_keys = Table(
+    "trustee_keys",
+    metadata,
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    Column("seat", Integer, primary_key=True, autoincrement=False),
+    required("key", SignedDocument),
+)
+closings = Table(
+    "closings",
+    metadata,
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    required("listing", String),
+    required("reported", JSON),  # the seats
+    Column("plan", String),
+    required("closing", StoredModel(Closing)),  # the documents that those three stand for
+)
+halts = Table(
+    "halts",
+    metadata,
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    Column("seat", Integer, primary_key=True, autoincrement=False),
+    required("reason", ReasonCode),
 )
 rosters = Table(
     "rosters",
@@ -145,7 +173,10 @@ rosters = Table(
     Column("not_before", Moment),
     *lease_columns(),
     Column("settled_at", Moment),
-    Column("release", SignedDocument),
+    Column("release", StoredModel(Signed | Cosigned)),
+    Column("digest", String),  # this and the next two under a panel
+    Column("admitted_at", Moment),
+    Column("submissions", LargeBinary),  # their digests in JSON, as members are sent them
     Index("ix_rosters_period_state", "period", "state"),
 )
 roster_groups = Table(
@@ -167,6 +198,8 @@ submissions = Table(
     Column("left_out", ReasonCode),
     Column("roster", ForeignKey("rosters.id"), index=True),
     required("own_copy", LargeBinary),
+    Column("signed_group", Integer),  # under a panel
+    Column("signed_label", String),
 )
 sealed_shares = Table(  # apart from `submissions`, since they are large and are erased at the release
     "sealed_shares",

@@ -2,7 +2,6 @@
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.panel import Seat
@@ -13,11 +12,9 @@ from peerveil.provider.schema import audit, groups, members, rosters
 from peerveil.provider.store import counting
 from peerveil.provider.store.closing import releases_nothing
 from peerveil.provider.store.periods import PeriodRecord, all_periods
-from peerveil.provider.store.rosters import ready
 from peerveil.provider.store.seating import Seating
 from peerveil.states import PeriodState, RosterState
 from peerveil.transport.operator_api import Audit, AuditEntry, PanelStatus, PeriodStatus, SeatStatus, Status
-from peerveil.transport.trustee_api import PeriodWork, Work
 
 
 def status(provider: Provider, connection: Connection) -> Status:
@@ -98,27 +95,7 @@ def _waiting_for(provider: Provider, connection: Connection, period: PeriodRecor
         )
         if until and until > provider.clock()
     ]
-    return steps_for(provider, connection, period).awaited(connection, period, held)
-
-
-def trustee_work(provider: Provider) -> Work:
-    with provider.database.read() as connection:
-        with_rosters = set(connection.scalars(select(rosters.c.period).where(ready(provider)).distinct()))
-        return Work(
-            periods=tuple(
-                PeriodWork(
-                    name=period.name,
-                    state=period.state,
-                    programme=period.programme,
-                    provider_key=period.sealing_key,
-                    opening=period.opening and period.opening.digest,
-                    checked=period.checked,
-                    rosters_ready=period.name in with_rosters,
-                )
-                for period in all_periods(connection)
-                if protocol_of(provider.programme(connection, period.programme)).has_trustee
-            ),
-        )
+    return steps_for(provider, connection, period).awaited(provider, connection, period, held)
 
 
 def audit_log(connection: Connection, before: int | None, limit: int) -> Audit:

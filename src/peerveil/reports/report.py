@@ -1,5 +1,6 @@
 """All that a member's report is made from. The renderer is in `browser/report/`."""
 
+from enum import StrEnum, auto
 from typing import Any
 
 from pydantic import Field
@@ -13,6 +14,17 @@ from peerveil.programme.programme import Programme
 REPORTED_PERIODS = 12
 
 
+class Inclusion(StrEnum):
+    """What the member's own receipts show about a release."""
+
+    VERIFIED = auto()
+    SUPERSEDED = auto()
+    """It counted a submission that the member had replaced."""
+    MISSING = auto()
+    UNCHECKED = auto()
+    """The latest receipt is not here, the release is another group's, or no panel signed it."""
+
+
 class Entry(Model):
     """One period."""
 
@@ -22,6 +34,23 @@ class Entry(Model):
     """The member's own, by KPI name; may be empty."""
     counted: bool
     """Whether the member's submission is in this release's roster."""
+    inclusion: Inclusion = Inclusion.UNCHECKED
+    left_out: str | None = None
+    """Why it is not, according to the provider."""
+
+    @property
+    def inclusion_in_words(self) -> str:
+        why = f"The provider says: {self.left_out}" if self.left_out else "Tell the authority."
+        return {
+            Inclusion.VERIFIED: "All three organisations signed that your latest submission was counted.",
+            Inclusion.SUPERSEDED: (
+                f"The release for {self.release.period} counted a submission that you had replaced, and not "
+                "your latest. Tell the authority, and show it your receipts."
+            ),
+            Inclusion.MISSING: (
+                f"You hold a receipt for {self.release.period}, but no submission of yours was counted. {why}"
+            ),
+        }.get(self.inclusion, "")
 
 
 class Report(Model):

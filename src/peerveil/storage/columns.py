@@ -2,12 +2,16 @@
 
 from datetime import UTC, datetime
 from enum import Enum
+from functools import cache
+from types import UnionType
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Column, DateTime, Dialect, Integer, LargeBinary, String, TypeDecorator
 
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
+from peerveil.model import Model
 from peerveil.reasons import Reason
 
 
@@ -31,6 +35,28 @@ class SignedDocument(TypeDecorator[Signed]):
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> Signed | None:
         return Signed.from_json(value) if value else None
+
+
+class StoredModel(TypeDecorator[Model]):
+    """As JSON. Give a union for a column that holds either."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def __init__(self, model: type[Model] | UnionType) -> None:
+        super().__init__()
+        self.model = model
+
+    def process_bind_param(self, value: Model | None, dialect: Dialect) -> bytes | None:
+        return value.to_json() if value else None
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> Model | None:
+        return _reader(self.model).validate_json(value) if value else None
+
+
+@cache
+def _reader(model: Any) -> TypeAdapter[Model]:
+    return TypeAdapter(model)
 
 
 class ReasonCode(TypeDecorator[Reason]):

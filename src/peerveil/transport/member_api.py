@@ -4,11 +4,15 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
+from peerveil.benchmarking.period_keys import SignedKeys
 from peerveil.benchmarking.release import GroupName
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
 from peerveil.states import PeriodState
 
+PANEL_VERSION = 3
+"""The least that a client must read once a panel computes."""
 Criteria = Annotated[dict[Text, Text], Field(max_length=50)]
 """By name, with amounts in plain decimal notation. A blank is absent."""
 
@@ -35,7 +39,9 @@ class OwnSubmission(Model):
     received_at: AwareDatetime
     own_copy: bytes
     left_out: str | None
-    """Why it did not enter the release."""
+    """Why it does not enter the release, in words."""
+    reason: str | None = Field(default=None, exclude_if=lambda given: given is None)
+    """The same as a code of `reasons.Cause`."""
 
 
 class PeriodView(Model):
@@ -43,8 +49,10 @@ class PeriodView(Model):
     state: PeriodState
     programme: str = Field(pattern=r"^[0-9a-f]{64}$")
     deadline: AwareDatetime
-    opening: Signed | None
-    """Only while the period is open, and once the trustee has given its key."""
+    opening: None = None
+    """Clients of the `members` protocol that are older than the panel insist on this key."""
+    keys: SignedKeys | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Only while the period is open, and once all three parties have given theirs."""
     own: OwnSubmission | None
 
 
@@ -62,9 +70,11 @@ class Groups(Model):
 
 
 class PublishedRelease(Model):
-    release: Signed
+    release: Signed | Cosigned
     counted: bool
-    """Whether the caller's answers are in it."""
+    """Whether the caller's answers are in it, on the provider's word."""
+    submissions: tuple[str, ...] = ()
+    """Under a panel, the digests that the release's `roster` is the hash of."""
 
 
 class PublishedReleases(Model):

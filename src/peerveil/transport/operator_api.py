@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.release import GroupName
 from peerveil.clock import show_moment
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
 from peerveil.states import PeriodState
@@ -177,7 +178,7 @@ class ClosingPreview(Model):
 
 
 class ReleasePage(Model):
-    releases: tuple[Signed, ...]
+    releases: tuple[Signed | Cosigned, ...]
     after: int | None
 
 

@@ -1,25 +1,35 @@
-"""What the trustee and the provider say to each other outside a computation."""
+"""What a trustee and the provider say to each other about a period, outside a computation."""
 
-from peerveil.benchmarking.submission import PublicKey
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
 from peerveil.states import PeriodState
 
 
 class PeriodWork(Model):
+    """How a period stands, as far as the calling trustee is concerned."""
+
     name: str
     state: PeriodState
     programme: str
-    provider_key: PublicKey
-    opening: str | None
-    """The digest of the period keys that members are given."""
-    checked: bool
+    panel: str
+    key: str | None
+    """The digest of this trustee's signed key, if the provider has it."""
+    has_keys: bool
+    """Whether it has all three."""
+    listing: str | None
+    """The digest of the signed list, as `plan` is of the signed plan."""
+    reported: bool
+    plan: str | None
+    released: int
     rosters_ready: bool
+    halted: bool
+    """Whether the provider has this trustee down as halted."""
 
 
 class Work(Model):
     periods: tuple[PeriodWork, ...]
-    """Those under the `trustee` protocol."""
+    """Those under the `trustee` protocol that are not yet released."""
+    released: tuple[str, ...]
 
 
 class SubmissionPage(Model):
@@ -28,13 +38,10 @@ class SubmissionPage(Model):
     """Where the next page starts; `None` on the last."""
 
 
-class Verdict(Model):
-    left_out: dict[Text, tuple[str, ...]]
-    """For each reason, the digests of the submissions that fail for it."""
+class WaitingRosters(Model):
+    rosters: tuple[str, ...]
 
 
-class RecoveredRelease(Model):
-    """A release from the trustee's ledger, for a provider that was restored from an older backup."""
-
-    release: Signed
-    submissions: tuple[str, ...]
+class Halt(Model):
+    check: Text | None
+    """The check that failed, or `None` to resume."""

@@ -1,84 +1,64 @@
-"""The trustee's ledger: who has entered which release. It is what makes "once" hold against the provider."""
+"""A trustee's ledger: who has entered which release. It is what makes "once" hold against the two others."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from peerveil.benchmarking.closing import Roster
 from peerveil.benchmarking.computation import Decision
-from peerveil.identity.signed import Signed
+from peerveil.errors import StateError
+from peerveil.identity.cosigned import Cosigned
 from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Period
-from peerveil.storage.records import fetch_first, select_fields
-from peerveil.transport.trustee_api import RecoveredRelease
+from peerveil.reasons import Cause
 from peerveil.trustee.schema import admissions, entries
 
-ALREADY_ENTERED = "The member has already entered a release for this period, or for one that overlaps it."
 
+def judge(connection: Connection, policy: Policy, period: Period, roster: Roster, now: datetime) -> Decision:
+    """A roster is admitted
 
-@dataclass(frozen=True, slots=True)
-class Admission:
-    release: Signed | None
-
-
-def find_admission(connection: Connection, roster: str) -> Admission | None:
-    return fetch_first(
-        connection, Admission, select_fields(Admission, admissions).where(admissions.c.roster == roster)
-    )
-
-
-def admit(
-    connection: Connection,
-    policy: Policy,
-    period: Period,
-    roster: str,
-    members: Mapping[str, str],
-    now: datetime,
-) -> Decision:
-    """Writes a roster down, given each pseudonym's submission, unless
-
-    1. this very computation is already there, and may run again,
-    2. the roster is below the minimum,
-    3. one of its members has entered a release about any day of this period, or
-    4. one of them entered a release less than `min_interval` ago, which only defers it.
+    1. if this very computation is already there, and may run again; or else unless
+    2. one of its members has entered a release about any day of this period, or
+    3. one of them entered a release less than `min_interval` ago, which only defers it.
     """
-    if find_admission(connection, roster):  # 1
-        return Decision(outcome="compute")
-    if len(members) < policy.min_roster:  # 2
-        reason = f"The roster has {len(members)} members, and the policy needs {policy.min_roster}."
-        return Decision(outcome="refuse", reason=reason)
-    if already_entered(connection, period, list(members)):  # 3
-        return Decision(outcome="refuse", reason=ALREADY_ENTERED)
+    if admitted := _admitted_at(connection, roster):  # 1
+        return Decision(at=admitted)
+    if already_entered(connection, period, roster.members):  # 2
+        return Decision(objection=Cause.ALREADY_ENTERED, at=now)
     latest = connection.scalar(
-        select(func.max(admissions.c.at)).join(entries).where(entries.c.pseudonym.in_(members))
+        select(func.max(admissions.c.at)).join(entries).where(entries.c.pseudonym.in_(list(roster.members)))
     )
-    if latest and now < (until := latest + timedelta(days=policy.min_interval)):  # 4
-        return Decision(outcome="defer", reason=policy.interval_rule, until=until)
-    connection.execute(insert(admissions).values(roster=roster, period=period.name, at=now))
-    common = {"period": period.name, "period_start": period.start, "period_end": period.end, "roster": roster}
-    rows = [{"pseudonym": pseudonym, "submission": digest, **common} for pseudonym, digest in members.items()]
-    connection.execute(insert(entries), rows)
-    return Decision(outcome="compute")
+    if latest and now < (until := latest + timedelta(days=policy.min_interval)):  # 3
+        return Decision(objection=Cause.INTERVAL, at=until)
+    return Decision(at=now)
 
 
-def already_entered(connection: Connection, period: Period, pseudonyms: Sequence[str]) -> set[str]:
+def admit(connection: Connection, policy: Policy, period: Period, roster: Roster, at: datetime) -> None:
+    if _admitted_at(connection, roster):
+        return
+    if judge(connection, policy, period, roster, at).objection:
+        raise StateError("Another worker has admitted some of these members meanwhile. It is decided anew.")
+    connection.execute(insert(admissions).values(roster=roster.digest, period=period.name, at=at))
+    common = {"period": period.name, "period_start": period.start, "period_end": period.end}
+    connection.execute(
+        insert(entries).values(roster=roster.digest, **common),
+        [{"pseudonym": pseudonym, "submission": digest} for pseudonym, digest in roster.members.items()],
+    )
+
+
+def already_entered(connection: Connection, period: Period, pseudonyms: Collection[str]) -> set[str]:
     overlapping = (entries.c.period_start < period.end) & (entries.c.period_end > period.start)
     return set(
         connection.scalars(
-            select(entries.c.pseudonym).where(entries.c.pseudonym.in_(pseudonyms), overlapping)
+            select(entries.c.pseudonym).where(entries.c.pseudonym.in_(list(pseudonyms)), overlapping)
         )
     )
 
 
-def record_release(connection: Connection, roster: str, release: Signed, now: datetime) -> Signed:
-    """The first release of a roster stands, so that two workers cannot publish two."""
-    this = admissions.c.roster == roster
-    connection.execute(
-        update(admissions).where(this, admissions.c.release.is_(None)).values(release=release, at=now)
-    )
-    first: Signed = connection.scalars(select(admissions.c.release).where(this)).one()
-    return first
+def record_release(connection: Connection, roster: str, release: Cosigned, now: datetime) -> None:
+    unreleased = update(admissions).where(admissions.c.roster == roster, admissions.c.release.is_(None))
+    connection.execute(unreleased.values(release=release, at=now))
 
 
 def released_rosters(connection: Connection, period: str) -> list[str]:
@@ -88,7 +68,11 @@ def released_rosters(connection: Connection, period: str) -> list[str]:
     return list(connection.scalars(query))
 
 
-def recovered(connection: Connection, roster: str) -> RecoveredRelease:
-    release = connection.scalars(select(admissions.c.release).where(admissions.c.roster == roster)).one()
-    submissions = connection.scalars(select(entries.c.submission).where(entries.c.roster == roster))
-    return RecoveredRelease(release=release, submissions=tuple(submissions))
+def release_of(connection: Connection, roster: str) -> Cosigned:
+    release: Cosigned = connection.scalars(select(admissions.c.release).filter_by(roster=roster)).one()
+    return release
+
+
+def _admitted_at(connection: Connection, roster: Roster) -> datetime | None:
+    at: datetime | None = connection.scalar(select(admissions.c.at).filter_by(roster=roster.digest))
+    return at

@@ -13,7 +13,17 @@ from sqlalchemy import (
     Table,
 )
 
-from peerveil.storage.columns import CosignedDocument, Moment, SignedDocument, required
+from peerveil.benchmarking.closing import Closing
+from peerveil.identity.cosigned import Cosigned
+from peerveil.identity.signed import Signed
+from peerveil.storage.columns import (
+    CosignedDocument,
+    Moment,
+    ReasonCode,
+    SignedDocument,
+    StoredModel,
+    required,
+)
 
 metadata = MetaData()
 
@@ -43,9 +53,22 @@ periods = Table(
     "ledger_periods",
     metadata,
     Column("name", String, primary_key=True),
-    required("opening", SignedDocument),
+    required("opening", SignedDocument),  # the signed key
     Column("locked_key", LargeBinary),  # erased when the period is released
-    Column("last_revocation", BigInteger),  # fixed when the period is first checked
+)
+closings = Table(
+    "ledger_closings",
+    metadata,
+    Column("period", String, primary_key=True),
+    required("listing", String),
+    Column("plan", String),
+    required("closing", StoredModel(Closing)),  # the documents that those two are the digests of
+)
+halts = Table(
+    "ledger_halts",
+    metadata,
+    Column("period", String, primary_key=True),
+    required("reason", ReasonCode),
 )
 admissions = Table(
     "ledger_admissions",
@@ -53,7 +76,7 @@ admissions = Table(
     Column("roster", String, primary_key=True),
     required("period", ForeignKey("ledger_periods.name"), index=True),
     required("at", Moment),
-    Column("release", SignedDocument),
+    Column("release", StoredModel(Signed | Cosigned)),
 )
 entries = Table(
     "ledger_entries",

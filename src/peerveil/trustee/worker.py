@@ -1,20 +1,23 @@
-"""The trustee's worker. It only ever calls the provider, and keeps nothing outside the ledger."""
+"""A trustee's worker. It only ever calls the provider, and keeps nothing outside the ledger."""
 
 import logging
 import threading
-from collections import defaultdict
+from collections.abc import Iterator
 
+from peerveil.benchmarking.closing import Closing
 from peerveil.benchmarking.computation import BATCH_ANSWERS
-from peerveil.errors import PeerveilError, ProtocolError, RefusedError, VerificationError
-from peerveil.identity.panel import Seat
+from peerveil.errors import PeerveilError, StateError
+from peerveil.identity.signed import Signed
 from peerveil.programme.calendar import Period
 from peerveil.states import PeriodState
 from peerveil.transport.member_api import Done
-from peerveil.transport.trustee_api import PeriodWork, SubmissionPage, Verdict, Work
-from peerveil.transport.websocket_client import open_channel
+from peerveil.transport.trustee_api import Halt, PeriodWork, SubmissionPage, WaitingRosters, Work
+from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import ledger
-from peerveil.trustee.batch import NO_KEY, compute_batch
-from peerveil.trustee.period_keys import erase_keys, period_keys_for, validator_for
+from peerveil.trustee.batch import compute_batch
+from peerveil.trustee.closing import pin_plan, pinned_closing, pins_of, report_on
+from peerveil.trustee.halts import halted_periods, halting
+from peerveil.trustee.period_keys import erase_keys, period_key_for
 from peerveil.trustee.seat import keep_seat
 from peerveil.trustee.trustee import Trustee
 
@@ -46,16 +49,14 @@ class Worker:
 
     def step(self) -> bool:
         """Does the next piece of work, if there is one. A period in trouble holds up no other."""
-        if not keep_seat(self._trustee) or self._trustee.seat is Seat.INVITED_TRUSTEE:
+        if not keep_seat(self._trustee):
             return False
         work = self._provider.get("/v1/trustee/work", Work)
-        erase_keys(
-            self._trustee, [period.name for period in work.periods if period.state == PeriodState.RELEASED]
-        )
+        erase_keys(self._trustee, work.released)
         trouble = None
         for period in work.periods:
             try:
-                if period.state != PeriodState.RELEASED and self._advance(period):
+                if self._advance(period, f"/v1/trustee/periods/{Period.parse(period.name).name}"):
                     return True
             except PeerveilError as error:
                 trouble = trouble or error
@@ -63,50 +64,63 @@ class Worker:
             raise trouble
         return False
 
-    def _advance(self, period: PeriodWork) -> bool:
-        path = f"/v1/trustee/periods/{Period.parse(period.name).name}"
-        if not period.checked and (
-            self._hand_back_releases(period.name, path) or period.state == PeriodState.CLOSED
-        ):
-            self._provider.send("PUT", f"{path}/verdict", self._check(period.name, path), Done)
-        elif (
-            period.state == PeriodState.OPEN
-            and (keys := period_keys_for(self._trustee, period)).digest != period.opening
-        ):
-            self._provider.send("PUT", f"{path}/opening", keys, Done)
-            _log.info("Gave %s its key.", period.name)
+    def _advance(self, period: PeriodWork, path: str) -> bool:
+        trustee, name = self._trustee, period.name
+        if self._hand_back(period, path) or self._pass_on_halt(period, path):
+            return True
+        if period.state == PeriodState.OPEN:
+            key = period_key_for(trustee, name, period.programme, period.panel)
+            if key.digest == period.key:
+                return False
+            self._provider.send("PUT", f"{path}/key", key, Done)
+            _log.info("Gave %s its key.", name)
+        elif period.has_keys and not period.reported:
+            offered = self._provider.get(f"{path}/closing", Closing)
+            with halting(trustee, name):
+                report = report_on(trustee, name, offered, self._submissions(path))
+            self._provider.send("PUT", f"{path}/report", report, Done)
+        elif period.plan and not pins_of(trustee, name).plan:
+            offered = self._provider.get(f"{path}/closing", Closing)
+            with halting(trustee, name):
+                pin_plan(trustee, name, offered)
         elif period.rosters_ready:
-            with open_channel(self._provider, f"{path}/computation?answers={self._batch_answers}") as channel:
-                return compute_batch(self._trustee, period.name, channel) > 0
+            return self._compute(name, f"{path}/computation?answers={self._batch_answers}") > 0
         else:
             return False
         return True
 
-    def _hand_back_releases(self, period: str, path: str) -> bool:
-        """A provider that has no rosters for a period with releases was restored from an older backup."""
-        with self._trustee.ledger.read() as connection:
-            rosters = ledger.released_rosters(connection, period)
-            for roster in rosters:
-                self._provider.send("POST", f"{path}/releases", ledger.recovered(connection, roster), Done)
-        return bool(rosters)
+    def _compute(self, period: str, path: str) -> int:
+        trustee = self._trustee
+        with open_links(self._provider, path, trustee.credentials, trustee.panels.current()) as links:
+            return compute_batch(trustee, period, links)
 
-    def _check(self, period: str, path: str) -> Verdict:
-        validator = validator_for(self._trustee, period)
-        left_out: dict[str, list[str]] = defaultdict(list)
+    def _hand_back(self, period: PeriodWork, path: str) -> bool:
+        """What the provider lacks, since it was killed in a batch or restored from an older backup."""
+        pins = pins_of(self._trustee, period.name)
+        if pins.listing not in (None, period.listing) or pins.plan not in (None, period.plan):
+            self._provider.send("PUT", f"{path}/closing", pinned_closing(self._trustee, period.name), Done)
+            return True
+        with self._trustee.ledger.read() as connection:
+            released = set(ledger.released_rosters(connection, period.name))
+            if len(released) <= period.released:
+                return False
+            lacking = released.intersection(self._provider.get(f"{path}/rosters", WaitingRosters).rosters)
+            for roster in lacking:
+                self._provider.send("POST", f"{path}/releases", ledger.release_of(connection, roster), Done)
+        return bool(lacking)
+
+    def _pass_on_halt(self, period: PeriodWork, path: str) -> bool:
+        reason = halted_periods(self._trustee).get(period.name)
+        if period.halted != (reason is not None) and period.state == PeriodState.CLOSED:
+            self._provider.send("PUT", f"{path}/halt", Halt(check=reason and str(reason)[:500]), Done)
+            return True
+        if reason:
+            raise StateError(f"{period.name} is halted until this trustee is told to resume. {reason}")
+        return False
+
+    def _submissions(self, path: str) -> Iterator[Signed]:
         after: str | None = ""
         while after is not None:
             page = self._provider.get(f"{path}/submissions", SubmissionPage, {"after": after})
-            after, valid = page.after, {}
-            for signed in page.submissions:
-                try:
-                    if validator is None:
-                        raise RefusedError(NO_KEY)
-                    validator.check(signed)
-                    valid[validator.trust.holder(signed.certificate).pseudonym] = signed.digest
-                except (RefusedError, VerificationError, ProtocolError) as error:
-                    left_out[str(error)[:500]].append(signed.digest)
-            with self._trustee.ledger.read() as connection:
-                for pseudonym in ledger.already_entered(connection, Period.parse(period), list(valid)):
-                    left_out[ledger.ALREADY_ENTERED].append(valid[pseudonym])
-        _log.info("Checked %s, and left out %d submissions.", period, sum(map(len, left_out.values())))
-        return Verdict(left_out={reason: tuple(digests) for reason, digests in left_out.items()})
+            yield from page.submissions
+            after = page.after

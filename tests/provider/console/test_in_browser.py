@@ -52,7 +52,7 @@ def test_an_operator_runs_a_period_in_the_browser(platform, page):
     page.get_by_role("combobox").select_option("2025-Q1")
     follow("Open the period", "button")
     check("2025-Q1", "period-open")
-    platform.trustee.drain()
+    platform.drain()
     platform.submit(members[3:42])
     follow("Overview")
     check("Overview", "overview")
@@ -67,7 +67,7 @@ def test_an_operator_runs_a_period_in_the_browser(platform, page):
     check("Close 2025-Q1?", "closing")
     page.get_by_label("I understand").check()
     follow("Close 2025-Q1", "button")
-    platform.trustee.drain()
+    platform.drain()
     follow("Check again")
     check("2025-Q1", "period-released")
     with page.expect_download() as download:

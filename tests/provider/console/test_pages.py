@@ -70,7 +70,7 @@ def test_a_campaign_from_the_list_to_the_export(platform_on_either):
     opened = console.post("/periods/opening", period="2025-Q1", deadline=day(platform, 5), programme=digest)
     assert "once the trustee has given its key" in text(opened)
     assert "once the trustee has given its key" in text(console.get())
-    platform.trustee.drain()
+    platform.drain()
     assert "Nothing will be released" in text(console.preview("/periods/2025-Q1/closing"))
     platform.submit(members[:28])
     assert "Remind 13 members" in text(console.get())
@@ -90,7 +90,7 @@ def test_a_campaign_from_the_list_to_the_export(platform_on_either):
     assert "Waiting for the trustee" in text(console.post("/periods/2025-Q1/closing", understood="yes"))
     assert "is closed, not open" in text(console.post("/periods/2025-Q1/closing", understood="yes"))
     assert "Wait for the releases" in text(console.get())
-    platform.trustee.drain()
+    platform.drain()
 
     days = float(mean(harness.answers_of(number)["Days"] for number in range(28)))
     [release] = re.findall(r'"/console(/releases/\d+)"', console.get("/periods/2025-Q1", search="mine").text)

@@ -29,7 +29,7 @@ def lose_the_trustees_key(platform):
     platform.authority.back_up(platform.folder / "backup.zip")
     Authority.restore(platform.folder / "backup.zip", platform.folder / "restored")
     platform.trustee = Worker(trustee_of(Authority(platform.folder / "restored", clock=platform.clock)))
-    platform.trustee.drain()
+    platform.drain()
     platform.submit(platform.members[1:15])
 
 
@@ -85,7 +85,7 @@ def test_one_count_everywhere_and_no_close_in_vain(platform, leave_out, awaited)
     assert "--release-nothing" in str(close_command(platform).exception)
     platform.submit(platform.members[15:])
     assert "15 submissions will give 1 release" in close_command(platform).output
-    platform.trustee.drain()
+    platform.drain()
     assert [release.members for release in operator.releases("2025-Q1")] == [15]
     operator.remove("c0002")  # too late to matter
     assert operator.period("2025-Q1").submitted == 15
@@ -127,7 +127,7 @@ def test_the_calendar_leaves_a_period_open_rather_than_lose_its_submissions(make
     def after(days):
         platform.clock.advance(days=days)
         run_due(platform.provider)
-        platform.trustee.drain()
+        platform.drain()
         return operator.period(period)
 
     members = platform.enrol(Retail=15)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from peerveil.benchmarking.computation import roster_digest
 from peerveil.benchmarking.members.messages import Advertisement
+from peerveil.benchmarking.release import roster_digest
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed, Trust

@@ -94,6 +94,14 @@ def trustee(
 
 
 @commands.command()
+def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Have the authority's trustee go on after a failed check, once its cause is known."""
+    from peerveil.authority.trustee import trustee_of
+
+    working.resume(trustee_of(open_authority(folder, database)), period)
+
+
+@commands.command()
 def approve(
     programme: Annotated[Path, typer.Argument(help="The operator's programme.toml.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about renamed KPIs.")] = False,

@@ -42,6 +42,7 @@ def join(
 @commands.command()
 def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
     """Show your criteria, your group, and what you have submitted."""
+    from peerveil.reasons import Cause
     from peerveil.transport.member_api import Periods
 
     member = open_member(folder)
@@ -58,7 +59,10 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
         ]
         for view in member.periods()
     ]
-    return say_table(["Period", "State", "Deadline", "Your submission"], rows)
+    say_table(["Period", "State", "Deadline", "Your submission"], rows)
+    if any(view.keys and view.own and view.own.reason == Cause.SEND_AGAIN for view in member.periods()):
+        say("Next: `peerveil member send-again`.")
+    return None
 
 
 @commands.command()
@@ -119,6 +123,12 @@ def submit(
             "If they differ, add --changed."
         )
     if not check:
+        if (view := prepared.period.view).keys:
+            *others, last = (party.name for party in member.period_keys(view).panel.seats)
+            say(
+                f"You are compared in the group {prepared.group.label}.",
+                f"Your answers are split between {', '.join(others)} and {last}. None can read them.",
+            )
         confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
         receipt = member.submit(prepared, same_answers=same_answers)
         say(
@@ -130,6 +140,16 @@ def submit(
                 "Your answers count only if `peerveil member agent` runs from this folder when the period "
                 "closes."
             )
+
+
+@commands.command("send-again")
+def send_again(folder: Folder = FOLDER) -> None:
+    """Seal your answers anew, after an upgrade or after a trustee has lost its key."""
+    member = open_member(folder)
+    for receipt in (receipts := member.send_again()):
+        say(f"Sent again for {receipt.period}, in the group {member.profile().group.label}.")
+    if not receipts:
+        say("Nothing can be sent again now. `peerveil member status` shows what you have submitted.")
 
 
 @commands.command()

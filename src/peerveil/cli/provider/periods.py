@@ -88,6 +88,27 @@ def close(
 
 
 @commands.command()
+def resume(
+    period: Annotated[str, typer.Argument(help="The halted period.")], folder: Folder = FOLDER
+) -> None:
+    """Go on after a failed check, once its cause is known. Each trustee resumes for itself."""
+    _say_state(open_operator(folder).resume(period))
+
+
+@commands.command()
+def abandon(
+    period: Annotated[str, typer.Argument(help="A closed period.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    folder: Folder = FOLDER,
+) -> None:
+    """End a period that the trustees cannot finish. What is not yet released never will be."""
+    if not (yes or sys.stdin.isatty()):
+        raise InputError("Giving up cannot be undone, and there is no terminal to ask at. Give --yes.")
+    confirm(f"Give up the rest of {period}? This cannot be undone.", yes)
+    _say_state(open_operator(folder).abandon(period))
+
+
+@commands.command()
 def export(
     period: Annotated[str | None, typer.Argument(help="By default the latest that is released.")] = None,
     out: Annotated[Path, typer.Option(help="The CSV or xlsx file to write.")] = Path("statistics.csv"),

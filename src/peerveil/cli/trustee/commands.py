@@ -38,6 +38,12 @@ def run(
     working.work(_open(folder, database).trustee, once, interval, batch, log_level)
 
 
+@commands.command()
+def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Go on after a failed check, once its cause is known."""
+    working.resume(_open(folder, database).trustee, period)
+
+
 def _open(folder: Path, database: str | None) -> "InvitedTrustee":
     from peerveil.trustee.folder import InvitedTrustee
 

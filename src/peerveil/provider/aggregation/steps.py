@@ -53,7 +53,7 @@ def advance(provider: Provider, closed: Sequence[PeriodRecord]) -> None:
             end_overdue_round(provider, connection, roster)
 
 
-def awaited(connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
+def awaited(provider: Provider, connection: Connection, period: PeriodRecord, held: list[str]) -> list[str]:
     if period.state == PeriodState.OPEN:
         return []
     if not period.checked:

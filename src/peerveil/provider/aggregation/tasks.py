@@ -11,7 +11,8 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import GroupName
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, rosters, runs, submissions, tasks
-from peerveil.provider.store.counting import COUNTS
+from peerveil.provider.store.counting import COUNTS, SEND_AGAIN
+from peerveil.reasons import Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.operator_api import Runs, RunView
@@ -28,6 +29,7 @@ class _OwnPeriod:
     programme: str
     has_keys: bool
     submitted: bool
+    left_out: Reason | None
     digest: str | None
     roster: int | None
     roster_state: RosterState | None
@@ -56,7 +58,7 @@ _PERIODS = (
         _OwnPeriod,
         periods,
         submissions,
-        has_keys=periods.c.opening.is_not(None),
+        has_keys=periods.c.signed_keys.is_not(None),
         submitted=COUNTS,
         roster_state=rosters.c.state,
     )
@@ -77,12 +79,14 @@ _TASK = (
 
 def task_status(connection: Connection, provider: Provider, member: str) -> TaskStatus:
     open_period = settled = task = None
-    submitted, offer, round_progress = False, "", {}
+    submitted, send_again, offer, round_progress = False, False, "", {}
     for period in fetch_all(connection, _OwnPeriod, _PERIODS, {"member": member}):
         protocol = protocol_of(provider.programme(connection, period.programme))
         if period.state == PeriodState.OPEN:
             ready = (period.has_keys or not protocol.needs_keys) and provider.clock() < period.deadline
-            open_period, submitted = period.name if ready else None, period.submitted
+            if not send_again:  # after an upgrade, several can be open
+                open_period, submitted = period.name if ready else None, period.submitted
+                send_again = ready and period.left_out == SEND_AGAIN
         elif period.state == PeriodState.RELEASED or period.roster_state in (
             RosterState.RELEASED,
             RosterState.FAILED,

@@ -15,6 +15,9 @@ newcomers = guarded("/v1", "member", check_newcomer)
 router = guarded("/v1", "member", check_member)
 PeriodName = Annotated[str, Path(pattern=r"^[0-9Q-]{4,7}$", examples=["2026-Q4"])]
 Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
+Version = Annotated[
+    int, Query(ge=1, description="The highest version of signed documents that the client reads.")
+]
 
 
 @newcomers.put("/registration")
@@ -41,9 +44,11 @@ async def read_programme(request: Request, digest: Digest) -> Response:
 
 
 @router.get("/periods")
-async def list_periods(request: Request) -> Periods:
+async def list_periods(request: Request, version: Version = 1) -> Periods:
     """Every period, with the caller's own submission to it."""
-    return await provider_of(request).database.run(submissions.periods_for, caller_of(request).member)
+    return await provider_of(request).database.run(
+        submissions.periods_for, caller_of(request).member, version
+    )
 
 
 @router.put("/periods/{period}/submission")
@@ -73,11 +78,12 @@ async def read_releases(
     group: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
     until: Annotated[str | None, Query(pattern=r"^[0-9Q-]{4,7}$")] = None,
     limit: Annotated[int, Query(ge=1, le=24)] = 1,
+    version: Version = 1,
 ) -> Response:
     """A group's latest releases, by default the caller's own group's."""
     provider, caller = provider_of(request), caller_of(request)
     return json_response(
         await provider.database.run(
-            releases.published_json, provider, caller.member, caller.group, group, until, limit
+            releases.published_json, provider, caller.member, caller.group, group, until, limit, version
         )
     )

@@ -11,6 +11,7 @@ from peerveil.provider import status
 from peerveil.provider.aggregation import tasks
 from peerveil.provider.api.guards import check_operator, guarded, provider_of
 from peerveil.provider.api.member import PeriodName, list_groups, read_programme
+from peerveil.provider.computation import halts
 from peerveil.provider.store import closing, grouping, members, periods, releases, trustees
 from peerveil.transport import operator_api as api
 from peerveil.transport.member_api import Done
@@ -117,6 +118,20 @@ def close_period(request: Request, period: PeriodName, release_nothing: bool = F
     """If nothing would be released, it is refused unless `release_nothing` confirms that."""
     with provider_of(request).database.write() as connection:
         closing.close(provider_of(request), connection, period, "operator", release_nothing)
+    return read_period(request, period)
+
+
+@router.post("/periods/{period}/resumption")
+def resume_period(request: Request, period: PeriodName) -> api.PeriodStatus:
+    """After a failed check. Each trustee that has halted must resume for itself."""
+    halts.resume(provider_of(request), period)
+    return read_period(request, period)
+
+
+@router.post("/periods/{period}/abandonment")
+def abandon_period(request: Request, period: PeriodName) -> api.PeriodStatus:
+    """Ends a closed period with the releases that it has."""
+    halts.abandon(provider_of(request), period)
     return read_period(request, period)
 
 

@@ -1,23 +1,24 @@
-"""What the trustee may call."""
+"""What a seated trustee may call."""
 
 import logging
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, WebSocket
 
+from peerveil.benchmarking.closing import Closing
 from peerveil.benchmarking.computation import BATCH_ANSWERS
 from peerveil.errors import PeerveilError
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Text
-from peerveil.provider import status
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of, seat_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.computation.batch import BatchRunner
-from peerveil.provider.store import periods, rosters
+from peerveil.provider.computation import closing, halts, period_keys, steps
+from peerveil.provider.computation.batch import BatchRunner, recover_release
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
-from peerveil.transport.trustee_api import RecoveredRelease, SubmissionPage, Verdict, Work
+from peerveil.transport.trustee_api import Halt, SubmissionPage, WaitingRosters, Work
 
 router = guarded("/v1/trustee", "trustee", check_trustee)
 sockets = APIRouter(prefix="/v1/trustee")
@@ -26,31 +27,58 @@ _log = logging.getLogger("peerveil.provider")
 
 @router.get("/work")
 def list_work(request: Request) -> Work:
-    return status.trustee_work(provider_of(request))
+    return steps.work_for(provider_of(request), seat_of(request))
 
 
-@router.put("/periods/{period}/opening")
-def give_period_keys(request: Request, period: PeriodName, keys: Signed) -> Done:
-    periods.accept_period_keys(provider_of(request), period, keys)
+@router.put("/periods/{period}/key")
+def give_period_key(request: Request, period: PeriodName, key: Signed) -> Done:
+    period_keys.accept_key(provider_of(request), period, seat_of(request), key)
     return Done()
+
+
+@router.get("/periods/{period}/closing")
+def read_closing(request: Request, period: PeriodName) -> Closing:
+    """The list of submissions, the reports so far, and then the plan."""
+    return closing.closing_of(provider_of(request), period)
 
 
 @router.get("/periods/{period}/submissions")
 def read_submissions(request: Request, period: PeriodName, after: Text = "") -> SubmissionPage:
     with provider_of(request).database.read() as connection:
-        return rosters.submission_page(connection, period, after)
+        return closing.submission_page(connection, period, after)
 
 
-@router.put("/periods/{period}/verdict", max_body_size=LARGE_BODY)
-def give_verdict(request: Request, period: PeriodName, verdict: Verdict) -> Done:
-    """Name the submissions that fail the trustee's checks. The provider then forms the rosters."""
-    rosters.accept_verdict(provider_of(request), period, verdict)
+@router.put("/periods/{period}/report", max_body_size=LARGE_BODY)
+def give_report(request: Request, period: PeriodName, report: Signed) -> Done:
+    closing.accept_report(provider_of(request), period, seat_of(request), report)
     return Done()
 
 
+@router.put("/periods/{period}/halt")
+def halt_or_resume(request: Request, period: PeriodName, halt: Halt) -> Done:
+    provider, seat = provider_of(request), seat_of(request)
+    if halt.check is None:
+        halts.resume(provider, period, seat, seat.title)
+    else:
+        halts.halt(provider, period, seat, halt.check)
+    return Done()
+
+
+@router.put("/periods/{period}/closing", max_body_size=LARGE_BODY)
+def hand_back_closing(request: Request, period: PeriodName, pinned: Closing) -> Done:
+    closing.recover_closing(provider_of(request), period, pinned)
+    return Done()
+
+
+@router.get("/periods/{period}/rosters")
+def list_waiting_rosters(request: Request, period: PeriodName) -> WaitingRosters:
+    with provider_of(request).database.read() as connection:
+        return steps.waiting_rosters(connection, period)
+
+
 @router.post("/periods/{period}/releases", max_body_size=LARGE_BODY)
-def hand_back_release(request: Request, period: PeriodName, recovered: RecoveredRelease) -> Done:
-    rosters.recover_release(provider_of(request), period, recovered)
+def hand_back_release(request: Request, period: PeriodName, release: Cosigned) -> Done:
+    recover_release(provider_of(request), period, release)
     return Done()
 
 

@@ -118,6 +118,12 @@ class Operator:
         path = f"{_path(period)}/closing?release_nothing={release_nothing}"
         return self._client.send("POST", path, None, api.PeriodStatus)
 
+    def resume(self, period: str) -> api.PeriodStatus:
+        return self._client.send("POST", f"{_path(period)}/resumption", None, api.PeriodStatus)
+
+    def abandon(self, period: str) -> api.PeriodStatus:
+        return self._client.send("POST", f"{_path(period)}/abandonment", None, api.PeriodStatus)
+
     def releases(self, period: str) -> Iterator[Release]:
         after: int | None = 0
         while after is not None:

@@ -4,21 +4,28 @@ from sqlalchemy import Connection, select
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import StateError
+from peerveil.policy.rules import MAX_ROSTER
 from peerveil.programme.programme import Programme
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, submissions
-from peerveil.provider.store.counting import count_by_group, count_left_out
+from peerveil.provider.store.counting import count_left_out, count_unplaced
 from peerveil.provider.store.periods import PeriodRecord, all_periods, close_period, find_period
-from peerveil.provider.store.rosters import plan_rosters
+from peerveil.provider.store.planning import plan_merges
 from peerveil.states import PeriodState
-from peerveil.transport.operator_api import ClosingPreview
+from peerveil.transport.operator_api import ClosingPreview, PlannedRoster
 
 
 def preview_closing(provider: Provider, connection: Connection, name: str) -> ClosingPreview:
     programme = provider.programme(connection, find_period(connection, name, PeriodState.OPEN).programme)
     least = programme.policy.min_roster
     return ClosingPreview(
-        rosters=tuple(plan_rosters(provider, connection, count_by_group(connection, name), least)),
+        rosters=tuple(
+            PlannedRoster(
+                groups=tuple(dict.fromkeys(merge.present + merge.signed)),
+                submitted=min(merge.submitted, MAX_ROSTER),
+            )
+            for merge in plan_merges(provider, connection, name, count_unplaced(connection, name), least)
+        ),
         min_roster=least,
         needed=_needed(programme),
         left_out=count_left_out(connection, name),
@@ -40,7 +47,7 @@ def close(provider: Provider, connection: Connection, name: str, actor: str, rel
 def releases_nothing(provider: Provider, connection: Connection, period: PeriodRecord) -> bool:
     """As the preview would say, but mostly without merging groups, which takes seconds on a long list."""
     needed = _needed(programme := provider.programme(connection, period.programme))
-    counts = count_by_group(connection, period.name).values()
+    counts = count_unplaced(connection, period.name).values()
     if sum(counts) < needed:
         return True
     if needed == programme.policy.min_roster or max(counts) >= needed:

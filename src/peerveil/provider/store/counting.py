@@ -4,9 +4,11 @@ from collections import Counter
 
 from sqlalchemy import Connection, func, select
 
-from peerveil.provider.schema import members, submissions
+from peerveil.benchmarking.release import GroupName
+from peerveil.provider.schema import groups, members, submissions
 from peerveil.reasons import Cause, Reason
 
+SEND_AGAIN = Reason.of(Cause.SEND_AGAIN)
 REMOVED = Reason.of(Cause.REMOVED)
 # Not written down before the close, since importing the member again brings its submission back.
 OF_REMOVED = submissions.c.member.in_(
@@ -25,6 +27,18 @@ def count_by_group(connection: Connection, period: str) -> dict[int, int]:
     query = select(members.c.group_id, func.count()).join(submissions)
     query = query.where(submissions.c.period == period, COUNTS, members.c.group_id.is_not(None))
     return dict(connection.execute(query.group_by(members.c.group_id)).all())
+
+
+def count_unplaced(connection: Connection, period: str) -> dict[GroupName, int]:
+    """Those in no roster yet, by the group that each signed, or else by its member's present one."""
+    name = (
+        func.coalesce(submissions.c.signed_group, groups.c.id),
+        func.coalesce(submissions.c.signed_label, groups.c.label),
+    )
+    query = select(*name, func.count()).select_from(submissions.join(members).join(groups))
+    query = query.where(submissions.c.period == period, COUNTS, submissions.c.roster.is_(None))
+    rows = connection.execute(query.group_by(*name).order_by(*name))
+    return {GroupName(id=group, label=label): number for group, label, number in rows}
 
 
 def count_left_out(connection: Connection, period: str) -> dict[str, int]:

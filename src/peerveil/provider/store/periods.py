@@ -2,25 +2,21 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import lru_cache
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
+from peerveil.benchmarking.period_keys import SignedKeys
 from peerveil.benchmarking.protocols import protocol_of
-from peerveil.benchmarking.submission import PeriodKeys, SubmissionValidator
 from peerveil.clock import show_moment
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
-from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import new_key
 from peerveil.identity.seals import SealingKey
-from peerveil.identity.signed import Signed, Trust
 from peerveil.labels import context
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
 from peerveil.provider.store.seating import Seating, panel_for_new_period
 from peerveil.provider.store.transitions import change_state
-from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.operator_api import OpenPeriod
@@ -31,10 +27,11 @@ class PeriodRecord:
     name: str
     programme: str
     state: PeriodState
+    opened_at: datetime
     deadline: datetime
     sealing_key: bytes
     locked_key: bytes | None = field(repr=False)
-    opening: Signed | None
+    signed_keys: SignedKeys | None
     checked: bool
 
 
@@ -76,7 +73,7 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
             "or undo your changes."
         )
     calendar = programme.calendar
-    period = calendar.period(request.period or calendar.last_ended(now.date()).name)
+    period = calendar.begun_period(request.period or calendar.last_ended(now.date()).name, now.date())
     if obstacle := _obstacle(connection, period):
         raise StateError(obstacle)
     if protocol_of(programme).has_trustee:
@@ -98,28 +95,6 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
     provider.signal(connection)
     provider.record(connection, actor, f"Opened {period.name} until {show_moment(deadline)}.")
     return period.name
-
-
-def accept_period_keys(provider: Provider, name: str, signed: Signed) -> None:
-    keys = provider.trust.verify(signed, PeriodKeys, Role.TRUSTEE)
-    with provider.database.write() as connection:
-        period = find_period(connection, name)
-        if (keys.period, keys.programme, keys.provider_key) != (
-            name,
-            period.programme,
-            period.sealing_key,
-        ):
-            raise RefusedError(f"The period keys do not match {name} as the provider opened it.")
-        if period.state != PeriodState.OPEN or period.opening == signed:
-            return
-        connection.execute(update(periods).where(periods.c.name == name).values(opening=signed))
-        if period.opening:
-            reason = Reason.of(Cause.SEND_AGAIN)
-            connection.execute(
-                update(submissions).where(submissions.c.period == name).values(left_out=reason)
-            )
-            provider.record(connection, "trustee", f"Gave {name} a new key. Members must submit again.")
-        provider.signal(connection)
 
 
 def extend(provider: Provider, name: str, deadline: datetime, actor: str = "operator") -> None:
@@ -152,10 +127,14 @@ def finish_if_done(provider: Provider, connection: Connection, name: str) -> Non
     if change_state(
         connection, periods.c.state, this, PeriodState.CLOSED, PeriodState.RELEASED, locked_key=None
     ):
-        of_period = select(submissions.c.digest).where(submissions.c.period == name)
-        connection.execute(delete(sealed_shares).where(sealed_shares.c.digest.in_(of_period)))
+        erase_shares(connection, submissions.c.period == name)
         provider.signal(connection)
         provider.record(connection, "provider", f"Released {name}, and erased its shares and its key.")
+
+
+def erase_shares(connection: Connection, which: ColumnElement[bool]) -> None:
+    digests = select(submissions.c.digest).where(which)
+    connection.execute(delete(sealed_shares).where(sealed_shares.c.digest.in_(digests)))
 
 
 def due_to_open(provider: Provider, connection: Connection) -> bool:
@@ -166,23 +145,6 @@ def due_to_open(provider: Provider, connection: Connection) -> bool:
         return False
     period = programme.calendar.last_ended(provider.clock().date())
     return programme.calendar.has(period) and not _obstacle(connection, period)
-
-
-def validator_for(provider: Provider, connection: Connection, period: PeriodRecord) -> SubmissionValidator:
-    if period.opening is None:
-        raise StateError(f"{period.name} is waiting for the trustee's key. Try again in a few minutes.")
-    if period.locked_key is None:  # another worker has finished it meanwhile
-        raise StateError(f"{period.name} is released. {_NEXT_STEP[PeriodState.RELEASED]}")
-    keys = _verified(provider.trust, period.opening)
-    key = SealingKey(provider.credentials.decrypt(period.locked_key, context("period key", period.name)))
-    return SubmissionValidator(
-        Role.PROVIDER, provider.trust, provider.programme(connection, period.programme), keys, key
-    )
-
-
-@lru_cache(maxsize=1)
-def _verified(trust: Trust, keys: Signed) -> PeriodKeys:
-    return trust.verify(keys, PeriodKeys, Role.TRUSTEE)
 
 
 def _obstacle(connection: Connection, period: Period) -> str | None:

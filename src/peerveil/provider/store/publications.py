@@ -7,7 +7,8 @@ from peerveil.identity.revocation import Revocations
 from peerveil.identity.signed import Signed
 from peerveil.programme.approval import Approval, approved_programme
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import programmes, revocation_lists, revocations, submissions
+from peerveil.provider.schema import closings, programmes, revocation_lists, revocations, submissions
+from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.rosters import UNPLACED
 from peerveil.reasons import Cause, Reason
 from peerveil.transport.panel_api import Published, RevocationLists
@@ -63,7 +64,12 @@ def accept_revocations(provider: Provider, signed: Signed) -> None:
             voided = select(revocations.c.serial).where(
                 revocations.c.voids_submissions, revocations.c.number > known
             )
-            unplaced = update(submissions).where(UNPLACED, submissions.c.serial.in_(voided))
+            # Once a period has its list, the reports decide. A thief's answers must not be sent again.
+            unplaced = update(submissions).where(
+                UNPLACED | (submissions.c.left_out == SEND_AGAIN),
+                submissions.c.serial.in_(voided),
+                submissions.c.period.not_in(select(closings.c.period)),
+            )
             connection.execute(unplaced.values(left_out=Reason.of(Cause.REVOKED)))
             provider.signal(connection)
             provider.record(connection, "authority", f"Revoked or replaced {len(new)} certificates.")

@@ -6,11 +6,13 @@ from sqlalchemy import Connection, LargeBinary, bindparam, null, select, type_co
 
 from peerveil.benchmarking.release import GroupName
 from peerveil.errors import NotFoundError, RefusedError
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
 from peerveil.provider.store.periods import find_period
+from peerveil.provider.store.submissions import check_version
 from peerveil.reasons import Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
@@ -48,7 +50,9 @@ _OF_MEMBER = (
     )
     .where(submissions.c.member == bindparam("member"))
 )
-_STORED_JSON = select(type_coerce(rosters.c.release, LargeBinary)).where(rosters.c.id == bindparam("roster"))
+_STORED_JSON = select(type_coerce(rosters.c.release, LargeBinary), rosters.c.submissions).where(
+    rosters.c.id == bindparam("roster")
+)
 
 
 def published_json(
@@ -59,8 +63,10 @@ def published_json(
     group: int | None,
     until: str | None,
     limit: int,
+    version: int,
 ) -> bytes:
     """A `PublishedReleases` message. A release is large and stored as JSON, so it is passed on unparsed."""
+    check_version(connection, version)
     group = own_group if group is None else group
     named = fetch_first(connection, _Group, _GROUP, {"group": group})
     if named is None:
@@ -95,11 +101,7 @@ def published_json(
             "Submit for the next period to read its figures."
         )
     releases = b",".join(
-        b'{"release":%b,"counted":%b}'
-        % (
-            connection.scalars(_STORED_JSON, {"roster": roster}).one(),
-            b"true" if roster in counted else b"false",
-        )
+        _published(connection, roster, roster in counted)
         for roster in (found[name].id for name in readable[-limit:])
     )
     name, is_own = (
@@ -109,10 +111,18 @@ def published_json(
     return b'{"group":%b,"own_group":%b,"releases":[%b]}' % (name, is_own, releases)
 
 
+def _published(connection: Connection, roster: int | None, counted: bool) -> bytes:
+    release, digests = connection.execute(_STORED_JSON, {"roster": roster}).one()
+    listed = b',"submissions":%b' % digests if digests else b""
+    return b'{"release":%b,"counted":%b%b}' % (release, b"true" if counted else b"false", listed)
+
+
 def release_page(connection: Connection, period: str, after: int) -> ReleasePage:
     find_period(connection, period)
     query = select(rosters.c.id, rosters.c.release).where(
         rosters.c.period == period, _RELEASED, rosters.c.id > after
     )
-    page: dict[int, Signed] = dict(connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all())
+    page: dict[int, Signed | Cosigned] = dict(
+        connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all()
+    )
     return ReleasePage(releases=tuple(page.values()), after=max(page) if len(page) == _PAGE else None)

@@ -4,20 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
+from peerveil.benchmarking.period_keys import SignedKeys
 from peerveil.benchmarking.submission import Receipt, Upload
 from peerveil.clock import show_moment
 from peerveil.errors import RefusedError, StateError
 from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import members, periods, revocations, sealed_shares, submissions
+from peerveil.provider.schema import groups, members, periods, revocations, sealed_shares, submissions
+from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.periods import PeriodRecord, check_state, find_period
 from peerveil.reasons import Reason, in_words
 from peerveil.states import PeriodState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
-from peerveil.transport.member_api import OwnSubmission, Periods, PeriodView
+from peerveil.transport.member_api import PANEL_VERSION, OwnSubmission, Periods, PeriodView
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class _Stored:
     digest: str
     received_at: datetime
     left_out: Reason | None
+    roster: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ class _OwnPeriod:
     state: PeriodState
     programme: str
     deadline: datetime
-    opening: Signed | None
+    signed_keys: SignedKeys | None
     sequence: int | None
     received_at: datetime | None
     own_copy: bytes | None
@@ -44,8 +47,9 @@ class _OwnPeriod:
 
 
 _OWN = (submissions.c.period == periods.c.name) & (submissions.c.member == bindparam("member"))
+_WHILE_OPEN = case((periods.c.state == PeriodState.OPEN, periods.c.signed_keys))
 _PERIODS = (
-    select_fields(_OwnPeriod, periods, submissions)
+    select_fields(_OwnPeriod, periods, submissions, signed_keys=_WHILE_OPEN)
     .select_from(periods.outerjoin(submissions, _OWN))
     .order_by(periods.c.opened_at)
 )
@@ -55,7 +59,13 @@ _THIS = (submissions.c.period == bindparam("this_period")) & (
 _STORED = select_fields(_Stored, submissions).where(_THIS)
 _REVOKED = select(revocations.c.number).where(revocations.c.serial == bindparam("serial")).limit(1)
 _INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
-_LOCK_MEMBER = select(members.c.id).where(members.c.id == bindparam("this_member")).with_for_update()
+_LOCK_MEMBER = (
+    select(
+        members.c.group_id, select(groups.c.label).where(groups.c.id == members.c.group_id).scalar_subquery()
+    )
+    .where(members.c.id == bindparam("this_member"))
+    .with_for_update(of=members)
+)
 
 
 def accept_submission(
@@ -82,15 +92,25 @@ def accept_submission(
     new = _Stored(upload.sequence, digest, provider.clock(), left_out=None)
     row = {"sequence": new.sequence, "digest": digest, "received_at": new.received_at}
     row |= {"serial": holder.serial, "own_copy": upload.own_copy, "left_out": None}
+    group = upload.signed_group
+    row |= {"signed_group": group and group.id, "signed_label": group and group.label}
     with provider.database.write(own_rows_only=True) as connection:
-        connection.execute(_LOCK_MEMBER, this)
+        present = tuple(connection.execute(_LOCK_MEMBER, this).one())
         if (
             stored := fetch_first(connection, _Stored, _STORED, this)
         ) and stored.digest == digest:  # a double click
             return _receipt(provider, name, stored)
         _check_accepting(provider, current := find_period(connection, name))
-        if current.opening != period.opening or connection.scalar(_REVOKED, {"serial": holder.serial}):
+        if current.signed_keys != period.signed_keys or connection.scalar(
+            _REVOKED, {"serial": holder.serial}
+        ):
             raise StateError("A key was replaced while the submission was under way. Submit again.")
+        if group and (group.id, group.label) != present:
+            raise StateError(
+                "Your group has changed since it was shown to you. Look at it, and submit again."
+            )
+        if stored and stored.roster:
+            raise RefusedError(f"Your answers for {name} have been released, and cannot be replaced.")
         if stored is None:
             connection.execute(_INSERT, {"period": name, "member": member, **row})
         elif stored.left_out or upload.sequence > stored.sequence:
@@ -120,7 +140,22 @@ def _check_accepting(provider: Provider, period: PeriodRecord) -> None:
         )
 
 
-def periods_for(connection: Connection, member: str) -> Periods:
+def check_version(connection: Connection, version: int) -> None:
+    """A client that reads no documents of a panel would take them for malformed, or wait for ever."""
+    if version < PANEL_VERSION and (
+        connection.scalar(select(periods.c.name).where(periods.c.signed_keys.is_not(None)).limit(1))
+        or connection.scalar(
+            select(submissions.c.member).where(submissions.c.left_out == SEND_AGAIN).limit(1)
+        )
+    ):
+        raise StateError(
+            "Three organisations now compute this benchmark, which your software is too old for. "
+            "Upgrade Peerveil, or reload the page. Your key and your answers are kept."
+        )
+
+
+def periods_for(connection: Connection, member: str, version: int) -> Periods:
+    check_version(connection, version)
     return Periods(
         periods=tuple(
             PeriodView(
@@ -128,12 +163,13 @@ def periods_for(connection: Connection, member: str) -> Periods:
                 state=row.state,
                 programme=row.programme,
                 deadline=row.deadline,
-                opening=row.opening if row.state == PeriodState.OPEN else None,
+                keys=row.signed_keys,
                 own=OwnSubmission(
                     sequence=row.sequence,
                     received_at=row.received_at,
                     own_copy=row.own_copy,
                     left_out=in_words(row.left_out),
+                    reason=row.left_out.code if row.left_out and version >= PANEL_VERSION else None,
                 )
                 if row.sequence
                 else None,

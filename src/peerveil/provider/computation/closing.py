@@ -1,0 +1,208 @@
+"""The provider's side of `benchmarking.closing`: its list, report and plan, and the rosters that follow."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from peerveil.benchmarking.closing import (
+    Closing,
+    Failure,
+    ListedGroup,
+    Outcome,
+    Plan,
+    Report,
+    SubmissionList,
+    VerifiedClosing,
+    verify_closing,
+    work_out_rosters,
+)
+from peerveil.benchmarking.computation import PAGE_SIZE
+from peerveil.benchmarking.release import GroupName
+from peerveil.errors import RefusedError, StateError
+from peerveil.identity.panel import Seat
+from peerveil.identity.signed import Signed
+from peerveil.provider.provider import Provider
+from peerveil.provider.schema import closings, members, periods, sealed_shares, submissions
+from peerveil.provider.store.counting import SEND_AGAIN
+from peerveil.provider.store.panels import find_panel
+from peerveil.provider.store.periods import PeriodRecord, close_period, find_period
+from peerveil.provider.store.planning import PlannedMerge, plan_merges
+from peerveil.provider.store.publications import last_revocation
+from peerveil.provider.store.rosters import WITH_SHARES, add_roster, end_forming
+from peerveil.reasons import Cause, Reason
+from peerveil.states import PeriodState
+from peerveil.storage.records import fetch_all, fetch_first, select_fields
+from peerveil.transport.trustee_api import SubmissionPage
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Of a closing, without its documents, which are large."""
+
+    listing: str | None = None
+    reported: tuple[int, ...] = ()
+    plan: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed:
+    pseudonym: str
+    digest: str
+    signed_group: int
+    signed_label: str
+    group_id: int | None
+    left_out: Reason | None
+
+
+def progress_of(connection: Connection, period: str) -> Progress:
+    query = select_fields(Progress, closings).where(closings.c.period == period)
+    return fetch_first(connection, Progress, query) or Progress()
+
+
+def stored_closing(connection: Connection, period: str) -> Closing | None:
+    closing: Closing | None = connection.scalar(select(closings.c.closing).filter_by(period=period))
+    return closing
+
+
+def closing_of(provider: Provider, name: str) -> Closing:
+    """The first call makes the list. A provider that has lost its own is handed it back before that."""
+    with provider.database.write() as connection:
+        if closing := stored_closing(connection, name):
+            return closing
+        closing = _list_submissions(provider, connection, find_period(connection, name, PeriodState.CLOSED))
+        _store(connection, name, closing)
+    return closing
+
+
+def submission_page(connection: Connection, name: str, after: str) -> SubmissionPage:
+    find_period(connection, name, PeriodState.CLOSED)
+    query = select(submissions.c.member, sealed_shares.c.submission).select_from(WITH_SHARES)
+    query = query.where(submissions.c.period == name, submissions.c.member > after)
+    page: dict[str, Signed] = dict(
+        connection.execute(query.order_by(submissions.c.member).limit(PAGE_SIZE)).all()
+    )
+    return SubmissionPage(
+        submissions=tuple(page.values()), after=list(page)[-1] if len(page) == PAGE_SIZE else None
+    )
+
+
+def accept_report(provider: Provider, name: str, seat: Seat, report: Signed) -> None:
+    """A trustee's first report stands."""
+    with provider.database.write() as connection:
+        closing = stored_closing(connection, name)
+        if closing is None:
+            raise StateError(f"{name} has no list of submissions to report on. Fetch that first.")
+        if closing.reports[seat] is None:
+            verified = verify_closing(provider.trust, closing.with_report(seat, report), name)
+            _go_on(provider, connection, verified)
+
+
+def recover_closing(provider: Provider, name: str, pinned: Closing) -> None:
+    """Takes back what the provider itself signed, before it was restored from an older backup."""
+    verified = verify_closing(provider.trust, pinned, name)
+    with provider.database.write() as connection:
+        find_panel(provider, connection, verified.keys.panel.digest)
+        period, known = find_period(connection, name), progress_of(connection, name)
+        if known.listing == pinned.listing.digest and (
+            pinned.plan is None or known.plan == pinned.plan.digest
+        ):
+            return
+        if period.checked or (len(known.reported) > 1 and pinned.plan is None):
+            raise StateError(
+                f"{name} has gone on with another list or plan. The operator can only give it up, "
+                "with `peerveil provider abandon`."
+            )
+        if pinned.reports[Seat.PROVIDER] is None:
+            raise RefusedError("The list was handed back without the provider's report. Send both.")
+        if period.state == PeriodState.OPEN:
+            close_period(provider, connection, name, "trustee")
+        connection.execute(
+            update(periods)
+            .filter_by(name=name)
+            .values(signed_keys=verified.signed_keys, programme=verified.keys.programme)
+        )
+        _go_on(provider, connection, verified)
+        provider.record(
+            connection, "trustee", f"Handed back the list of {name}, which the provider had lost."
+        )
+
+
+def _list_submissions(provider: Provider, connection: Connection, period: PeriodRecord) -> Closing:
+    """Those of removed and revoked members are listed and reported, so that the releases count them."""
+    if period.signed_keys is None:
+        raise StateError(f"{period.name} was closed before it had its keys, and has no submissions.")
+    query = select_fields(_Listed, submissions, members).join_from(submissions, members)
+    query = query.where(submissions.c.period == period.name, submissions.c.signed_group.is_not(None))
+    by_group: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
+    failures: dict[Failure, list[str]] = defaultdict(list)
+    for row in fetch_all(connection, _Listed, query.order_by(submissions.c.digest)):
+        if row.left_out != SEND_AGAIN:
+            by_group[row.signed_group, row.signed_label][row.pseudonym] = row.digest
+            if row.left_out or row.group_id is None:
+                failures[Cause.REVOKED if row.left_out else Cause.REMOVED].append(row.digest)
+    listed = tuple(
+        ListedGroup(group=GroupName(id=group, label=label), submissions=digests)
+        for (group, label), digests in sorted(by_group.items())
+    )
+    listing = provider.credentials.sign(
+        SubmissionList(programme=period.programme, period=period.name, keys=period.signed_keys, groups=listed)
+    )
+    report = Report(listing=listing.digest, revocations=last_revocation(connection), failures=failures)
+    return Closing(listing=listing, reports=(provider.credentials.sign(report), None, None))
+
+
+def _go_on(provider: Provider, connection: Connection, verified: VerifiedClosing) -> None:
+    """Stores the documents. With all three reports, it makes the plan and forms the rosters."""
+    closing, name = verified.signed, verified.keys.period
+    reports = [report.digest for report in closing.reports if report]
+    if len(reports) == len(Seat) and not find_period(connection, name).checked:
+        least = provider.programme(connection, verified.keys.programme).policy.min_roster
+        places = {listed.group: place for place, listed in enumerate(verified.groups)}
+        counts = {group: len(verified.passing(place)) for group, place in places.items()}
+        merges = plan_merges(provider, connection, name, counts, least)
+        if closing.plan is None:
+            rosters = [[places[group] for group in merge.signed] for merge in merges if merge.signed]
+            plan = provider.credentials.sign(Plan(reports=reports, rosters=rosters))
+            closing = closing.model_copy(update={"plan": plan})
+            verified = verify_closing(provider.trust, closing, name)
+        _form_rosters(provider, connection, work_out_rosters(verified, least), merges)
+    _store(connection, name, closing)
+
+
+def _form_rosters(
+    provider: Provider, connection: Connection, outcome: Outcome, merges: list[PlannedMerge]
+) -> None:
+    name, readers = outcome.keys.period, {group: merge.present for merge in merges for group in merge.signed}
+    rows: list[dict[str, object]] = [
+        {"listed": digest, "roster": None, "left_out": reason} for digest, reason in outcome.left_out.items()
+    ]
+    for roster in outcome.rosters.values():
+        digests = list(roster.members.values())
+        number = add_roster(
+            connection,
+            name,
+            roster.groups,
+            len(digests),
+            readers[roster.groups[0]],
+            digest=roster.digest,
+            submissions=json.dumps(digests, separators=(",", ":")).encode(),
+        )
+        rows += ({"listed": digest, "roster": number, "left_out": None} for digest in digests)
+    if rows:
+        connection.execute(update(submissions).where(submissions.c.digest == bindparam("listed")), rows)
+    end_forming(provider, connection, name, Reason.of(Cause.NOT_LISTED))
+
+
+def _store(connection: Connection, period: str, closing: Closing) -> None:
+    connection.execute(delete(closings).filter_by(period=period))
+    connection.execute(
+        insert(closings).values(
+            period=period,
+            listing=closing.listing.digest,
+            reported=[seat for seat, report in enumerate(closing.reports) if report],
+            plan=closing.plan and closing.plan.digest,
+            closing=closing,
+        )
+    )

@@ -1,0 +1,167 @@
+"""A trustee's side of `benchmarking.closing`. It pins one list and one plan for a period, for ever."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sqlalchemy import Connection, delete, insert, select
+
+from peerveil.benchmarking.closing import (
+    Closing,
+    Failure,
+    Outcome,
+    Report,
+    VerifiedClosing,
+    verify_closing,
+    work_out_rosters,
+)
+from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.submission import SubmissionValidator
+from peerveil.errors import ProtocolError, RefusedError, StateError, VerificationError
+from peerveil.identity.signed import Signed
+from peerveil.programme.calendar import Period
+from peerveil.reasons import Cause
+from peerveil.storage.database import in_chunks
+from peerveil.storage.records import fetch_first, select_fields
+from peerveil.trustee import ledger
+from peerveil.trustee.period_keys import validator_for
+from peerveil.trustee.schema import closings
+from peerveil.trustee.trustee import Trustee
+
+_log = logging.getLogger("peerveil.trustee")
+
+
+@dataclass(frozen=True, slots=True)
+class Pins:
+    listing: str | None = None
+    plan: str | None = None
+
+
+def pins_of(trustee: Trustee, period: str) -> Pins:
+    with trustee.ledger.read() as connection:
+        query = select_fields(Pins, closings).where(closings.c.period == period)
+        return fetch_first(connection, Pins, query) or Pins()
+
+
+def pinned_closing(trustee: Trustee, period: str) -> Closing:
+    with trustee.ledger.read() as connection:
+        if closing := _pinned(connection, period):
+            return closing
+    raise StateError(f"This trustee has seen no list of the submissions to {period}.")
+
+
+def report_on(trustee: Trustee, period: str, offered: Closing, submissions: Iterable[Signed]) -> Signed:
+    """Pins the list, and checks what is on it. Revocations freeze here, and the first report stands."""
+    closing, seat = _verify(trustee, period, offered), trustee.seat
+    if earlier := _pin(trustee, period, offered).reports[seat]:
+        return earlier
+    revocations = trustee.publications.last_revocation()
+    failures = _find_failures(trustee, closing, submissions, trustee.publications.voided_serials(revocations))
+    _log.info("Checked %s, and reported %d submissions.", period, sum(map(len, failures.values())))
+    report = trustee.credentials.sign(
+        Report(listing=offered.listing.digest, revocations=revocations, failures=failures)
+    )
+    return _pin(trustee, period, offered.with_report(seat, report)).reports[seat] or report
+
+
+def pin_plan(trustee: Trustee, period: str, offered: Closing) -> None:
+    _work_out(trustee, period, offered)
+    _pin(trustee, period, offered)
+
+
+def outcome_of(trustee: Trustee, period: str) -> Outcome:
+    return _outcome(trustee, period, pins_of(trustee, period))
+
+
+@lru_cache(maxsize=2)
+def _outcome(trustee: Trustee, period: str, _pins: Pins) -> Outcome:
+    """Kept from one batch to the next."""
+    return _work_out(trustee, period, pinned_closing(trustee, period))
+
+
+def _work_out(trustee: Trustee, period: str, closing: Closing) -> Outcome:
+    verified = _verify(trustee, period, closing)
+    return work_out_rosters(
+        verified, trustee.publications.programme(verified.keys.programme).policy.min_roster
+    )
+
+
+def _verify(trustee: Trustee, period: str, closing: Closing) -> VerifiedClosing:
+    verified = verify_closing(trustee.credentials.trust, closing, period)
+    if verified.keys.panel != trustee.panels.current():
+        raise VerificationError("The list of submissions is under another panel than the current one.")
+    return verified
+
+
+def _find_failures(
+    trustee: Trustee, closing: VerifiedClosing, submissions: Iterable[Signed], voided: Collection[str]
+) -> dict[Failure, list[str]]:
+    listed = {
+        digest: (pseudonym, each.group)
+        for each in closing.groups
+        for pseudonym, digest in each.submissions.items()
+    }
+    validator = validator_for(trustee, closing.keys)
+    found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.INVALID if validator else Cause.NO_KEY)
+    if validator:
+        for signed in submissions:
+            if (digest := signed.digest) in listed:
+                found[digest] = _check(validator, signed, *listed[digest], voided)
+    passing = {listed[digest][0]: digest for digest, failure in found.items() if failure is None}
+    with trustee.ledger.read() as connection:
+        for chunk in in_chunks(list(passing)):
+            for pseudonym in ledger.already_entered(connection, Period.parse(closing.keys.period), chunk):
+                found[passing[pseudonym]] = Cause.ALREADY_ENTERED
+    failures: dict[Failure, list[str]] = defaultdict(list)
+    for digest, failure in found.items():
+        if failure:
+            failures[failure].append(digest)
+    return failures
+
+
+def _check(
+    validator: SubmissionValidator, signed: Signed, pseudonym: str, group: GroupName, voided: Collection[str]
+) -> Failure | None:
+    """Beyond the validator's checks, it is listed under its signer and signed group, and is not voided."""
+    try:
+        submission, holder = validator.check(signed), validator.trust.holder(signed.certificate)
+    except (RefusedError, StateError, VerificationError, ProtocolError):
+        return Cause.INVALID
+    if (holder.pseudonym, submission.group) != (pseudonym, group):
+        return Cause.INVALID
+    if holder.serial in voided:
+        return Cause.REVOKED
+    try:
+        validator.unseal(submission, pseudonym)
+    except VerificationError:
+        return Cause.BAD_SEAL
+    return None
+
+
+def _pin(trustee: Trustee, period: str, offered: Closing) -> Closing:
+    """Returns what stands. It grows by the trustee's own report, then by the plan, and never changes."""
+    with trustee.ledger.write() as connection:
+        if known := _pinned(connection, period):
+            if known.listing.body != offered.listing.body:
+                raise ProtocolError(f"The provider has signed a second list of submissions to {period}.")
+            if known.plan and offered.plan and known.plan.body != offered.plan.body:
+                raise ProtocolError(f"The provider has signed a second plan of the rosters of {period}.")
+            if known.plan or (known.reports[trustee.seat] and not offered.plan):
+                return known
+        connection.execute(delete(closings).filter_by(period=period))
+        connection.execute(
+            insert(closings).values(
+                period=period,
+                listing=offered.listing.digest,
+                plan=offered.plan and offered.plan.digest,
+                closing=offered,
+            )
+        )
+    return offered
+
+
+def _pinned(connection: Connection, period: str) -> Closing | None:
+    closing: Closing | None = connection.scalar(select(closings.c.closing).filter_by(period=period))
+    return closing
