@@ -10,6 +10,7 @@ Label = Literal[
     "base transfer", "batch", "period key", "roster digest", "seed tree", "submission seal",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
+    "unmasking pad",
     # clustering
     "clustering centres", "clustering job", "clustering keys", "clustering masks", "local signature",
     "projection matrix", "projection secret",

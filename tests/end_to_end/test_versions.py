@@ -125,7 +125,7 @@ def test_a_stored_file_of_a_newer_format_asks_for_an_upgrade_and_is_left_alone(m
     platform = make_platform(protocol="members")
     [member] = platform.enrol(Retail=1)
     platform.open()
-    newer = '{"keys": [], "format": 2}'
+    newer = '{"keys": [], "format": 3}'
     for path, read in [
         (member.folder / "unmasked.json", lambda: member.submit(harness.answers_of(0))),
         (member.folder / "receipts" / "2025-Q1.json", member.open_period),

@@ -7,7 +7,9 @@ from decimal import Decimal
 
 import pytest
 from playwright.sync_api import expect
+from support import harness
 from support.browser import check_page
+from support.cheating_provider import forge_release
 from support.harness import answers_of
 from support.member_pages import (
     PASSPHRASE,
@@ -302,6 +304,13 @@ def test_the_members_protocol_needs_the_agent_and_still_shows_reports(make_platf
             member.do_task(member.provider.get("/v1/turn", TaskStatus))
     page.goto(f"{platform.url}/report")
     expect(page.locator("[data-column=You]")).to_have_text(["1.7", "34"])
+
+    platform.approve(harness.programme())
+    page.reload()
+    expect(page.locator("[data-column=You]")).to_have_text(["1.7", "34"])
+    forge_release(platform, "2025-Q2")
+    page.goto(f"{platform.url}/report")
+    see(page, "a programme for 2025-Q2 that the authority has replaced")
 
 
 def test_an_old_browser_is_told_so(platform, page):

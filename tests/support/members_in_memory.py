@@ -5,14 +5,16 @@ from datetime import UTC, datetime
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from peerveil.benchmarking.members import aggregator
-from peerveil.benchmarking.members.messages import Advertisement, Round, Task
+from peerveil.benchmarking.members.messages import Round, Task
 from peerveil.benchmarking.members.participant import Participant
 from peerveil.benchmarking.members.roster import Roster
+from peerveil.benchmarking.release import GroupName
 from peerveil.identity.certificates import Role, create_root, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.mpc.secure_sum import deliver
 
 NOW = datetime(2025, 4, 1, tzinfo=UTC)
+RETAIL = GroupName(id=1, label="Retail")
 
 
 def certified(count):
@@ -31,7 +33,7 @@ def certified(count):
 class Run:
     def __init__(self, programme, answers, changed=1000):
         """The first `changed` members say that their answers have changed."""
-        self.programme, self.members = programme, certified(len(answers))
+        self.programme, self.members, self.attempt = programme, certified(len(answers)), 1
         self.participants = [
             Participant.begin(member, programme, "2025-Q1", own, own if place < changed else ())
             for place, (member, own) in enumerate(zip(self.members, answers, strict=True))
@@ -39,14 +41,22 @@ class Run:
         self.advertisements = [participant.advertisement() for participant in self.participants]
 
     def task(self, round, **content):
-        return Task(period="2025-Q1", attempt=1, round=round, **content)
+        return Task(period="2025-Q1", attempt=self.attempt, round=round, **content)
 
     def share_task(self):
-        return self.task(Round.SHARE, roster=tuple(self.advertisements))
+        return self.task(Round.SHARE, roster=tuple(self.advertisements), groups=(RETAIL,))
 
     def unmask_task(self):
         dropped = tuple(place for place in self.envelopes if place not in self.masked)
         return self.task(Round.UNMASK, survivors=tuple(self.masked), dropped=dropped)
+
+    def restart(self, places):
+        """The next attempt, with these members alone. They get new places, in this order."""
+        self.attempt += 1
+        self._ask(places, (), lambda _: self.task(Round.ADVERTISE))
+        self.members = [self.members[place] for place in places]
+        self.participants = [self.participants[place] for place in places]
+        self.advertisements = [participant.advertisement() for participant in self.participants]
 
     def share(self, absent=()):
         self.envelopes = self._ask(range(len(self.participants)), absent, lambda _: self.share_task())
@@ -63,8 +73,7 @@ class Run:
         return self._ask(self.masked, absent, lambda _: self.unmask_task())
 
     def tally(self, revealed):
-        read = [Advertisement.from_json(signed.body) for signed in self.advertisements]
-        roster = Roster(self.programme, "2025-Q1", self.advertisements, read)
+        roster = Roster(self.programme, self.share_task())
         return aggregator.tally(roster, list(self.envelopes), self.masked, revealed)
 
     def finish(self, leaves_in=None):
@@ -77,7 +86,7 @@ class Run:
 
     def _ask(self, places, absent, task_for):
         return {
-            place: self.participants[place].answer(task_for(place), [], NOW)
+            place: self.participants[place].answer(task_for(place), [], NOW, ())
             for place in places
             if place not in absent
         }

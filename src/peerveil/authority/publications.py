@@ -3,6 +3,7 @@
 from sqlalchemy import delete, insert, select
 
 from peerveil.authority.folder import Authority
+from peerveil.authority.programme_periods import record_periods
 from peerveil.authority.schema import approvals, revocations
 from peerveil.errors import RefusedError
 from peerveil.identity.revocation import Revocation, Revocations
@@ -57,4 +58,5 @@ def publish(authority: Authority, as_worker: bool = False) -> Work:
         for rows in connection.execute(missing).mappings().partitions(_REVOCATIONS_PER_CALL):
             listed = Revocations(entries=tuple(Revocation(**row) for row in rows))
             provider.send("POST", "/v1/trustee/revocations", listed, Done)
+    record_periods(authority, provider)
     return work

@@ -1,6 +1,7 @@
 """The authority's register."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -45,4 +46,5 @@ approvals = Table(
     Column("digest", String, primary_key=True),
     required("approved_at", Moment),
     required("approval", SignedDocument),
+    Column("periods", JSON(none_as_null=True)),  # those opened under it; recorded once it is replaced
 )

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, FastAPI
 
+from peerveil.authority import questions
 from peerveil.authority.attestation import attest
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import redeem
@@ -28,7 +29,8 @@ def create_app(authority: Authority) -> FastAPI:
         return attest(authority, statement)
 
     app.include_router(enrolment)
+    app.include_router(asked := questions.router(authority))
     app.include_router(member_page.download)
-    # The member's page calls from the browser, so that the secret goes here directly.
-    app.add_middleware(CrossOrigin, [enrolment], [authority.trustee.provider, FROM_DISK])
+    # The member's page calls from the browser, so that the provider is not in between.
+    app.add_middleware(CrossOrigin, [enrolment, asked], [authority.trustee.provider, FROM_DISK])
     return app

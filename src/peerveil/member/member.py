@@ -1,7 +1,7 @@
 """A member, as a small Python API. The `peerveil member` commands are thin wrappers around it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from peerveil.reports.report import REPORTED_PERIODS, Entry, Report
 from peerveil.spreadsheets.answers import read_answers
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.states import PeriodState
+from peerveil.transport.authority_api import RevokedSerials
 from peerveil.transport.client import Client
 from peerveil.transport.enrolment import enrol
 from peerveil.transport.member_api import (
@@ -68,7 +69,8 @@ class Member:
             "with neither, ask the authority to reissue.",
         )
         self.provider = Client(self.credentials.provider, self.credentials, clock=clock)
-        self.runs = Runs(self.folder, self.credentials, self.programme, clock)
+        self._authority = Client(self.credentials.authority)
+        self.runs = Runs(self.folder, self.credentials, self.programme, self._revoked_serials, clock)
         self._programmes: dict[str, Programme] = {}
 
     @classmethod
@@ -173,7 +175,7 @@ class Member:
                 draft.changed,
                 sequence,
             ),
-            Offer: lambda: self.runs.offer(draft, sequence),
+            Offer: lambda: self._offer(draft, sequence, prepared.period.history),
         }
         submission = uploads[protocol_of(draft.programme).upload]()
         signed = self.credentials.sign(submission)
@@ -188,6 +190,7 @@ class Member:
             view.name,
             KeptReceipt(receipt=reply, programme=view.programme, own_copy=submission.own_copy),
         )
+        self.runs.supersede_earlier(view.name, signed.digest)
         return receipt
 
     def do_task(self, status: TaskStatus) -> None:
@@ -209,6 +212,9 @@ class Member:
         entries = []
         for item in published.releases:
             programme, release = self._checked_release(item.release)
+            if not protocol_of(programme).has_trustee:
+                self._check_programme_holds(programme, release.period, history)
+                self.runs.check_release(release, item.counted)
             answers = own.get(release.period) or {}
             entries.append(Entry(programme=programme, release=release, answers=answers, counted=item.counted))
         return Report(
@@ -217,6 +223,25 @@ class Member:
             own_group=published.own_group,
             entries=tuple(entries),
         )
+
+    def _offer(self, draft: Draft, sequence: int, history: Sequence[PastSubmission]) -> Offer:
+        self._check_programme_holds(draft.programme, draft.period, history)
+        return self.runs.offer(draft, sequence, self.profile().group)
+
+    def _check_programme_holds(
+        self, programme: Programme, period: str, history: Sequence[PastSubmission]
+    ) -> None:
+        """With no trustee to refuse a replaced programme, the authority is asked.
+
+        An own copy that decrypts is bound to its period and programme, and shows that it has been.
+        """
+        remembered = ((past.period, past.programme.digest) for past in history if past.answers is not None)
+        if (period, programme.digest) not in remembered:
+            name = Period.parse(period).name
+            self._authority.get(f"/v1/programmes/{programme.digest}/periods/{name}", Done)
+
+    def _revoked_serials(self) -> frozenset[str]:
+        return self._authority.get("/v1/revocations", RevokedSerials).serials
 
     def _period_keys(self, view: PeriodView) -> PeriodKeys:
         if view.opening is None:

@@ -1,12 +1,13 @@
 """A member's part in runs, kept on disk so that it survives being killed at any point."""
 
-from collections.abc import Callable
-from datetime import datetime
+import logging
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Literal
 
 from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
-from peerveil.benchmarking.members.participant import Participant, Progress, Unmasked
+from peerveil.benchmarking.members.participant import LedgerLine, Participant, Progress, check_begun
+from peerveil.benchmarking.release import GroupName, Release
 from peerveil.benchmarking.submission import encrypt_own_copy
 from peerveil.clock import Clock
 from peerveil.errors import RefusedError, StateError
@@ -19,25 +20,38 @@ from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import pack
 
+_SUPERSEDED = ".superseded"
+_log = logging.getLogger("peerveil.agent")
+
 
 class _Ledger(Model):
-    format: Annotated[Literal[1], not_newer("The agent's ledger")] = 1
-    lines: tuple[Unmasked, ...] = ()
+    format: Annotated[Literal[1, 2], not_newer("The agent's ledger", 2)] = 2
+    lines: tuple[LedgerLine, ...] = ()
 
 
 class Runs:
     def __init__(
-        self, folder: Path, member: Credentials, programme_of: Callable[[str], Programme], clock: Clock
+        self,
+        folder: Path,
+        member: Credentials,
+        programme_of: Callable[[str], Programme],
+        revoked_serials: Callable[[], Container[str]],
+        clock: Clock,
     ) -> None:
+        self._revoked_serials = revoked_serials
         self._member, self._programme_of, self._clock = member, programme_of, clock
         self._folder, self._ledger = folder / "runs", folder / "unmasked.json"
+        self._replaces: dict[str, set[str]] = {}
         self._under_way: dict[str, Participant] = {}
 
-    def offer(self, draft: Draft, sequence: int) -> Offer:
+    def offer(self, draft: Draft, sequence: int, group: GroupName) -> Offer:
         """Each offer keeps its own keys: if a correction is lost, the run goes on with the one before."""
+        check_begun(draft.period, self._clock())
         self._refuse_second_run(draft.period)
         programme = draft.programme
-        participant = Participant.begin(self._member, programme, draft.period, draft.answers, draft.changed)
+        participant = Participant.begin(
+            self._member, programme, draft.period, draft.answers, draft.changed, group
+        )
         own_copy = encrypt_own_copy(
             self._member, programme, draft.period, pack(programme.kpis, draft.answers, draft.changed)
         )
@@ -49,39 +63,79 @@ class Runs:
             advertisement=participant.advertisement(),
         )
         # Ed25519 is deterministic, so this is the digest of what will be sent.
-        self._store(self._path(draft.period, self._member.sign(offer).digest), participant.progress)
+        digest = self._member.sign(offer).digest
+        self._replaces[digest] = self._offers(draft.period)
+        self._store(self._path(draft.period, digest), participant.progress)
         return offer
+
+    def supersede_earlier(self, period: str, offer: str) -> None:
+        """The provider has signed a receipt for this offer, and may no longer go back to an earlier one."""
+        for earlier in self._replaces.pop(offer, ()):
+            write_private(self._path(period, earlier).with_suffix(_SUPERSEDED), b"")
+            self._path(period, earlier).unlink(missing_ok=True)
 
     def answer(self, task: Task, offer: str) -> Reply:
         """`offer` is the digest of the one that the provider holds. One caller at a time."""
         period, now = Period.parse(task.period).name, self._clock()
-        # Out of the cache until it is on disk, so that memory is never ahead of the disk.
-        participant = self._under_way.pop(period, None) or self._load(period)
-        if participant is None or participant.progress.offer != offer:
-            self._refuse_second_run(period)
-            participant = self._load(period, offer)
-            if participant is None:
-                raise StateError(
-                    f"The keys of the offer for {period} are not in {self._folder}. "
-                    "Run the agent where it was made."
-                )
-        elif participant.progress.is_past(task):
-            self._refuse_second_run(period)
-        body = participant.answer(task, self._lines(), now)
-        self._store(self._path(period), participant.progress)
+        participant = self._resume(period, task, offer)
+        revoked = self._revoked_serials() if task.round is Round.SHARE else ()
+        body = participant.answer(task, [*self._lines(), *self._masked_elsewhere(period)], now, revoked)
+        progress = participant.progress
+        self._store(self._path(period), progress)
         self._path(period, offer).unlink(missing_ok=True)  # its keys are for this run alone
-        if task.round is Round.UNMASK:
-            self._enter(period, now)
+        if task.round is Round.UNMASK and (line := progress.ledger_line()):
+            self._enter(line.model_copy(update={"at": now}))
+        if task.round is Round.SHARE and progress.group and progress.group not in task.groups:
+            _log.warning(
+                "You submitted for %s in the group “%s”, and the provider now counts you in “%s”. "
+                "If that does not describe your company, tell the authority.",
+                period,
+                progress.group.label,
+                " + ".join(group.label for group in task.groups),
+            )
         self._under_way[period] = participant
         return Reply(attempt=task.attempt, round=task.round, body=body)
+
+    def check_release(self, release: Release, counted: bool) -> None:
+        """A release of this member's run must bear the name that all its members were told."""
+        period = Period.parse(release.period).name
+        lines = [line for line in self._lines() if line.period == period]
+        line = lines[0] if lines else self._masked_in(period)
+        if not (line and line.groups and (counted or release.roster == line.roster)):
+            return
+        if (release.roster, release.groups) != (line.roster, line.groups):
+            raise RefusedError(
+                f"The release “{release.name}” of {period} has another name or roster than the run that your "
+                "answers entered, so it is not used. Tell the authority."
+            )
 
     def forget(self, period: str) -> None:
         """Erases a settled period's keys. The ledger stays."""
         period = Period.parse(period).name
         self._enter_if_masked(period)
         self._under_way.pop(period, None)
-        for path in self._folder.glob(f"{period}.*"):
+        for path in sorted(self._folder.glob(f"{period}.*")):  # no offer outlasts the run that used its keys
             path.unlink()
+
+    def _resume(self, period: str, task: Task, offer: str) -> Participant:
+        if self._path(period, offer).with_suffix(_SUPERSEDED).exists():
+            raise RefusedError(
+                f"The provider asks for answers to {period} that you have since corrected. Tell the operator."
+            )
+        # Out of the cache until it is on disk, so that memory is never ahead of the disk.
+        participant = self._under_way.pop(period, None) or self._load(period)
+        if participant and participant.progress.offer == offer:
+            if participant.progress.is_past(task):
+                self._refuse_second_run(period)
+            return participant
+        self._refuse_second_run(period)
+        if participant:  # a crash may have left keys behind that this member has used, or aborted
+            self._path(period, participant.progress.offer).unlink(missing_ok=True)
+        if participant := self._load(period, offer):
+            return participant
+        raise StateError(
+            f"The keys of the offer for {period} are not in {self._folder}. Run the agent where it was made."
+        )
 
     def _refuse_second_run(self, period: str) -> None:
         """For a provider that is behind this member, as it is after the restore of a backup."""
@@ -92,28 +146,44 @@ class Runs:
                 "Take part again in the next period."
             )
 
+    def _offers(self, period: str) -> set[str]:
+        waiting = {path.name.split(".")[1] for path in self._folder.glob(f"{period}.*.offer")}
+        return waiting | {progress.offer} if (progress := self._read(period)) else waiting
+
+    def _masked_in(self, period: str) -> LedgerLine | None:
+        progress = self._read(period)
+        return progress.ledger_line() if progress else None
+
+    def _masked_elsewhere(self, period: str) -> list[LedgerLine]:
+        others = (path.stem for path in self._folder.glob("*.run") if path.stem != period)
+        return [line for other in others if (line := self._masked_in(other))]
+
     def _enter_if_masked(self, period: str) -> None:
-        # Unmasking ends once two thirds have helped, so the others are counted without having been asked.
-        if (participant := self._load(period)) and participant.progress.masked_at:
-            self._enter(period, participant.progress.masked_at)
+        if line := self._masked_in(period):
+            self._enter(line)
 
-    def _enter(self, period: str, at: datetime) -> None:
+    def _enter(self, new: LedgerLine) -> None:
         lines = self._lines()
-        if all(line.period != period for line in lines):
-            write_private(self._ledger, _Ledger(lines=(*lines, Unmasked(period=period, at=at))).to_json())
+        if all(line.period != new.period for line in lines):
+            write_private(self._ledger, _Ledger(lines=(*lines, new)).to_json())
 
-    def _lines(self) -> tuple[Unmasked, ...]:
+    def _lines(self) -> tuple[LedgerLine, ...]:
         return _Ledger.from_json(self._ledger.read_bytes()).lines if self._ledger.exists() else ()
 
     def _load(self, period: str, offer: str | None = None) -> Participant | None:
-        """The run under way, or with `offer` one that begins with that."""
-        if not (path := self._path(period, offer)).exists():
-            return None
-        progress = Progress.from_json(
-            self._member.decrypt(path.read_bytes(), context("run progress", period))
+        progress = self._read(period, offer)
+        return (
+            Participant(self._member, self._programme_of(progress.programme), progress) if progress else None
         )
-        progress = progress.model_copy(update={"offer": offer or progress.offer})
-        return Participant(self._member, self._programme_of(progress.programme), progress)
+
+    def _read(self, period: str, offer: str | None = None) -> Progress | None:
+        """The run under way, or with `offer` one that begins with that."""
+        try:
+            stored = self._path(period, offer).read_bytes()
+        except FileNotFoundError:
+            return None
+        progress = Progress.from_json(self._member.decrypt(stored, context("run progress", period)))
+        return progress.model_copy(update={"offer": offer or progress.offer})
 
     def _path(self, period: str, offer: str | None = None) -> Path:
         return self._folder / (f"{period}.run" if offer is None else f"{period}.{offer}.offer")

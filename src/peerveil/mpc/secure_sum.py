@@ -1,10 +1,14 @@
-"""Secure aggregation that survives drop-outs (Bonawitz et al., CCS 2017, figure 4, semi-honest server).
+"""Secure aggregation that survives drop-outs (Bonawitz et al., CCS 2017, figure 4).
 
     1. advertise   each peer makes a cipher key, a mask key and a self seed
     2. share       it splits the mask key and the self seed among all peers, encrypted to each
     3. mask        it sends its values under the masks of `masking`, with those who shared
     4. unmask      for each peer it reveals one share: of the self seed if that peer's values arrived,
                    and of the mask key if they did not. Both together would expose the values.
+
+A server that cheats could name other survivors to each peer. The paper spends a round on that, in which peers
+sign the list. Here the fourth reply is encrypted instead, and opens only with a threshold of replies to the
+same lists: see `consistency`.
 
 Peers are known by their place in one list of keys, which the caller must have authenticated.
 """
@@ -20,15 +24,15 @@ from pydantic import Field
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.labels import context
 from peerveil.model import Model
-from peerveil.mpc import masking
+from peerveil.mpc import consistency, masking
 from peerveil.mpc.masking import Masker, MaskKey, Ring, new_seed
-from peerveil.mpc.shamir import SHARE_BYTES, Combiner, split
+from peerveil.mpc.shamir import SHARE_BYTES, Combiner, pieces, split
 
 ENVELOPE_BYTES = 2 * SHARE_BYTES + 16
 
 
 def threshold(peers: int) -> int:
-    """Over two thirds. A server that follows the protocol learns no input with fewer peers than this."""
+    """Over two thirds. Any two sets of this size share more than a third, and so one honest peer."""
     return 2 * peers // 3 + 1
 
 
@@ -84,7 +88,7 @@ class Peer:
     def reveal(
         self, senders: Sequence[int], envelopes: bytes, survivors: Collection[int], dropped: Collection[int]
     ) -> bytes:
-        """One share for each sender, in their order."""
+        """One share for each sender, in their order, of use only if a threshold got the same lists."""
         if set(survivors) & set(dropped):
             raise RefusedError(
                 "The provider asks for both secrets of one peer, which would expose its answers."
@@ -96,9 +100,13 @@ class Peer:
                 f"Only {len(survivors)} members are left, and unmasking needs {self._threshold}."
             )
         held = zip(senders, self._open(senders, envelopes), strict=True)
-        return b"".join(
+        shares = b"".join(
             both[SHARE_BYTES:] if peer in survivors else both[:SHARE_BYTES] for peer, both in held
         )
+        lists = (b"".join(peer.to_bytes(2) for peer in sorted(each)) for each in (survivors, dropped))
+        key, purpose = MaskKey(self._secrets.cipher_key), context("unmasking pad", self._run, *lists)
+        pair_keys = {peer: key.agree(self._keys[peer].cipher, purpose) for peer in survivors}
+        return consistency.lock(shares, self._place, pair_keys, self._threshold)
 
     def _open(self, senders: Sequence[int], envelopes: bytes) -> list[bytes]:
         if list(senders) != sorted(set(senders) & set(range(len(self._keys)))) or self._place not in senders:
@@ -129,6 +137,10 @@ def deliver(envelopes: Mapping[int, bytes], recipient: int) -> bytes:
     return b"".join(envelopes[sender][start : start + ENVELOPE_BYTES] for sender in sorted(envelopes))
 
 
+def reveal_size(senders: int, survivors: int) -> int:
+    return consistency.locked_size(senders * SHARE_BYTES, survivors)
+
+
 def recover(
     keys: Sequence[PublicKeys],
     run: bytes,
@@ -139,9 +151,9 @@ def recover(
 ) -> list[list[int]]:
     """The server's last step: for each ring, the sum of the values behind `masked`."""
     needed = threshold(len(keys))
-    helpers = list(revealed)[:needed]
-    combiner = Combiner(helpers, needed)
-    shares = zip(*(pieces(revealed[helper], SHARE_BYTES, len(senders)) for helper in helpers), strict=True)
+    opened = consistency.unlock(revealed, masked, needed)
+    combiner = Combiner(list(opened), needed)
+    shares = zip(*(pieces(reply, SHARE_BYTES, len(senders)) for reply in opened.values()), strict=True)
     rebuilt = dict(zip(senders, map(combiner.combine, shares), strict=True))
     dropped = {peer: MaskKey(secret) for peer, secret in rebuilt.items() if peer not in masked}
     if any(key.public != keys[peer].mask for peer, key in dropped.items()):
@@ -156,12 +168,6 @@ def recover(
         sums.append(masking.unmask(ring, vectors, run, self_seeds=seeds, dropped=dropped.values(), use=use))
         start += ring.vector_bytes
     return sums
-
-
-def pieces(data: bytes, size: int, count: int) -> list[bytes]:
-    if len(data) != size * count:
-        raise ProtocolError(f"A message has {len(data)} bytes where {size * count} were due.")
-    return [data[start : start + size] for start in range(0, len(data), size)]
 
 
 def _nonce(sender: int, recipient: int) -> bytes:

@@ -46,3 +46,10 @@ class Combiner:
         if secret >> 8 * SECRET_BYTES:
             raise ProtocolError("The shares do not belong to one secret.")
         return secret.to_bytes(SECRET_BYTES)
+
+
+def pieces(data: bytes, size: int, count: int) -> list[bytes]:
+    """Shares, or envelopes of them, that were sent one after the other."""
+    if len(data) != size * count:
+        raise ProtocolError(f"A message has {len(data)} bytes where {size * count} were due.")
+    return [data[start : start + size] for start in range(0, len(data), size)]

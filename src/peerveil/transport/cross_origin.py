@@ -14,7 +14,7 @@ FROM_DISK = "null"
 
 
 class CrossOrigin:
-    """CORS for some routers only. Their calls must prove themselves, by a signature or a secret."""
+    """CORS for some routers only. Their calls are public, or prove themselves by a signature or secret."""
 
     def __init__(self, app: ASGIApp, routers: Sequence[APIRouter], origins: Sequence[str]) -> None:
         self._app = app

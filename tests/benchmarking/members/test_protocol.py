@@ -14,7 +14,7 @@ from support import harness
 from support.members_in_memory import NOW, Run, certified
 
 from peerveil.benchmarking.members.messages import Round, Task
-from peerveil.benchmarking.members.participant import Participant, Progress, Unmasked
+from peerveil.benchmarking.members.participant import LedgerLine, Participant, Progress
 from peerveil.errors import ProtocolError, RefusedError, VerificationError
 from peerveil.mpc import shamir
 from peerveil.mpc.secure_sum import threshold
@@ -124,22 +124,22 @@ def test_a_member_refuses_a_second_unmasking_for_a_period():
     run.share()
     run.mask()
     first, member = run.unmask()[0], run.participants[0]
-    ledger = [Unmasked(period="2025-Q1", at=NOW)]
-    assert member.answer(run.unmask_task(), ledger, NOW) == first  # the reply was lost, and is sent again
+    ledger = [LedgerLine(period="2025-Q1", at=NOW)]
+    assert member.answer(run.unmask_task(), ledger, NOW, ()) == first  # the reply was lost, and is sent again
     with pytest.raises(RefusedError, match="round 4 again, with other content"):
-        member.answer(run.task(Round.UNMASK, survivors=tuple(range(17)), dropped=(17,)), ledger, NOW)
-    with pytest.raises(RefusedError, match="already helped to unmask a roster for 2025-Q1"):
-        member.answer(Task(period="2025-Q1", attempt=2, round=Round.ADVERTISE), ledger, NOW)
+        member.answer(run.task(Round.UNMASK, survivors=tuple(range(17)), dropped=(17,)), ledger, NOW, ())
+    with pytest.raises(RefusedError, match="2025-Q1 have already entered"):
+        member.answer(Task(period="2025-Q1", attempt=2, round=Round.ADVERTISE), ledger, NOW, ())
 
 
 @pytest.mark.parametrize(
-    ("period", "days", "message"), [("2025", 400, "already helped"), ("2024-Q4", 6, "7 days between")]
+    ("period", "days", "message"), [("2025", 400, "already entered"), ("2024-Q4", 6, "7 days between")]
 )
 def test_a_member_refuses_an_overlapping_period_or_one_too_soon(period, days, message):
     run = plain_run()
     with pytest.raises(RefusedError, match=message):
         run.participants[0].answer(
-            run.share_task(), [Unmasked(period=period, at=NOW - timedelta(days=days))], NOW
+            run.share_task(), [LedgerLine(period=period, at=NOW - timedelta(days=days))], NOW, ()
         )
 
 
@@ -148,7 +148,9 @@ def test_a_member_refuses_a_request_for_both_secrets_of_one_peer():
     run.share()
     run.mask()
     with pytest.raises(RefusedError, match="both secrets of one peer"):
-        run.participants[0].answer(run.task(Round.UNMASK, survivors=tuple(range(18)), dropped=(5,)), [], NOW)
+        run.participants[0].answer(
+            run.task(Round.UNMASK, survivors=tuple(range(18)), dropped=(5,)), [], NOW, ()
+        )
 
 
 def test_a_member_refuses_to_unmask_a_kpi_that_drop_outs_have_left_with_too_few_answers():
@@ -172,17 +174,17 @@ def test_a_member_refuses_to_unmask_for_two_thirds_or_fewer():
 
 def test_a_member_brought_back_from_its_stored_progress_reuses_no_secret():
     run = plain_run()
-    sent = run.participants[0].answer(run.share_task(), [], NOW)
+    sent = run.participants[0].answer(run.share_task(), [], NOW, ())
     revived = Participant(
         run.members[0], PROGRAMME, Progress.from_json(run.participants[0].progress.to_json())
     )
-    assert revived.answer(run.share_task(), [], NOW) == sent
+    assert revived.answer(run.share_task(), [], NOW, ()) == sent
     with pytest.raises(RefusedError, match="round 2 again"):
-        revived.answer(run.task(Round.SHARE, roster=tuple(run.advertisements[:-1])), [], NOW)
+        revived.answer(run.task(Round.SHARE, roster=tuple(run.advertisements[:-1])), [], NOW, ())
     with pytest.raises(RefusedError, match="out of turn"):
-        revived.answer(run.task(Round.UNMASK), [], NOW)
+        revived.answer(run.task(Round.UNMASK), [], NOW, ())
     before = revived.progress.secrets
-    revived.answer(Task(period="2025-Q1", attempt=2, round=Round.ADVERTISE), [], NOW)
+    revived.answer(Task(period="2025-Q1", attempt=2, round=Round.ADVERTISE), [], NOW, ())
     assert not {*dict(before).values()} & {*dict(revived.progress.secrets).values()}
 
 

@@ -153,7 +153,7 @@ def test_tasks_and_replies_of_the_members_protocol():
     def answer(random):
         round = random.choice(list(before))
         task = Task.from_json(damaged(random, own.progress.tasks[round].to_json(), run.members))
-        Participant(run.members[0], run.programme, before[round]).answer(task, [], NOW)
+        Participant(run.members[0], run.programme, before[round]).answer(task, [], NOW, ())
 
     def tally(random):
         replies = random.choice((run.masked, revealed))

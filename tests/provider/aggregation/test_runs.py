@@ -7,6 +7,8 @@ from statistics import mean
 import pytest
 from support import harness
 
+from peerveil.authority.invitations import revoke
+from peerveil.authority.publications import publish
 from peerveil.benchmarking.members.messages import Reply, Round
 from peerveil.errors import ProtocolError, RefusedError, StateError, UnavailableError
 from peerveil.member.member import Member
@@ -81,6 +83,38 @@ def test_a_run_that_loses_a_third_starts_again_with_fresh_keys(make_platform):
     for _ in range(3):
         play_round(platform)
     assert_mean(platform, range(2, 18))
+
+
+def test_after_masking_a_restart_waits_for_a_threshold_of_the_old_roster(make_platform):
+    platform = make_platform(protocol="members")
+    platform.enrol(Retail=24)
+    platform.open()
+    platform.submit()
+    play_round(close(platform))
+    for _ in range(2):
+        play_round(platform, absent=range(8))
+    assert position(platform) == (3, Round.ADVERTISE)
+    play_round(platform, absent=range(7))
+    for _ in range(3):
+        play_round(platform)
+    assert_mean(platform, range(7, 24))
+
+
+def test_a_member_revoked_while_its_run_waits_is_left_out_at_once(make_platform):
+    platform = closed(make_platform(protocol="members", policy={}))
+    for _ in range(3):
+        play_round(platform)
+    platform.open("2025-Q2")
+    platform.submit(round_number=1)
+    close(platform, "2025-Q2")
+    revoke(platform.authority, "c0018")
+    publish(platform.authority)
+    del platform.members[17]
+    platform.clock.advance(days=7)
+    run_due(platform.provider)
+    for _ in range(3):
+        play_round(platform)
+    assert_mean(platform, range(17), "2025-Q2", 1)
 
 
 def test_a_kpi_that_falls_below_the_policy_restarts_the_run_before_anything_is_opened(make_platform):

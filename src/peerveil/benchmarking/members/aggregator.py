@@ -1,17 +1,15 @@
 """The provider's side of a run: what follows each round, and the figures at the end."""
 
 from collections.abc import Collection, Mapping, Sequence
-from enum import Enum, auto
 from fractions import Fraction
 
-from peerveil.benchmarking.members.messages import Round
+from peerveil.benchmarking.members.messages import ADVERTISEMENT_VERSION, Round
 from peerveil.benchmarking.members.roster import Roster, check_advertisement
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Holder
 from peerveil.identity.signed import Signed, Trust
 from peerveil.mpc.masking import MaskKey
-from peerveil.mpc.secure_sum import ENVELOPE_BYTES, recover, threshold
-from peerveil.mpc.shamir import SHARE_BYTES
+from peerveil.mpc.secure_sum import ENVELOPE_BYTES, recover, reveal_size, threshold
 from peerveil.policy.figures import FROM_SUMS
 from peerveil.policy.results import Figures, released_figures, withheld_figures
 from peerveil.policy.rules import Reason, judge_sums
@@ -21,13 +19,6 @@ from peerveil.programme.programme import Programme
 
 MAX_ATTEMPTS = 3
 
-
-class Step(Enum):
-    PROCEED = auto()
-    RESTART = auto()
-    FAIL = auto()
-
-
 NEXT_ROUNDS: Mapping[Round, Collection[Round]] = {  # back to the first begins a new attempt
     Round.ADVERTISE: {Round.SHARE, Round.ADVERTISE},
     Round.SHARE: {Round.MASK, Round.ADVERTISE},
@@ -36,10 +27,8 @@ NEXT_ROUNDS: Mapping[Round, Collection[Round]] = {  # back to the first begins a
 }
 
 
-def next_step(round: Round, attempt: int, enough: bool) -> Step:
-    if enough:
-        return Step.PROCEED
-    return Step.RESTART if Round.ADVERTISE in NEXT_ROUNDS[round] and attempt < MAX_ATTEMPTS else Step.FAIL
+def may_restart(round: Round, attempt: int) -> bool:
+    return Round.ADVERTISE in NEXT_ROUNDS[round] and attempt < MAX_ATTEMPTS
 
 
 def enough_finished(round: Round, roster: Roster, places: Sequence[int]) -> bool:
@@ -55,16 +44,18 @@ def check_own_advertisement(
     if trust.holder(signed.certificate).serial != sender.serial:
         raise RefusedError("The advertisement was signed with another key than the request. Send your own.")
     advertisement, probe = check_advertisement(trust, programme, period, attempt, signed), MaskKey()
+    if advertisement.version < ADVERTISEMENT_VERSION:
+        raise RefusedError("This version of Peerveil could not finish the run. Upgrade it, and submit again.")
     if advertisement.cipher_key == advertisement.mask_key:
         raise RefusedError("The advertisement holds one key twice. Make a key for each purpose.")
     for key in (advertisement.cipher_key, advertisement.mask_key):
         probe.agree(key, b"")
 
 
-def reply_size(round: Round, roster: Roster, senders: int) -> int:
+def reply_size(round: Round, roster: Roster, senders: int, survivors: int) -> int:
     if round is Round.MASK:
         return sum(ring.vector_bytes for ring in roster.rings)
-    return roster.size * ENVELOPE_BYTES if round is Round.SHARE else senders * SHARE_BYTES
+    return roster.size * ENVELOPE_BYTES if round is Round.SHARE else reveal_size(senders, survivors)
 
 
 def tally(

@@ -5,11 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from peerveil.benchmarking.release import GroupName
 from peerveil.benchmarking.submission import PublicKey, Upload
 from peerveil.identity.signed import Document, Signed
 from peerveil.model import Model
 
 Attempt = Annotated[int, Field(ge=1, le=100)]
+ADVERTISEMENT_VERSION = 2
+"""Says that the agent signs aborts and locks its fourth reply. An older one cannot finish a run."""
 
 
 class Round(IntEnum):
@@ -28,6 +31,8 @@ class Advertisement(Document, kind="advertisement"):
     answered: bytes
     """A bit for each KPI, the first in the lowest bit of the first byte."""
     changed: bytes
+    aborted: tuple[PublicKey, ...] = Field(default=(), exclude_if=lambda keys: not keys)
+    """The member's mask keys of earlier attempts. It has not helped to unmask those, and now cannot."""
 
 
 class Offer(Upload, kind="offer"):
@@ -42,6 +47,8 @@ class Task(Model):
     round: Round
     roster: tuple[Signed, ...] = ()
     """To share: everyone's advertisement. A member's place is its position here."""
+    groups: tuple[GroupName, ...] = ()
+    """To share: the name that the release will bear."""
     senders: tuple[int, ...] = ()
     """To mask: the places of those who shared, with their envelopes for this member."""
     envelopes: bytes = b""

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from peerveil.benchmarking.computation import roster_digest
-from peerveil.benchmarking.members.messages import Advertisement
+from peerveil.benchmarking.members.messages import Advertisement, Task
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed, Trust
 from peerveil.labels import context
 from peerveil.mpc.masking import Ring
-from peerveil.mpc.secure_sum import PublicKeys
+from peerveil.mpc.secure_sum import PublicKeys, threshold
 from peerveil.policy.figures import FROM_SUMS
 from peerveil.policy.rules import Reason, may_be_summed
 from peerveil.programme.kpi import Kpi
@@ -36,18 +36,36 @@ def check_advertisement(
         raise RefusedError("An advertisement is for another programme, period or attempt.")
     if not len(advertisement.answered) == len(advertisement.changed) == (len(programme.kpis) + 7) // 8:
         raise ProtocolError("An advertisement does not fit the programme's KPIs.")
+    if len(advertisement.aborted) >= attempt:
+        raise ProtocolError("An advertisement aborts more attempts than there have been.")
     return advertisement
 
 
+def is_aborted(trust: Trust, old: Sequence[Signed], new: Iterable[Signed]) -> bool:
+    """Whether a threshold of the old roster have given up their keys to it. All must have been checked."""
+
+    def read(roster: Iterable[Signed]) -> dict[str, Advertisement]:
+        return {
+            trust.holder(each.certificate).pseudonym: Advertisement.from_json(each.body) for each in roster
+        }
+
+    before = read(old)
+    aborts = sum(
+        member in before and before[member].mask_key in now.aborted for member, now in read(new).items()
+    )
+    return aborts >= threshold(len(old))
+
+
 class Roster:
-    def __init__(
-        self, programme: Programme, period: str, signed: Sequence[Signed], read: Sequence[Advertisement]
-    ) -> None:
-        self.programme, self.size = programme, len(signed)
-        self.digest = roster_digest(programme.digest, period, (each.digest for each in signed))
+    def __init__(self, programme: Programme, task: Task) -> None:
+        """From the task of the second round, whose advertisements must have been checked."""
+        read = [Advertisement.from_json(each.body) for each in task.roster]
+        self.programme, self.size = programme, len(read)
+        self.digest = roster_digest(programme.digest, task.period, (each.digest for each in task.roster))
         self.keys = [PublicKeys(each.cipher_key, each.mask_key) for each in read]
-        # The order of the keys is bound too, since it gives each member its place.
-        self.run = context("members run", self.digest, *(keys.mask for keys in self.keys))
+        # Members who are told another order of places, or another name, cannot open each other's envelopes.
+        names = (f"{group.id} {group.label}" for group in task.groups)
+        self.run = context("members run", self.digest, *(keys.mask for keys in self.keys), *names)
         self._answered = [int.from_bytes(each.answered, "little") for each in read]
         self._changed = [
             int.from_bytes(each.changed, "little") & bits

@@ -132,11 +132,22 @@ export class Member {
       const [release] = await Promise.all(
         protocol.signers.map((signer) => this.credentials.verify(signed, "release", signer)),
       );
+      if (!protocol.signers.includes("trustee")) await this.#checkProgrammeHolds(release, programme, history);
       const own = [...(history.find(({ period }) => period === release.period)?.answers ?? [])];
       const answers = Object.fromEntries(own.map(([name, value]) => [name, plain(value)]));
       entries.push({ programme, protocol, release, answers, counted });
     }
     return { company, group: group.label, own_group, entries };
+  }
+
+  /**
+   * With no trustee to refuse a replaced programme, the authority is asked, unless an own copy shows that it has been.
+   * @param {{ programme: string, period: string }} release @param {Programme} programme @param {Past[]} history
+   */
+  async #checkProgrammeHolds({ programme: digest, period }, { kpis }, history) {
+    if (history.some((past) => past.period === period && past.kpis === kpis && past.answers)) return;
+    const authority = new Client(this.credentials.stored.authority);
+    await authority.get(`/v1/programmes/${encodeURIComponent(digest)}/periods/${encodeURIComponent(period)}`);
   }
 
   /** @param {PeriodView[]} periods */

@@ -8,8 +8,8 @@ from functools import lru_cache
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
 
 from peerveil.benchmarking.members import aggregator as protocol
-from peerveil.benchmarking.members.messages import Advertisement, Offer, Reply, Round, Task
-from peerveil.benchmarking.members.roster import Roster
+from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
+from peerveil.benchmarking.members.roster import Roster, is_aborted
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.errors import ProtocolError, StateError
 from peerveil.identity.certificates import Holder
@@ -17,7 +17,7 @@ from peerveil.identity.signed import Signed
 from peerveil.mpc.secure_sum import deliver, threshold
 from peerveil.programme.programme import Programme
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import periods, rosters, runs, sealed_shares, submissions, tasks
+from peerveil.provider.schema import periods, revocations, rosters, runs, sealed_shares, submissions, tasks
 from peerveil.provider.store.periods import finish_if_done
 from peerveil.provider.store.rosters import WITH_SHARES, settle
 from peerveil.provider.store.transitions import change_state
@@ -89,7 +89,8 @@ def start_run(provider: Provider, connection: Connection, roster: int, programme
     connection.execute(
         insert(runs).values(roster=roster, attempt=1, round=Round.ADVERTISE, deadline=provider.clock())
     )
-    _seat(provider, connection, fetch_one(connection, _Run, _RUNS.where(runs.c.roster == roster)), advertised)
+    run = fetch_one(connection, _Run, _RUNS.where(runs.c.roster == roster))
+    _seat(provider, connection, run, advertised)
 
 
 def accept_reply(provider: Provider, member: str, sender: Holder, period: str, reply: Reply) -> None:
@@ -103,10 +104,12 @@ def accept_reply(provider: Provider, member: str, sender: Holder, period: str, r
             signed = Signed.from_json(reply.body)
             protocol.check_own_advertisement(provider.trust, programme, period, run.attempt, signed, sender)
         else:
-            senders = connection.scalars(select(func.count()).where(_of_round(run, Round.MASK))).one()
-            if len(reply.body) != protocol.reply_size(
-                reply.round, _roster(programme, run.advertisements), senders
-            ):
+            senders, survivors = (
+                connection.scalars(select(func.count()).where(_of_round(run, round))).one()
+                for round in (Round.MASK, Round.UNMASK)
+            )
+            roster = _roster(programme, run.advertisements)
+            if len(reply.body) != protocol.reply_size(reply.round, roster, senders, survivors):
                 raise ProtocolError(
                     f"The reply to round {reply.round} has the wrong size. Check the agent's version."
                 )
@@ -139,27 +142,9 @@ def _end_round(provider: Provider, connection: Connection, run: _Run) -> None:
     heard = _heard(connection, run, round)
     places = {row.member: row.place for row in heard}
     if round is Round.ADVERTISE:
-        enough = len(heard) >= programme.policy.min_roster
-    else:
-        enough = protocol.enough_finished(
-            round, _roster(programme, run.advertisements), list(places.values())
-        )
-
-    step = protocol.next_step(round, run.attempt, enough)
-    if step is protocol.Step.FAIL:
-        _finish(
-            provider,
-            connection,
-            run,
-            failure=f"Too few agents finished round {round} of attempt {run.attempt}.",
-        )
-    elif step is protocol.Step.RESTART:
-        connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
-        task = Task(period=run.period, attempt=run.attempt + 1, round=Round.ADVERTISE)
-        everyone = connection.scalars(select(submissions.c.member).where(submissions.c.roster == run.roster))
-        _begin_round(provider, connection, run, task, dict.fromkeys(everyone))
-    elif round is Round.ADVERTISE:
         _seat(provider, connection, run, {row.member: Signed.from_json(row.reply) for row in heard})
+    elif not protocol.enough_finished(round, _roster(programme, run.advertisements), list(places.values())):
+        _restart_or_fail(provider, connection, run)
     elif round is Round.SHARE:
         task = Task(period=run.period, attempt=run.attempt, round=Round.MASK, senders=tuple(places.values()))
         _begin_round(provider, connection, run, task, places, {row.place: row.reply for row in heard})
@@ -177,7 +162,28 @@ def _end_round(provider: Provider, connection: Connection, run: _Run) -> None:
         _release(provider, connection, run, {row.place: row.reply for row in heard})
 
 
+def _restart_or_fail(provider: Provider, connection: Connection, run: _Run) -> None:
+    if not protocol.may_restart(run.round, run.attempt):
+        failure = f"Too few agents finished round {run.round} of attempt {run.attempt}."
+        _finish(provider, connection, run, failure=failure)
+        return
+    connection.execute(delete(tasks).where(tasks.c.roster == run.roster))
+    if run.round is Round.SHARE:  # nobody has masked, so there is nothing to abort
+        connection.execute(update(runs).where(runs.c.roster == run.roster).values(advertisements=None))
+    task = Task(period=run.period, attempt=run.attempt + 1, round=Round.ADVERTISE)
+    everyone = connection.scalars(select(submissions.c.member).where(submissions.c.roster == run.roster))
+    _begin_round(provider, connection, run, task, dict.fromkeys(everyone))
+
+
 def _seat(provider: Provider, connection: Connection, run: _Run, advertised: Mapping[str, Signed]) -> None:
+    advertised = _still_certified(provider, connection, advertised)
+    # An earlier roster is kept only if some of it may have masked. They will want to see it aborted.
+    earlier = Task.from_json(run.advertisements).roster if run.advertisements else ()
+    if len(advertised) < provider.programme(connection, run.programme).policy.min_roster or (
+        earlier and not is_aborted(provider.trust, earlier, advertised.values())
+    ):
+        _restart_or_fail(provider, connection, run)
+        return
     # By digest, so that a place says nothing about the company.
     order = sorted(advertised, key=lambda member: advertised[member].digest)
     task = Task(
@@ -185,9 +191,23 @@ def _seat(provider: Provider, connection: Connection, run: _Run, advertised: Map
         attempt=run.attempt,
         round=Round.SHARE,
         roster=tuple(advertised[member] for member in order),
+        groups=run.groups,
     )
     connection.execute(update(runs).where(runs.c.roster == run.roster).values(advertisements=task.to_json()))
     _begin_round(provider, connection, run, task, {member: place for place, member in enumerate(order)})
+
+
+def _still_certified(
+    provider: Provider, connection: Connection, advertised: Mapping[str, Signed]
+) -> dict[str, Signed]:
+    """Agents refuse a roster that holds any other."""
+    revoked = set(connection.scalars(select(revocations.c.serial).where(revocations.c.voids_submissions)))
+    holders = {member: provider.trust.holder(signed.certificate) for member, signed in advertised.items()}
+    return {
+        member: advertised[member]
+        for member, holder in holders.items()
+        if holder.serial not in revoked and provider.clock() <= holder.expires
+    }
 
 
 def _begin_round(
@@ -283,7 +303,4 @@ def _senders(connection: Connection, run: _Run) -> Sequence[int]:
 @lru_cache(maxsize=64)
 def _roster(programme: Programme, advertisements: bytes) -> Roster:
     """Each advertisement was checked when it arrived."""
-    task = Task.from_json(advertisements)
-    return Roster(
-        programme, task.period, task.roster, [Advertisement.from_json(signed.body) for signed in task.roster]
-    )
+    return Roster(programme, Task.from_json(advertisements))

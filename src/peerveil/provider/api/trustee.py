@@ -13,9 +13,10 @@ from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider import status
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of
-from peerveil.provider.api.member import PeriodName
+from peerveil.provider.api.member import Digest, PeriodName
 from peerveil.provider.computation.batch import LEASE, BatchRunner
 from peerveil.provider.store import periods, publications, rosters
+from peerveil.transport.authority_api import PeriodNames
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
@@ -37,6 +38,13 @@ def list_work(request: Request, worker: bool = True) -> Work:
 def publish_programme(request: Request, approval: Signed) -> Done:
     publications.accept_programme(provider_of(request), approval)
     return Done()
+
+
+@router.get("/programmes/{digest}/periods")
+def list_periods_of_programme(request: Request, digest: Digest) -> PeriodNames:
+    with provider_of(request).database.read() as connection:
+        opened = periods.all_periods(connection)
+    return PeriodNames(periods=tuple(period.name for period in opened if period.programme == digest))
 
 
 @router.post("/revocations")

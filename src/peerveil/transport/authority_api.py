@@ -1,0 +1,14 @@
+"""What members ask the authority itself, since a provider could keep it from them."""
+
+from peerveil.model import Model, Text
+
+
+class RevokedSerials(Model):
+    serials: frozenset[Text]
+    """Of the certificates whose submissions no longer count."""
+
+
+class PeriodNames(Model):
+    """The provider's word, to the authority, of the periods that it has opened under a programme."""
+
+    periods: tuple[Text, ...]
