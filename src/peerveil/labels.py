@@ -12,6 +12,7 @@ Label = Literal[
     "submission seal", "challenge hash", "engine key", "failed check", "relay key",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
+    "unmasking pad",
     # clustering
     "clustering centres", "clustering job", "clustering keys", "clustering masks", "local signature",
     "projection matrix", "projection secret",

@@ -3,6 +3,7 @@
 from sqlalchemy import delete, insert, select
 
 from peerveil.authority.folder import Authority
+from peerveil.authority.programme_periods import record_periods
 from peerveil.authority.schema import approvals, invited_trustees, revocations
 from peerveil.errors import RefusedError
 from peerveil.identity.panel import Panel, Seat
@@ -38,7 +39,7 @@ def publish(authority: Authority) -> None:
 class RegisterPublications(StoredPublications):
     def __init__(self, authority: Authority) -> None:
         super().__init__(authority.register, authority.trustee.trust, approvals, revocations)
-        self._credentials = authority.trustee
+        self._authority = authority
 
     def check_panel(self, panel: Panel, incumbent: Incumbent | None) -> None:
         """A replacement needs an invitation written since, or the operator alone could use a spare one."""
@@ -66,5 +67,6 @@ class RegisterPublications(StoredPublications):
         with self._database.read() as connection:
             for rows in connection.execute(missing).mappings().partitions(_REVOCATIONS_PER_CALL):
                 listed = Revocations(after=after, entries=tuple(Revocation(**row) for row in rows))
-                provider.send("POST", "/v1/trustee/revocations", self._credentials.sign(listed), Done)
+                provider.send("POST", "/v1/trustee/revocations", self._authority.trustee.sign(listed), Done)
                 after = listed.entries[-1].number
+        record_periods(self._authority, provider)

@@ -1,7 +1,7 @@
 """A member, as a small Python API. The `peerveil member` commands are thin wrappers around it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -31,6 +31,7 @@ from peerveil.reports.report import REPORTED_PERIODS, Entry, Inclusion, Report
 from peerveil.spreadsheets.answers import read_answers
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.states import PeriodState
+from peerveil.transport.authority_api import RevokedSerials
 from peerveil.transport.client import Client
 from peerveil.transport.enrolment import enrol
 from peerveil.transport.member_api import (
@@ -76,7 +77,8 @@ class Member:
             "with neither, ask the authority to reissue.",
         )
         self.provider = Client(self.credentials.provider, self.credentials, clock=clock)
-        self.runs = Runs(self.folder, self.credentials, self.programme, clock)
+        self._authority = Client(self.credentials.authority)
+        self.runs = Runs(self.folder, self.credentials, self.programme, self._revoked_serials, clock)
         self._programmes: dict[str, Programme] = {}
         self._panels: dict[str, Panel] = {}
 
@@ -188,7 +190,7 @@ class Member:
                 draft.changed,
                 sequence,
             ),
-            Offer: lambda: self.runs.offer(draft, sequence),
+            Offer: lambda: self._offer(draft, sequence, prepared.period.history),
         }
         submission = uploads[protocol_of(draft.programme).upload]()
         signed = self.credentials.sign(submission)
@@ -208,6 +210,7 @@ class Member:
                 panel=self.period_keys(view).panel.digest if view.keys else None,
             ),
         )
+        self.runs.supersede_earlier(view.name, signed.digest)
         return receipt
 
     def send_again(self) -> list[Receipt]:
@@ -247,6 +250,9 @@ class Member:
         entries = []
         for item in published.releases:
             programme, release = self._checked_release(item.release)
+            if not protocol_of(programme).has_trustee:
+                self._check_programme_holds(programme, release.period, history.values())
+                self.runs.check_release(release, item.counted)
             past, inclusion = history.get(release.period), Inclusion.UNCHECKED
             if group in (None, profile.group.id):
                 inclusion = check_inclusion(release, item, receipts.get(release.period), past)
@@ -274,6 +280,25 @@ class Member:
         if view.keys is None:
             raise StateError(f"{view.name} is waiting for the trustees' keys. Try again in a few minutes.")
         return verify_keys(self.credentials.trust, view.keys, view.programme, view.name)
+
+    def _offer(self, draft: Draft, sequence: int, history: Iterable[PastSubmission]) -> Offer:
+        self._check_programme_holds(draft.programme, draft.period, history)
+        return self.runs.offer(draft, sequence, self.profile().group)
+
+    def _check_programme_holds(
+        self, programme: Programme, period: str, history: Iterable[PastSubmission]
+    ) -> None:
+        """With no trustee to refuse a replaced programme, the authority is asked.
+
+        An own copy that decrypts is bound to its period and programme, and shows that it has been.
+        """
+        remembered = ((past.period, past.programme.digest) for past in history if past.answers is not None)
+        if (period, programme.digest) not in remembered:
+            name = Period.parse(period).name
+            self._authority.get(f"/v1/programmes/{programme.digest}/periods/{name}", Done)
+
+    def _revoked_serials(self) -> frozenset[str]:
+        return self._authority.get("/v1/revocations", RevokedSerials).serials
 
     def _checked_release(self, signed: Signed | Cosigned) -> tuple[Programme, Release]:
         named, trust = Release.from_json(signed.body), self.credentials.trust

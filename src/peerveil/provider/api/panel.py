@@ -10,7 +10,8 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.api import guards
 from peerveil.provider.api.guards import guarded, holder_of, provider_of
 from peerveil.provider.api.member import Digest, read_programme
-from peerveil.provider.store import panels, publications, trustees
+from peerveil.provider.store import panels, periods, publications, trustees
+from peerveil.transport.authority_api import PeriodNames
 from peerveil.transport.member_api import Done
 from peerveil.transport.panel_api import Objection, Published, Registration, RevocationLists, Standing
 from peerveil.transport.server import LARGE_BODY
@@ -83,6 +84,13 @@ def read_revocations(request: Request, after: Annotated[int, Query(ge=0, lt=2**5
 def publish_programme(request: Request, approval: Signed) -> Done:
     publications.accept_programme(provider_of(request), approval)
     return Done()
+
+
+@_authority.get("/programmes/{digest}/periods")
+def list_periods_of_programme(request: Request, digest: Digest) -> PeriodNames:
+    with provider_of(request).database.read() as connection:
+        opened = periods.all_periods(connection)
+    return PeriodNames(periods=tuple(period.name for period in opened if period.programme == digest))
 
 
 @_authority.post("/revocations")
