@@ -7,8 +7,6 @@ from pathlib import Path
 
 from peerveil.errors import InputError, StateError
 
-_RESULT_SUFFIXES = frozenset({".csv", ".xlsx", ".html", ".htm", ".parquet"})
-
 
 def write_private(path: Path, data: bytes) -> None:
     """For a file of the program's own that changes. A crash leaves the old content or the new."""
@@ -20,16 +18,22 @@ def create_private(path: Path, data: bytes) -> None:
     _write(path, data, move_to_new)
 
 
-def write_result(path: Path, data: bytes) -> None:
-    """For a table or a report, where the user says. It replaces only what could be an earlier one."""
-    if path.is_file():
-        with path.open("rb") as file:
-            first_line = file.readline(2**16)
-        # Keys are JSON, whatever they were named. A table under any other name is known by its header.
-        named_as_result = path.suffix.lower() in _RESULT_SUFFIXES and not first_line.startswith(b"{")
-        if named_as_result or (first_line and data.startswith(first_line)):
-            return write_private(path, data)
-    return create_private(path, data)
+def write_result(path: Path, data: bytes, is_earlier: Callable[[Path], bool]) -> None:
+    """For a table or a report, where the user says. It replaces only an earlier one of its kind."""
+    check_replaceable(path, is_earlier)
+    (write_private if path.exists() else create_private)(path, data)
+
+
+def check_replaceable(path: Path, is_earlier: Callable[[Path], bool]) -> None:
+    if not path.exists():
+        return
+    # A script may make the empty file first. Under another name, an empty one may be a database's.
+    is_reserved = not path.stat().st_size and path.suffix.lower() in (".csv", ".xlsx", ".html")
+    if not (path.is_file() and (is_reserved or is_earlier(path))):
+        raise StateError(
+            f"{path} holds something else than an earlier result of this command, and is never overwritten. "
+            "Give another --out, or delete it."
+        )
 
 
 def spare_inputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

@@ -2,9 +2,12 @@ from io import BytesIO
 
 import pytest
 from openpyxl import load_workbook
+from support import answer_files
 from support.sample_reports import FULL, entry, figures, kpi, report
 
+from peerveil.errors import StateError
 from peerveil.policy.rules import Reason
+from peerveil.reports.saving import save_report
 from peerveil.reports.xlsx import render_xlsx
 
 
@@ -15,6 +18,21 @@ def workbook(*entries, **settings):
 def records(sheet):
     header, *rows = sheet.values
     return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [("own.xlsx", answer_files.template(5)), ("own.html", b"<!doctype html>")],
+    ids=["xlsx", "html"],
+)
+def test_a_report_replaces_only_an_earlier_report(tmp_path, name, other):
+    made, path = report(entry(kpi())), tmp_path / name
+    save_report(made, path)
+    save_report(made, path)
+    path.write_bytes(other)
+    with pytest.raises(StateError, match="never overwritten"):
+        save_report(made, path)
+    assert path.read_bytes() == other
 
 
 def test_numbers_are_unrounded_and_withheld_figures_blank():

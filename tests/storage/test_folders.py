@@ -23,6 +23,7 @@ from peerveil.files import create_private
 from peerveil.member.member import Member
 from peerveil.provider.folder import MIGRATIONS, create_folder
 from peerveil.provider.provider import Provider
+from peerveil.spreadsheets.writing import write_table
 from peerveil.storage.database import Database
 
 STORED = Path(__file__).parents[1] / "stored" / "0.1.0.zip"
@@ -167,6 +168,33 @@ def test_no_out_option_replaces_a_key_or_a_database(platform, tmp_path):
         assert path.stat().st_ino == before
     for name in ["members.csv", "members.xlsx", "members.txt"] * 2:
         assert "Wrote 1 members" in run("provider", "members", "--out", tmp_path / name, "--folder", provider)
+
+
+def test_no_out_option_replaces_another_table(platform, tmp_path):
+    platform.enrol(Retail=1)
+    header, row = ["id", "name", "contact", "Sector", "Staff"], ["1", "Alpha", "", "Retail", 5]
+    for path in (tmp_path / "members.csv", tmp_path / "members.xlsx"):
+        write_table(path, header, [row])
+        before = path.read_bytes()
+        with pytest.raises(StateError, match="never overwritten"):
+            run("provider", "members", "--out", path, "--folder", platform.provider.folder)
+        assert path.read_bytes() == before
+    (path := tmp_path / "reserved.csv").touch()
+    assert "Wrote 1" in run("provider", "members", "--out", path, "--folder", platform.provider.folder)
+
+
+def test_clustering_replaces_its_own_results_and_no_other_labels(tmp_path):
+    (table := tmp_path / "rows.csv").write_text(
+        "site,x,y\n" + "".join(f"{n % 2},{n},{n * n}\n" for n in range(9))
+    )
+    command = f"cluster run {table} --split-by site --clusters 2 --method masked --out {tmp_path}".split()
+    run(*command)
+    run(*command, "--columns", "y")
+    assert (tmp_path / "centroids.csv").read_text().startswith("cluster,rows,note,y\n")
+    (tmp_path / "labels.csv").write_text("patient,diagnosis\n")
+    with pytest.raises(StateError, match="never overwritten"):
+        run(*command)
+    assert (tmp_path / "labels.csv").read_text() == "patient,diagnosis\n"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A clustering job's results as files. All but the labels follow from what the method shared."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple, cast
@@ -12,12 +13,13 @@ from matplotlib.figure import Figure
 from peerveil.clustering.kernels import Floats, Labels
 from peerveil.clustering.party import Outcome
 from peerveil.clustering.spec import JobSpec, Method
-from peerveil.files import spare_inputs, write_private
+from peerveil.files import check_replaceable, spare_inputs, write_private
 from peerveil.reports.plots import plot
 from peerveil.spreadsheets.parties import Source
-from peerveil.spreadsheets.writing import write_table
+from peerveil.spreadsheets.writing import starts_with, write_table
 
 _MOST_LABELS = 30  # on one axis
+_CENTROIDS, _LABELS = ("cluster", "rows", "note"), ("party", "record", "cluster")
 
 
 class Cluster(NamedTuple):
@@ -44,11 +46,13 @@ def prepare_folder(folder: Path, inputs: Sequence[Path]) -> None:
     TemporaryFile(dir=folder).close()
     names = "centroids.csv", "labels.csv", "labels-*.parquet"
     spare_inputs(inputs, (path for name in names for path in folder.glob(name)))
+    for name, header in (("centroids.csv", _CENTROIDS), ("labels.csv", _LABELS)):
+        check_replaceable(folder / name, partial(starts_with, header))
 
 
 def write_centroids(folder: Path, spec: JobSpec, clusters: Sequence[Cluster]) -> None:
     lines = ([each.name, each.rows, each.note, *each.centre.tolist()] for each in clusters)
-    write_table(folder / "centroids.csv", ["cluster", "rows", "note", *spec.columns], lines)
+    write_table(folder / "centroids.csv", [*_CENTROIDS, *spec.columns], lines, write_private)
     _draw(folder / "clusters.png", spec, clusters)
 
 
@@ -63,7 +67,7 @@ def write_labels(folder: Path, sources: Sequence[Source], labels: Sequence[Label
     if len({record for _, record, _ in lines}) == len(lines):  # one table: keep its order
         lines.sort(key=lambda line: line[1])
     if lines:
-        write_table(folder / "labels.csv", ["party", "record", "cluster"], lines)
+        write_table(folder / "labels.csv", _LABELS, lines)
 
 
 def _parquet(labels: Labels) -> bytes:

@@ -7,6 +7,9 @@ from peerveil.files import write_result
 from peerveil.reports.html import render_html
 from peerveil.reports.report import Report
 from peerveil.reports.xlsx import render_xlsx
+from peerveil.spreadsheets.writing import sheets_in
+
+_IMPRINT = "Made with Peerveil."
 
 
 def report_paths(folder: Path, stem: str) -> list[Path]:
@@ -16,6 +19,11 @@ def report_paths(folder: Path, stem: str) -> list[Path]:
 def save_report(report: Report, path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm", ".xlsx"):
         raise InputError(f"A report is HTML or xlsx, and {path} is neither. End its name in .html or .xlsx.")
-    write_result(
-        path, render_xlsx(report) if path.suffix.lower() == ".xlsx" else render_html(report).encode()
-    )
+    content = render_xlsx(report) if path.suffix.lower() == ".xlsx" else render_html(report).encode()
+    write_result(path, content, _is_report)
+
+
+def _is_report(path: Path) -> bool:
+    if path.suffix.lower() != ".xlsx":
+        return _IMPRINT.encode() in path.read_bytes()
+    return any(_IMPRINT in str(cell) for sheet in sheets_in(path)[:1] for row in sheet.rows for cell in row)

@@ -1,20 +1,24 @@
 """Tables that are safe to open in a spreadsheet, and that the reader reads back without a question."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from peerveil.errors import InputError
 from peerveil.files import write_result
 from peerveil.spreadsheets.limits import MAX_ROWS
-from peerveil.spreadsheets.sheet import FORMULA_START
+from peerveil.spreadsheets.loading import load
+from peerveil.spreadsheets.sheet import FORMULA_START, Sheet
 
 # A spreadsheet splits at the separator of its own country, which need not be the comma.
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]')
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_TELLING_HEADINGS = 5  # later ones vary with the programme and the version
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
@@ -53,11 +57,34 @@ def write_table(
     path: Path,
     header: Sequence[str],
     rows: Iterable[Iterable[object]],
-    write: Callable[[Path, bytes], None] = write_result,
+    write: Callable[[Path, bytes], None] | None = None,
 ) -> None:
-    """A workbook if the name ends in .xlsx, and otherwise CSV."""
+    """A workbook if the name ends in .xlsx, and otherwise CSV. By default it replaces only its like."""
+    write = write or partial(write_result, is_earlier=partial(starts_with, header[:_TELLING_HEADINGS]))
     is_workbook = path.suffix.lower() == ".xlsx"
     write(path, b"".join(xlsx_chunks(header, rows)) if is_workbook else csv_bytes(header, rows))
+
+
+def starts_with(headings: Sequence[str], path: Path) -> bool:
+    """Whether the file is a table as `write_table` writes it, and has these headings first."""
+    with path.open("rb") as file:
+        line = file.readline(2**16)
+    if not line.startswith(b"PK"):
+        start = csv_bytes(headings, ()).removeprefix(BOM_UTF8).rstrip()
+        return line.removeprefix(BOM_UTF8).startswith((start + b",", start + b"\r\n"))
+    sheets = sheets_in(path)
+    return bool(sheets) and all(
+        [row[: len(headings)] for row in sheet.rows[:1]] == [list(headings)] for sheet in sheets
+    )
+
+
+def sheets_in(path: Path) -> list[Sheet]:
+    """Of a workbook that may be about to be replaced. Any other file has none."""
+    try:
+        content = load(path, None, "utf-8")
+    except InputError:
+        return []
+    return [] if isinstance(content, str) else content
 
 
 def _field(value: object) -> str:
