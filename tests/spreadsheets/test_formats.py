@@ -15,6 +15,7 @@ from zipfile import ZIP_BZIP2, ZipFile
 import openpyxl
 import pytest
 from spreadsheets.packing import RELATIONSHIPS, parts_of, record, wide, xlsb, zipped
+from support import answer_files
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets.loading import load
@@ -118,6 +119,28 @@ def check(sheets):
     assert list(zip(numbers, codes, strict=True)) == NUMBERS
     assert others == ("Łódź  & <Co>", "TRUE", "2026-01-05", "2026-01-05 09:30:00", "#DIV/0!", 0, "")
     assert (sheet.name, sheet.hidden_columns) == ("Data", {2})
+
+
+def test_what_a_merged_range_covers_is_not_read(read):
+    shown = [["a", "", ""], ["a", "", 6]]
+    rows = [["a", 2, ""], [4, 5, 6]]
+    assert read(answer_files.covered("A1:B2", *rows))[0].rows == shown
+
+    cells = b"".join(
+        record(0, pack("<I", row) + bytes(13))
+        + b"".join(record(5, pack("<IId", at, 0, 1)) for at in range(3))
+        for row in range(2)
+    )
+    merged = record(177, pack("<I", 1)) + record(176, pack("<4I", 0, 1, 0, 1)) + record(178)
+    assert read(xlsb(cells, after=merged))[0].rows == [[1, "", 1], ["", "", 1]]
+
+    wider = edited(SAMPLES["ods"](), "content.xml", rb'columns-spanned="1"', b'columns-spanned="2"')
+    assert [row[1] for row in read(wider)[0].rows[:4]] == ["", "", "", NUMBERS[3][0]]
+    record_start = pack("<3H", 0xE5, 10, 1)
+    wider = SAMPLES["xls"]().replace(
+        record_start + pack("<4H", 0, 2, 0, 0), record_start + pack("<4H", 0, 2, 0, 1)
+    )
+    assert [row[1] for row in read(wider)[0].rows[:4]] == ["", "", "", NUMBERS[3][0]]
 
 
 def edited(data, part, old, new):

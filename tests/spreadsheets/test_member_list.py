@@ -25,6 +25,66 @@ def test_criteria_are_read_by_their_kind(saved):
     ]
 
 
+IN_UNITS = [
+    Criterion(name="Turnover", kind="amount", unit="EUR"),
+    Criterion(name="Staff", kind="amount", unit="staff"),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name;Turnover (TEUR);Staff (FTE)\nAlpha;7;5\nBeta;2000;6",
+        "Name;Turnover in Mio. €;Staff\nAlpha;0,007;5\nBeta;2;6",
+        "Name;Turnover;Staff\n;TEUR;FTE\nAlpha;7;5\nBeta;2000;6",
+        "Name;Turnover;Einheit;Staff\nAlpha;7;TEUR;5\nBeta;2;Mio. €;6",
+        "Name;Turnover;Mérték;Staff\nAlpha;7000;EUR;5\nBeta;2 Mio. €;;6",
+        "Name;Turnover (TEUR);Unit;Staff\nAlpha;7;TEUR;5\nBeta;2000;TEUR;6",
+        "Name;Turnover;Staff;Currency\nAlpha;7000;5;EUR\nBeta;2000000;6;€",
+        "Name;Turnover;Unit;Staff\nAlpha;7000;Sales;5\nBeta;2000000;Plant 2;6",
+        "Name;Turnover;Scale;Staff\nAlpha;7;1000;5\nBeta;2;1000000;6",
+        "Name;Turnover;Unit;Staff\nAlpha;7000;1000;5\nBeta;2000000;2000;6",
+        "Name;Turnover;Size;Staff\nAlpha;7000;M;5\nBeta;2000000;L;6",
+        "Name;Turnover;Fee;Staff\nAlpha;7000;1000 EUR;5\nBeta;2000000;1000 EUR;6",
+        "Amounts in TEUR\n\nName;Turnover (TEUR);Staff\nAlpha;7;5\nBeta;2000;6",
+        "Amounts in TEUR\n\nName;Turnover;Staff\nAlpha;7 TEUR;5\nBeta;2000 TEUR;6",
+        "Above EUR 5 thousand\n\nName;Turnover;Staff\nAlpha;7000;5\nBeta;2000000;6\n\nTurnover in EUR",
+    ],
+)
+def test_an_amounts_scale_is_applied(saved, text):
+    assert [each.criteria for each in read_member_list(saved(text), IN_UNITS)] == [
+        {"Turnover": 7000, "Staff": 5},
+        {"Turnover": 2_000_000, "Staff": 6},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Alle Beträge in TEUR\nName;Turnover;Staff\nAlpha;7;5", "row 1, column A: .* names a scale"),
+        ("Name;Turnover;Staff\nAlpha;7;5\n\nTurnover in EUR million", "row 4, column A: .* names a scale"),
+        ("Name;Turnover;Staff;Unit\nAlpha;7;5;TEUR", "row 2, column D: .* names a scale"),
+        ("Amounts in USD\n\nName;Turnover;Staff\nAlpha;7;5", "is given in “Amounts in USD”"),
+        ("Currency:;CHF\n\nName;Turnover;Staff\nAlpha;7;5", "is given in “CHF”"),
+        ("Name;Turnover;Currency;Staff\nAlpha;7;EUR;5\nBeta;8;GBP;6", "row 3, column C: .* “GBP”"),
+        ("Name;Turnover in USD;Staff\nAlpha;7;5", "is in 'USD', and is asked for in 'EUR'"),
+        ("Name;Turnover (TEUR);Unit;Staff\nAlpha;7;Mio. €;5", "has another scale"),
+    ],
+)
+def test_an_amount_in_another_unit_is_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_member_list(saved(text), IN_UNITS)
+
+
+def test_a_sheets_name_and_another_measure_count_too(workbook, saved):
+    with pytest.raises(InputError, match="names a scale"):
+        read_member_list(workbook(**{"in TEUR": [["Name", "Turnover", "Staff"], ["Alpha", 7, 5]]}), IN_UNITS)
+    with pytest.raises(InputError, match="is given in “sqft”"):
+        read_member_list(
+            saved("Name;Area (sqft)\nAlpha;7"), [Criterion(name="Area", kind="amount", unit="m²")]
+        )
+
+
 @pytest.mark.parametrize("units", [";;FTE", "-;-;FTE", "-;-;-", "Einheit;;Anzahl", "[text];[code];[FTE]"])
 def test_a_row_of_units_is_no_company(saved, units):
     path = saved(f"Name;Sector;Staff\n{units}\nAlpha;A;5\nBeta;B;6")

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from peerveil.errors import InputError
-from peerveil.spreadsheets.parties import read_parties
-from peerveil.spreadsheets.reader import NO_OPTIONS
+from peerveil.spreadsheets.parties import read_bounds, read_parties
+from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 
 pytest.importorskip("dask")
 pa = pytest.importorskip("pyarrow")
@@ -20,6 +20,22 @@ def read(path, columns=()):
     said = []
     used, [source] = read_parties([path], NO_OPTIONS, columns, tell=said.append)
     return used, np.concatenate(source.rows.each(np.asarray)), "".join(said).removeprefix(f"{path}: ")
+
+
+def test_the_bounds_take_the_options_that_they_need(saved):
+    options = ReadOptions(encoding="cp850", decimal="comma", sheet="Rows", header_row=3)
+    assert read_bounds(saved("column;low;high\nGröße;0;1,500", "cp850"), options) == {"Größe": (0, 1.5)}
+    assert read_bounds(saved("column,low,high\nGröße,0,1.5"), options) == {"Größe": (0, 1.5)}
+
+
+def test_parties_in_different_scales_are_refused(tmp_path):
+    paths = [tmp_path / "north.csv", tmp_path / "south.csv"]
+    paths[0].write_text("age;cost\nyears;EUR\n30;5000\n")
+    paths[1].write_text("age;cost\nyears;Euro\n40;6000\n")
+    assert read_parties(paths, NO_OPTIONS)[0] == ["age", "cost"]
+    paths[1].write_text("age;cost\nyears;TEUR\n40;6\n")
+    with pytest.raises(InputError, match=r"'cost' is in 'EUR' in .*north.csv and in 'thousand EUR' in"):
+        read_parties(paths, NO_OPTIONS)
 
 
 def test_every_numeric_type_is_read_and_the_others_are_named(tmp_path):

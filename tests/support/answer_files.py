@@ -7,6 +7,7 @@ in its field, and at which the command stops.
 import csv
 import io
 import random
+import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -63,6 +64,23 @@ def template(*values, programme=PROGRAMME, period=PERIOD):
     return output.getvalue()
 
 
+def covered(cells, *rows):
+    """With a merged range that keeps the values under it, as LibreOffice and the format painter leave one."""
+    merged = f'</sheetData><mergeCells><mergeCell ref="{cells}"/></mergeCells>'.encode()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(*rows))) as old,
+        zipfile.ZipFile(output := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", merged))
+    return output.getvalue()
+
+
+def retimed(data):
+    """The first zip entry's time differs between its two headers."""
+    return data[:10] + bytes([data[10] ^ 1]) + data[11:]
+
+
 def revenue(cell, *beside):
     return workbook(["KPI", "Value"], ["Revenue", cell, *beside])
 
@@ -90,6 +108,17 @@ LAYOUTS = each(
     "KPI,Value\n,(as booked)\nRevenue,1234\nMargin,12.5\nTotal,1246.5",
     "| KPI | Value |\n|---|---|\n| Revenue | 1234 |\n| Margin | 12.5 % |",
     "KPI,2026-Q3,2026-Q4\nRevenue,9,1234\nMargin,9,12.5",
+    "kpi,plan,actual\nRevenue,9,1234\nMargin,9,12.5",
+    "kpi,Plan Q4 2026,Actual\nRevenue,9,1234\nMargin,9,12.5",
+    "kpi,Value,\n,Plan,Actual\nRevenue,9,1234\nMargin,9,12.5",
+    "Kennzahl;Vorjahr;Ist;Budget\n**Revenue**;9;1234;9\nMargin;9;12,5;9",
+    "Year;Revenue;Margin\n2.025;9;9\n2.026;1.234;12,5",
+    covered("B3:B4", ["KPI", "Value"], ["Revenue", 1234], ["Margin", 12.5], ["Sites", 9]),
+    covered("B2:C2", ["Revenue", "Margin", "Sites"], [1234, 12.5, 9]),
+    covered("B2:C2", ["KPI", "Value", "Unit"], ["Revenue", 1234, "TEUR"], ["Margin", 12.5]),
+    covered("C2:D3", ["KPI", "Value", "Unit"], ["Margin", 12.5], ["Revenue", 1234, "TEUR", "USD"]),
+    "<Company name>\nKPI,Value\nRevenue,1234\nMargin,12.5",
+    retimed(workbook(["Revenue", 1234], ["Margin", 12.5])),
     "KPI,Q3/2026,2026Q4\nRevenue,9,1234\nMargin,9,12.5",
     "KPI,Q3 FY26,FY2026 Q4\nRevenue,9,1234\nMargin,9,12.5",
     "KPI,Ist Q3 2026,Ist Q4 2026,Plan Q4 2026\nRevenue,9,1234,9\nMargin,9,12.5,9",
@@ -165,6 +194,8 @@ SCALES = [
     ("Revenue;;Margin;\n185;TEUR;12,5;%", {"Revenue": 185_000, "Margin": Decimal("12.5")}),
     ("KPI;Wert in TEUR\nMargin;5\nDays payable;40", {"Margin": 5, "Days payable": 40}),
     ("KPI;Wert;Einheit\ndpo;40;Tage\nSites;3;Anzahl", {"Days payable": 40, "Sites": 3}),
+    *each({"Salary": 185_000}, *(f"Salary;185;thousand {unit}" for unit in ("US dollars", "US-Dollar"))),
+    ("KPI;Value;Unit\nMargin;5;pour cent", {"Margin": 5}),
     ("KPI;Value;Unit\nChurn;12,5;%", {"Churn": Decimal("0.125")}),
 ]
 
@@ -176,6 +207,19 @@ OTHER_UNITS = [
             for heading in ("Currency", "Währung", "Mérték", "Note", "")
         ),
         "KPI;Value;Comment\nRevenue;185;amounts in USD",
+        *(
+            f"KPI;Value;Note\nRevenue;185;{note}"
+            for note in (
+                "US-Dollar",
+                "all in U.S. dollar",
+                "Schweizer Franken",
+                "Kronen",
+                "cents",
+                "per month",
+            )
+        ),
+        "KPI;Value;Note\nSalary;185;in Canadian dollars",
+        "KPI;Value;Unit\nRevenue;185;Euro-Cent",
         "KPI;Value;Unit\nRevenue;185;Forint",
         "KPI;Value;Unit\nRevenue;185;EUR/month",
         "KPI;Value;Unit\nRevenue;185;mil. €",
@@ -253,6 +297,8 @@ MISTAKES = [
         "kpi,value\nMargin,5\nRevenu,5",
         "kpi,value\nMargin,5\nRevenue (net),#REF!",
         "Revenu,5\nMargin,5",
+        '"Revenue\nafter discounts and returns",5\nMargin,5',
+        "<b>Revenue</b>&nbsp;,5\nMargin,5",
         "Margin,Reveneu\n5,5",
     ),
     ("kpi,value\nRevenue,5\nrevenue,6", "twice, also at row 2, column B"),
@@ -270,10 +316,17 @@ MISTAKES = [
     ("KPI;Value;KPI;Amount\nRevenue;1;Margin;2\nSites;3;;", "stands apart"),
     *each(
         "column B or C",
-        "kpi,plan,actual\nRevenue,1,2",
-        "kpi,Plan Q4 2026,Actual\nRevenue,1,2",
+        "kpi,gross,net\nRevenue,1,2",
         "kpi,2026-Q3,Change\nRevenue,1,2",
-        "kpi,Value,\n,Plan,Actual\nRevenue,1,2",
+        "kpi,Value,\n,Gross,Net\nRevenue,1,2",
+    ),
+    *each(
+        "the actual ones of 2026-Q4 are asked for",
+        *(
+            f"KPI;{heading}\nRevenue;1"
+            for heading in ("Plan", "Vorjahr", "Forecast Q4 2026", "Value (prior year)", "Vorjahreswert")
+        ),
+        ";Budget\nKPI;Value\nRevenue;1",
     ),
     (workbook(["KPI", "Value", "Last year"], ["Revenue", 1, 2], hidden="B"), "column B (hidden) or C"),
     *each(

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a zip file.")]
+DecimalMark = Annotated[Literal["point", "comma"] | None, typer.Option(help="The file's decimal mark.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
 
 
 @dataclass
@@ -19,7 +21,7 @@ class _Reading:
         int | None, typer.Option(min=1, metavar="N", help="The row with the columns' names.")
     ] = None
     last_row: Annotated[int | None, typer.Option(min=1, metavar="N", help="The table's last row.")] = None
-    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The file's decimal mark.")] = None
+    decimal: DecimalMark = None
     percent: Annotated[
         Literal["points", "fraction"] | None,
         typer.Option(help="Read 12% as 12 or as 0.12, where the unit does not settle it."),
@@ -27,9 +29,7 @@ class _Reading:
     blank: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Another spelling of no answer. Repeat for more.")
     ] = None
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")
-    ] = None
+    encoding: Encoding = None
 
 
 Command = Callable[..., None]

@@ -103,6 +103,13 @@ class Spelling:
         return f"{problem} If it means no answer, say so with --blank={value}." if is_placeholder else problem
 
 
+def label_of(cell: Cell, unit: str) -> str | None:
+    """The currency or scale that a number shows, in its text or by its format. `None` if it is no number."""
+    if isinstance(cell, str):
+        return numbers.label_in(text_of(cell), unit)
+    return format_of(cell.format)["sign"] if isinstance(cell, Formatted) else ""
+
+
 def labelled(cell: Cell) -> str:
     """With the currency or scale that its format shows."""
     if not isinstance(cell, Formatted) or is_percent(cell):

@@ -108,9 +108,22 @@ class Header:
         bracketed = re.search(r"[(\[]([^()\[\]]+)[)\]]$", name)
         return bracketed[1] if bracketed else str(ask("signIn", name))
 
-    def sign(self, name: str) -> str:
-        """The currency, scale or percent sign that a row of units, or a heading above the name, gives it."""
-        others = (each for each in reversed(self.columns[name].headings) if each != name)
+    def with_unit(self, name: str) -> str:
+        """Like `find`, but the heading may go on with a unit, as "Turnover (TEUR)" does."""
+        if not self.matches(name):
+            longer = [each for each in self.columns if key(ask("nameAndUnit", each)[0]) == key(name)]
+            if len(longer) == 1:
+                return longer[0]
+        return self.find(name)
+
+    def sign(self, name: str, asked_as: str = "") -> str:
+        """The currency, scale or percent sign that a row of units, or a heading above the name, gives it.
+
+        The name's own counts if the column is asked for without it.
+        """
+        others = [each for each in reversed(self.columns[name].headings) if each != name]
+        if asked_as and not self.matches(asked_as):
+            others.insert(0, ask("nameAndUnit", name)[1])
         return next((sign for each in others if (sign := ask("signIn", each))), "")
 
     def _named(self) -> set[int]:

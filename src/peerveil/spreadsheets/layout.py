@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets.cells import is_number
-from peerveil.spreadsheets.numbers import VOCABULARY, is_blank
+from peerveil.spreadsheets.numbers import VOCABULARY, ask, is_blank
 from peerveil.spreadsheets.sheet import Sheet, key, listed, quoted, text_of
 
 TOTALS, _AVERAGES = frozenset(VOCABULARY["totals"]), frozenset(VOCABULARY["averages"])
@@ -97,4 +97,5 @@ def _is_footer(sheet: Sheet, rows: list[int]) -> bool:
         )
     set_apart = rows[-1] - rows[-2] > 1 or len(sheet.filled(rows[-2])) == 1
     is_prose = ": " in text or sum(word.islower() for word in text.split()) >= 3
+    is_prose = is_prose or (" in " in f" {text.lower()}" and bool(ask("signIn", text)))
     return bool(_NOTE.match(text) and " " in text) or text == "```" or (set_apart and is_prose)

@@ -77,6 +77,11 @@ def currencies_of(text: str, expected: Expected) -> list[str]:
     return list((_parse(_shape(text)[0], expected) or {}).get("currencies", ()))
 
 
+def label_in(text: str, unit: str) -> str | None:
+    """The currency, scale or unit that stands with a number. `None` if it is no number."""
+    return _label(_shape(text)[0], unit)
+
+
 def plain_numbers(texts: Iterable[str], mark: Mark) -> dict[str, Decimal]:
     """A short cut for long tables: what `read_number` gives for digits with a minus or a mark."""
     plain = list(filter(_PLAIN_WITH[mark].fullmatch, texts))
@@ -100,6 +105,12 @@ def _shape(text: str) -> tuple[str, str]:
 @lru_cache(4096)
 def _parse(shape: str, expected: Expected) -> Any:
     return ask("numberIn", shape, expected._asdict())
+
+
+@lru_cache(4096)
+def _label(shape: str, unit: str) -> str | None:
+    label: str | None = ask("labelIn", shape, unit)
+    return label
 
 
 @lru_cache(4096)

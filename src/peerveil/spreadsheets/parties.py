@@ -13,7 +13,7 @@ from peerveil.clustering.rows import Rows, as_rows, is_numeric
 from peerveil.errors import InputError
 from peerveil.spreadsheets.parquet import Parquet, read_parquet
 from peerveil.spreadsheets.reader import ReadOptions, Table, read_table
-from peerveil.spreadsheets.sheet import listed
+from peerveil.spreadsheets.sheet import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,16 @@ class Source:
     records: NDArray[np.intp] | None  # each row's place in its table, from 1; None for Parquet
 
 
-def read_bounds(path: Path) -> dict[str, tuple[float, float]]:
-    table = read_table(path, expect=["column", "low", "high"])
+def read_bounds(path: Path, options: ReadOptions) -> dict[str, tuple[float, float]]:
+    """The options may be meant for the parties' files alone, so they count only where this one needs them."""
+    try:
+        return _bounds(path, ReadOptions(encoding="utf-8"))
+    except InputError:
+        return _bounds(path, ReadOptions(encoding=options.encoding, decimal=options.decimal))
+
+
+def _bounds(path: Path, options: ReadOptions) -> dict[str, tuple[float, float]]:
+    table = read_table(path, options, expect=["column", "low", "high"])
     bounds = {}
     entries = zip(table.ids("column"), table.numbers("low"), table.numbers("high"), strict=True)
     for index, (column, low, high) in enumerate(entries):
@@ -58,6 +66,10 @@ def read_parties(
             used = [source.column(name) for name in used]
         if unused := [name for name in source.columns if name not in used]:
             tell(f"{path}: left out the columns {listed(unused)}.")
+    _check_units(
+        {path: source for path, source in zip(paths, opened, strict=True) if isinstance(source, Table)},
+        columns,
+    )
     if split_by and isinstance(opened[0], Table):
         return list(columns), _split(opened[0], columns, split_by)
     stems_differ = len({path.stem for path in paths}) == len(paths)
@@ -91,6 +103,15 @@ def _numeric_columns(opened: list[Table | Parquet], split_by: str | None) -> lis
     if not found:
         raise InputError("No column holds numbers only. Name the columns to cluster with --columns.")
     return found
+
+
+def _check_units(tables: dict[Path, Table], columns: Sequence[str]) -> None:
+    """Numbers are taken as they are stored, so one party's thousands would pass for another's ones."""
+    for column in columns:
+        signs = {sign: path for path, table in tables.items() if (sign := table.sign(column))}
+        if len(signs) > 1:
+            stated = " and in ".join(f"{quoted(sign)} in {path}" for sign, path in signs.items())
+            raise InputError(f"The column {quoted(column)} is in {stated}. Convert all to one unit.")
 
 
 def _values(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:

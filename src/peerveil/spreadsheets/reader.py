@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets import layout
+from peerveil.spreadsheets.amounts import shifts
 from peerveil.spreadsheets.cells import Spelling, format_of, is_number, is_percent, labelled, shown
 from peerveil.spreadsheets.header import Header, find_row, name_keys
 from peerveil.spreadsheets.loading import load_sheets
@@ -68,7 +69,8 @@ class Table:
             )
         layout.check_widths(sheet, max(header.rows, key=lambda row: len(sheet.rows[row])), self._rows)
         lower = [row for row in header.rows if row > header.row]
-        self.left_out = [row + 1 for row in [*lower, *below[len(self._rows) :]]]
+        self._notes = below[len(self._rows) :]
+        self.left_out = [row + 1 for row in [*lower, *self._notes]]
         """The numbers of the rows taken for lower headings, units, totals or notes."""
 
     def __len__(self) -> int:
@@ -121,10 +123,37 @@ class Table:
         spelling = self._options.spelling()
         return _as_whole(self._convert(name, self._cells(name), spelling.text, {}, spelling.explain))
 
+    def sign(self, name: str) -> str:
+        """The currency or scale that a row of units or an upper heading gives a column."""
+        return self._header.sign(self.column(name))
+
     def numbers(self, name: str, unit: str = "") -> list[Decimal | None]:
-        """In `unit`, if one is given. A scale in a row of units, or over the name, is then applied."""
-        name, cells = self.column(name), self._cells(name)
-        sign = self._header.sign(name)
+        """In `unit`, if one is given. Whatever the sheet says of theirs is then honoured or refused."""
+        if not unit:
+            return self._numbers(self.column(name), "", self.sign(name))
+        heading = self._header.with_unit(name)
+        numbers = self._numbers(heading, unit, self._header.sign(heading, name))
+        beside = shifts(self._header, self._rows, self._notes, heading, name, unit)
+        return [
+            number and number.scaleb(shift) if shift else number
+            for number, shift in zip(numbers, beside, strict=True)
+        ]
+
+    def values(self, name: str) -> list[Decimal | None] | list[str | None]:
+        """Numbers if the column is numeric, else texts. A few stray words among numbers are refused."""
+        cells = self._cells(name)
+        if not self._is_numeric(cells):
+            return self.texts(name)
+        # The code 10.10 keeps the last zero that its format shows.
+        return [
+            Decimal(text)
+            if isinstance(cell, Formatted) and _ends_in_zero(text := shown(cell), number)
+            else number
+            for cell, number in zip(cells, self.numbers(name), strict=True)
+        ]
+
+    def _numbers(self, name: str, unit: str, sign: str) -> list[Decimal | None]:
+        cells = self._cells(name)
         shift = ask("shiftBetween", sign, unit) if sign and unit else 0
         if shift is None:
             problem = (
@@ -146,19 +175,6 @@ class Table:
         numbers = self._convert(name, cells, spelling.number, known, spelling.explain)
         self._check_labels(name, cells, [text for text in texts if text not in plain], spelling.expected)
         return [number and number.scaleb(shift) for number in numbers] if shift else numbers
-
-    def values(self, name: str) -> list[Decimal | None] | list[str | None]:
-        """Numbers if the column is numeric, else texts. A few stray words among numbers are refused."""
-        cells = self._cells(name)
-        if not self._is_numeric(cells):
-            return self.texts(name)
-        # The code 10.10 keeps the last zero that its format shows.
-        return [
-            Decimal(text)
-            if isinstance(cell, Formatted) and _ends_in_zero(text := shown(cell), number)
-            else number
-            for cell, number in zip(cells, self.numbers(name), strict=True)
-        ]
 
     def _index(self, name: str) -> int:
         return self._header.columns[self.column(name)].index

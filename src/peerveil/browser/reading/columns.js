@@ -4,6 +4,7 @@ import { Problem } from "../protocol/problem.js";
 import { isPeriod, readHeadings, roleOf } from "./headings.js";
 import { checkUncut, isValue, otherPeriod } from "./layout.js";
 import { isUnit } from "./mentions.js";
+import { quoted } from "./text.js";
 
 /** @import { Name, Search } from "./layout.js" */
 /** @import { Text } from "./sheet.js" */
@@ -74,7 +75,7 @@ export function columnsOf({ sheet, period }, header, names) {
     });
 }
 
-/** Those headed Answer, or else with the period, or else all with figures to the right of the names. @param {Column[]} open @param {number} names */
+/** Those headed Answer, or else with the period, or else Actual, or else all with figures to the right of the names. @param {Column[]} open @param {number} names */
 function candidates(open, names) {
   const answers = open.filter(({ role }) => role === "answer");
   const ours = open.filter(({ role, isOurs }) => isOurs && ["answer", "actual", "none"].includes(role ?? ""));
@@ -84,6 +85,7 @@ function candidates(open, names) {
     answers.filter((each) => !each.otherPeriod),
     ours,
     answers,
+    open.filter((each) => each.role === "actual" && each.hasFigures && !each.otherPeriod),
     right.filter(({ hasFigures }) => hasFigures),
     right.slice(0, 1),
   ];
@@ -107,6 +109,14 @@ export function answerColumn(search, columns, names) {
   const last = found.at(-1);
   if (last && found.every((each) => each.otherPeriod))
     throw otherPeriod(search, last.headings[0], last.otherPeriod);
+  if (last?.role === "other" && found.length === 1) {
+    const heading = quoted(last.headings.map(({ text }) => text).join(" "));
+    throw sheet.fault(
+      last.headings[0],
+      `the figures are headed ${heading}, and the actual ones of ${search.period} are asked for. ` +
+        "Give the column with those the heading Answer.",
+    );
+  }
   if (last && found.length === 1) return last;
 
   for (const { column } of found.filter(({ headings }) => !headings.length)) {

@@ -4,15 +4,27 @@ import { AVERAGES, TOTALS } from "./across.js";
 import { readAnswers } from "./answers.js";
 import { parseFormat } from "./formats.js";
 import { roleOf } from "./headings.js";
-import { askedIn, isUnit, unitsIn } from "./mentions.js";
+import { asNotes, titlesIn } from "./layout.js";
+import { askedIn, isUnit, splitEnding, unitsIn } from "./mentions.js";
 import { PATTERNS, Unreadable, orRefusal, parseNumber, shapeOf } from "./numbers.js";
 import { Sheet } from "./sheet.js";
-import { isSign, parseUnit, quantityOf, scaleName, shiftTo } from "./units.js";
+import { withUnit } from "./unit_check.js";
+import { isMoney, isSign, parseUnit, quantityOf, scaleName, shiftTo } from "./units.js";
 
-/** @import { Programme } from "../protocol/types.js" */
+/** @import { Kpi, Programme } from "../protocol/types.js" */
 /** @import { Options } from "./answers.js" */
+/** @import { Note } from "./layout.js" */
 /** @import { Expected } from "./numbers.js" */
+/** @import { Text } from "./sheet.js" */
 /** @typedef {{ name: string, hiddenColumns: number[], rows: (string | [number: number, format: string])[][] }} Grid */
+/**
+ * @typedef {object} Surroundings Of a table's column.
+ * @property {string} file
+ * @property {string} sheet
+ * @property {Text} sign The currency or scale that its headings set, which the table applies itself.
+ * @property {Text[]} headings Those that name any other unit.
+ * @property {Text[]} outside The cells above and below the table.
+ */
 
 export const vocabulary = () => ({ ...PATTERNS, totals: TOTALS, averages: AVERAGES });
 
@@ -59,6 +71,9 @@ export function numberIn(text, expected) {
 /** The decimal marks that fit; none if it is no number. @type {(text: string, unit: string) => string[]} */
 export const marksOf = (text, unit) => shapeOf(text, unit)?.marks ?? [];
 
+/** @type {(text: string, unit: string) => string | undefined} */
+export const labelIn = (text, unit) => shapeOf(text, unit)?.label;
+
 /** Whether 12% is 12 or 0.12 in this unit. @param {string} unit */
 export const percentIn = (unit) => parseUnit(unit.replace(/\bper\b(?! ?cent)|\//gi, " ")).percent;
 
@@ -79,12 +94,50 @@ export function formatIn(code, unit) {
   return {
     isPercent,
     label,
+    sign: isSign(given) ? label : "",
     mask,
     shownShift,
     shift: more === null ? null : shownShift + more,
     scale,
     currencies: given.currencies,
   };
+}
+
+/** A heading such as "Turnover (TEUR)" as its name and its unit, if it has one. @param {string} text */
+export const nameAndUnit = (text) => splitEnding(text).find(([, ending]) => isUnit(ending)) ?? [text, ""];
+
+/** Whether it is a currency or a scale, and no more. @param {string} text */
+export const isSignCell = (text) => isUnit(text) && isSign(parseUnit(text));
+
+/** Whether a column with this heading holds units. @param {string} text */
+export const headsUnits = (text) => roleOf(text) === "unit";
+
+/**
+ * The power of ten that the unit beside a table's amount adds to it. That and the titles are judged as for an answer.
+ * @param {Surroundings} table @param {{ name: string, unit: string }} asked
+ * @param {Text} cell Its text is what the cell itself shows of its unit. @param {Text[]} beside
+ */
+export function shiftBeside(table, asked, cell, beside) {
+  const [sheet, unit] = [new Sheet(table.file, table.sheet), askedIn(asked)];
+  for (const { row, column, text } of table.outside) sheet.setText(row, column, text);
+  const isOwn = isMoney(parseUnit(unit)) && beside.every(({ column }) => column === cell.column + 1);
+  const notes = [
+    ...asNotes(beside, isOwn ? "own" : "near"),
+    ...asNotes(table.headings, "near"),
+    ...sheet.filledRows().flatMap((row) => titlesIn(sheet, row)),
+    ...asNotes([{ row: -1, column: -1, text: table.sheet }], "title"),
+  ];
+  sheet.setText(cell.row, cell.column, `1 ${cell.text}`);
+  const named = { kpi: /** @type {Kpi} */ ({ ...asked, definition: "" }), unit, ending: "", isExact: true };
+  /** @param {Note[]} others */
+  const shiftWith = (others) => {
+    const entry = { ...cell, name: cell, notes: [...asNotes([table.sign], "own"), ...others] };
+    const number = orRefusal(() => parseNumber(withUnit(sheet, entry, named, ""), { unit, stated: true }));
+    if (number instanceof Unreadable)
+      throw sheet.fault(cell, "its units do not agree. Keep only the right one.");
+    return number?.exponent ?? 0;
+  };
+  return shiftWith(notes) - shiftWith([]);
 }
 
 /** Whether a cell may stand in a row of units: as one, or as the row's label. @param {string} text */

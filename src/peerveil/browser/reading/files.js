@@ -13,6 +13,7 @@ import { readWorkbook } from "./workbook.js";
 /** @import { Reading } from "./answers.js" */
 
 const [ZIP, OLD_OFFICE] = ["504b0304", "d0cf11e0"];
+const MARKUP = /^\s*(?:mime-version:|<\?xml|(?=<).*<(?:!doctype html|html|table|(?:ss:)?workbook)[\s>])/is;
 const PASTED = "What you pasted";
 
 /** @param {Blob} file */
@@ -42,7 +43,7 @@ export async function readFile(file, encoding, programme, period) {
   }
   if (start === ZIP) return refuseBlank(readAnswers(file.name, await readWorkbook(file), programme, period));
   const text = await textOfBlob(file, encoding);
-  if (/^\s*(?:<|mime-version:)/i.test(text)) {
+  if (MARKUP.test(text.slice(0, 2000))) {
     throw new Problem(
       "This is a web page or XML, whatever its name. Open it in a spreadsheet, and save it as .xlsx.",
     );

@@ -3,7 +3,7 @@
 import { isUnit, splitEnding } from "./mentions.js";
 import { fold, key, wordsOf } from "./text.js";
 
-/** @typedef {keyof typeof HEADINGS} Role */
+/** @typedef {keyof typeof HEADINGS | "other"} Role */
 
 /** Without spaces. The template writes programme, period, company and example number as labels. */
 const HEADINGS = {
@@ -27,6 +27,9 @@ const ROLES = new Map(
     wordsOf(list).map((word) => [key(word), /** @type {Role} */ (role)]),
   ),
 );
+/** The heading of figures that are not the period's own, such as "Budget" and "Value (prior year)". */
+const OTHER =
+  /^(?:value|wert)?(?:plan(?:ned)?|budget|forecast|target|soll|ziel|prognose|py|vj|vor(?:jahr|quartal|monat)(?:e?s)?|(?:prior|previous|last)(?:year|quarter|month|period))(?:values?|werte?)?$/;
 export const PERIOD_LIKE = /^(19|20)\d\d(-q[1-4]|-[01]\d)?$/;
 const PERIOD_INSIDE =
   /(?<![\d/])(?:q[1-4]\W{0,3}|[01]\d\/)?(?:(?:(?:fy|cy|gj)\W?)?(?:19|20)\d\d|fy\W?\d\d)(?:\W{0,3}q[1-4]|-[01]\d(?!-))?(?![\d/])/;
@@ -69,7 +72,8 @@ export function readHeadings(texts, period) {
   const roles = rests
     .map(roleOf)
     .filter((each) => each !== "actual" || !rests.map(roleOf).includes("answer"));
-  const role = rests.length ? roles.findLast(Boolean) : "none";
+  const isOther = rests.some((text) => OTHER.test(text.replace(/\P{L}/gu, "")));
+  const role = isOther ? "other" : rests.length ? roles.findLast(Boolean) : "none";
   const [named, wanted] = [periodKey(found), key(period)];
   // Of a quarter's figures, "Value 2026" names just the year.
   const isPart = wanted.includes(named) && (role !== "none" || named.startsWith("q"));

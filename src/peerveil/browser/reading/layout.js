@@ -1,7 +1,7 @@
 /** What the two layouts of answers share: a column beside the KPIs (down.js), or a row under them (across.js). */
 
 import { PERIOD_LIKE, isSameFrequency, periodKey, roleOf } from "./headings.js";
-import { isUnitFor } from "./mentions.js";
+import { isRate, isUnitFor } from "./mentions.js";
 import { isError, isNumber, shapeOf } from "./numbers.js";
 import { fold, key, quoted } from "./text.js";
 import { parseUnit } from "./units.js";
@@ -51,7 +51,8 @@ export function ofPeriod(search, rows, headings) {
       .join(" ")
       .trim(),
   );
-  const periods = texts.map(periodKey);
+  // A number format for the whole table shows the year as 2,026.
+  const periods = texts.map((text) => periodKey(text.replace(/^2[.,'](?=0\d\d\b)/, "2")));
   // A column Year says little of a quarter, but still tells another year.
   const isPart = !certain && !periods.some((named) => isSameFrequency(named, wanted));
   const isOurs = periods.map((named) =>
@@ -67,7 +68,7 @@ export function ofPeriod(search, rows, headings) {
 
 /** Whether the text, with no heading to say so, is this KPI's unit. @param {string} text @param {Named} named */
 export const statesUnit = (text, { kpi, unit }) =>
-  !isNumber(text) && (key(text) === key(kpi.unit) || isUnitFor(text, parseUnit(unit)));
+  !isNumber(text) && (key(text) === key(kpi.unit) || isRate(text) || isUnitFor(text, parseUnit(unit)));
 
 /**
  * Whether a row or column holds units, in whatever language: half of its texts are known to.

@@ -37,6 +37,12 @@ export function isUnitFor(text, asked) {
   return isSign || quantityOf(unit) === quantityOf(asked);
 }
 
+/** Whether the whole text is such as "per month". @param {string} text */
+export function isRate(text) {
+  const [first, ...rest] = tokensOf(text.slice(0, 60));
+  return PER.has(first) && rest.length === 1 && MEASURES.get(rest[0])?.quantity === "time";
+}
+
 /** The ways to read a text as a name and a last part, as in "Revenue (TEUR)" and "Revenue in TEUR". @param {string} text */
 export function splitEnding(text) {
   const bracketed = /^(.*\S)\s*[([]([^()[\]]*)[)\]]$/s.exec(text);

@@ -14,6 +14,7 @@ import { parseUnit } from "./units.js";
  */
 
 const ALIKE = 0.8;
+const MARKUP = /<[^<>]*>|&nbsp;|\p{Cc}\[[\d;]*m/gu;
 
 /** @param {Kpi[]} kpis @returns {(text: string) => Named | undefined} */
 export function matcherOf(kpis) {
@@ -23,7 +24,7 @@ export function matcherOf(kpis) {
   ]);
   /** @param {string} text @returns {Named | undefined} */
   function match(text) {
-    const whole = byKey.get(key(text)) ?? byKey.get(key(text).replace(/[:*]+$/, ""));
+    const whole = byKey.get(key(text)) ?? byKey.get(key(text).replace(/^\*+|[:*]+$/g, ""));
     if (whole) return { kpi: whole, unit: askedIn(whole), ending: "", isExact: true };
     for (const [name, ending] of splitEnding(text).reverse()) {
       const kpi = byKey.get(key(name));
@@ -53,5 +54,7 @@ export function spellerOf(kpis) {
     const best = Math.max(...scores);
     return best >= ALIKE ? near[scores.indexOf(best)].kpi : undefined;
   }
-  return (text) => closest(key(text)) ?? closest(key(text.replace(/[([].*| in .*/s, "")));
+  // A name may be followed by a unit, a remark or a second line, or stand in the markup of an export.
+  return (text) =>
+    closest(key(text)) ?? closest(key(text.replace(MARKUP, "").replace(/[([\n].*| in .*/s, "")));
 }

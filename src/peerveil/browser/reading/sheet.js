@@ -68,6 +68,13 @@ export class Sheet {
     );
   }
 
+  /** @param {number} row @param {number} first @param {number} last The columns. */
+  clear(row, first, last) {
+    const cells = this.rows.get(row);
+    for (const column of cells?.keys() ?? []) if (first <= column && column <= last) cells?.delete(column);
+    if (!cells?.size) this.rows.delete(row);
+  }
+
   /** @param {number} row @param {number} column @param {Cell} cell */
   #set(row, column, cell) {
     this.rows.set(row, (this.rows.get(row) ?? new Map()).set(column, cell));

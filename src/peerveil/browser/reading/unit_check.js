@@ -43,7 +43,7 @@ const misfit = ({ sheet, named }, note) =>
   sheet.fault(
     note,
     `${quoted(named.kpi.name)} is given in ${quoted(note.text)}, and the programme asks for it in ${wanted(named)}. ` +
-      "Convert the answer if they differ, and state only the programme's unit.",
+      "Convert it if they differ, and state only the programme's unit.",
   );
 
 /** The scale that the answer's own units and its cell agree on. @param {Answer} answer @param {Unit} written */
@@ -92,7 +92,7 @@ function checkScale(answer, note, scale) {
   throw sheet.fault(
     note,
     `${quoted(note.text)} names a scale that ${quoted(named.kpi.name)} is not asked in. ` +
-      `Give its answer in ${wanted(named)} and delete those words, or put each answer's scale in a column Unit.`,
+      `Give it in ${wanted(named)} and delete those words, or put each figure's scale beside it, in a column Unit.`,
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { fold, key } from "./text.js";
 import {
+  COUNTRIES,
   CURRENCIES,
   FILLERS,
   FRACTION,
@@ -33,16 +34,39 @@ const TOKEN = new RegExp(
   "gu",
 );
 const JOINED = [/^(k|m|t|mn|md|mio|mrd|tsd|bn)([a-z]{3}|kr|euro|(?:us)?\$)$/, /^([a-z]{3})(k|m|mn|mm|bn)$/];
-const SPANISH_MILES = /(?<=\ben )miles\b|\bmiles(?= (?:de|€|eur))/g;
+/** Phrases that would mislead if they were read word by word. @type {[RegExp, string][]} */
+const PHRASES = [
+  [/\b(?:per|pour)[- ]cent\b/g, "%"],
+  [/(?<=\ben )miles\b|\bmiles(?= (?:de|€|eur))/g, "millares"],
+  [/\bu\.s\./g, "us "],
+  [/(?<=\/ ?|\b(?:je|pro) )ma\b/g, "mitarbeiter"],
+];
 const PUNCTUATION = /^[-()[\].,:;'"*×+=_#]$/;
+
+/** With a currency's name and its country as one code. @param {string[]} tokens */
+function withCodes(tokens) {
+  for (let at = 0; at < tokens.length; at++) {
+    const codes = CURRENCIES.get(tokens[at]) ?? [];
+    for (const other of codes.length ? [at - (tokens[at - 1] === "-" ? 2 : 1), at + 1] : []) {
+      const code = codes.find((each) => COUNTRIES.get(each)?.test(tokens[other] ?? ""));
+      if (!code) continue;
+      const length = Math.abs(other - at) + 1;
+      at = Math.min(at, other);
+      tokens.splice(at, length, code);
+      break;
+    }
+  }
+  return tokens;
+}
 
 /** Words, signs and numbers, with a scale and its currency apart: TEUR is "t" and "eur". @param {string} text */
 export function tokensOf(text) {
-  const tokens = fold(text).replaceAll("per cent", "%").replace(SPANISH_MILES, "millares").match(TOKEN) ?? [];
-  return tokens.flatMap((token) => {
+  const plain = PHRASES.reduce((soFar, [phrase, word]) => soFar.replace(phrase, word), fold(text));
+  const tokens = (plain.match(TOKEN) ?? []).flatMap((token) => {
     const halves = JOINED.map((pattern) => pattern.exec(token)?.slice(1) ?? []);
     return halves.find((pair) => pair.some((half) => CURRENCIES.has(half))) ?? [token];
   });
+  return withCodes(tokens);
 }
 
 /** @param {string[]} tokens @param {number} at @returns {number | undefined} */

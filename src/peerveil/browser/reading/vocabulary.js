@@ -8,10 +8,11 @@ const byWord = (lists) =>
 
 /** Each word's power of ten. NaN stands for a word that means one thing here and another there. */
 export const SCALES = byWord([
+  [-2, "cent cents ct eurocent eurocents centimes céntimos centesimi pence rappen"],
   [2, "hundred hundreds hundert"],
   [
     3,
-    `thousand thousands thous thsd thsnd ths tsd tausend tausenden millier milliers mille millares milhares migliaia mila
+    `thousand thousands thous thsd thsnd ths tsd tausend tausenden tausender millier milliers mille millares milhares migliaia mila
      duizend duizenden duizendtallen dzd tusen tusind tusinde tuhat tuhatta tys tysiące tysiącach tis tisíc tisících
      ezer mii хил тыс тис χιλ 千 천`,
   ],
@@ -58,28 +59,48 @@ export const CURRENCIES = byWord([
   [["jpy", "cny"], "¥ ￥"],
   [["jpy"], "yen 円"],
   [["cny"], "yuan rmb 元"],
-  [["inr"], "₹ rs rupees"],
+  [["inr"], "₹ rs rupee rupees rupien"],
   [["krw"], "₩ 원"],
-  [["chf"], "fr sfr franken francs"],
+  [["chf"], "fr sfr franken franc francs franchi"],
   [wordsOf("sek nok dkk isk"), "kr kronor kroner"],
-  [["pln"], "zł złotych"],
-  [["czk"], "kč"],
+  [wordsOf("sek nok dkk isk czk"), "krona krone kronen couronnes"],
+  [["pln"], "zł złotych złoty zloty zlotys"],
+  [["czk"], "kč koruna korun"],
   [["huf"], "forint"],
   [["ron"], "lei"],
-  [["rub"], "₽ руб"],
+  [["rub"], "₽ руб rubel rubles roubles"],
   [["uah"], "₴ грн"],
   [["try"], "₺ tl"],
   [["ils"], "₪"],
 ]);
+/** The words that tell currencies of one name apart, as in "Canadian dollars" and "Schweizer Franken". */
+export const COUNTRIES = new Map([
+  ["usd", /^(?:us$|am[eé]ri[ck]a)/],
+  ["cad", /^[ck]anad/],
+  ["aud", /^austral/],
+  ["nzd", /^(?:nz$|zealand|neuseel)/],
+  ["sgd", /^singap/],
+  ["hkd", /^(?:hk|(?:hong)?kong)$/],
+  ["twd", /^taiwan/],
+  ["mxn", /^mexi[ck]/],
+  ["gbp", /^brit/],
+  ["chf", /^(?:swiss|schweiz|suisse|svizzer)/],
+  ["sek", /^(?:swed|schwed|suéd|svensk)/],
+  ["nok", /^(?:norw|norv|norsk)/],
+  ["dkk", /^(?:d[aä]nis|danois|dansk)/],
+  ["czk", /^(?:czech|tschech|tchèq)/],
+  ["jpy", /^jap[ao]n/],
+  ["cny", /^chin/],
+]);
 /** In a sentence, these may be ordinary words or names. */
 export const ALSO_WORDS = new Set(
   wordsOf(
-    "cad cop mad pen php ron rub sar try euro dollar pound sterling peso yuan rs fr kr tl lei franken 元 원",
+    "cad cop mad pen php ron rub sar try euro dollar pound sterling peso yuan rs fr kr tl lei franken franc krona krone 元 원",
   ),
 );
 
 /** Alone, these are rather names or ordinary words than scales or currencies. */
-export const ALSO_NAMES = new Set(wordsOf("mia mila mill mille mi md mii bin bio tis ron"));
+export const ALSO_NAMES = new Set(wordsOf("mia mila mill mille mi md mii bin bio tis ron ct cent pence"));
 
 export const PERCENT = new Set(
   wordsOf("% percent percentage pct prozent procent pp prozentpunkte pourcentage"),

@@ -14,6 +14,8 @@ const BUILT_IN = [
   [/^(1[4-9]|2[0-27-9]|3[0-6]|4[5-7]|5[0-8]|7[1-9]|8[01])$/, "yyyy-mm-dd"],
 ];
 const YES = ["1", "true"];
+/** Passing over this many cells takes about as long as reading one. */
+const SCANNED_PER_CELL = 100;
 
 /** @type {(parent: Element | Document | undefined, name: string) => Element[]} */
 const all = (parent, name) => [...(parent?.getElementsByTagNameNS("*", name) ?? [])];
@@ -82,17 +84,26 @@ function readSheet(sheet, xml, shared) {
     const [min, max] = ["min", "max"].map((end) => Number(attribute(columns, end)) - 1);
     for (const column of used) if (min <= column && column <= max) sheet.hiddenColumns.add(column);
   }
-  // A label merged down a column belongs to each of its rows. A number would count twice.
-  let copies = 0;
-  for (const range of all(xml, "mergeCell")) {
-    const [top, bottom = top] = attribute(range, "ref").split(":").map(placeOf);
-    const { text, mark } = sheet.cell(top.row, top.column);
-    for (let each = top.row + 1; text && !mark && each <= Math.min(bottom.row, row); each++) {
-      checkCells(++copies);
-      sheet.setText(each, top.column, text);
+  merge(sheet, all(xml, "mergeCell"), row);
+  return sheet;
+}
+
+/**
+ * Nobody sees what a range covers. A label belongs to each of its rows; a number would count twice.
+ * @param {Sheet} sheet @param {Element[]} ranges @param {number} lastRow
+ */
+function merge(sheet, ranges, lastRow) {
+  let visited = 0;
+  for (const range of ranges) {
+    const [first, last = first] = attribute(range, "ref").split(":").map(placeOf);
+    const { text, mark } = sheet.cell(first.row, first.column);
+    for (let row = first.row; row <= Math.min(last.row, lastRow); row++) {
+      visited += 1 + (sheet.rows.get(row)?.size ?? 0) / SCANNED_PER_CELL;
+      checkCells(visited);
+      sheet.clear(row, first.column + Number(row === first.row), last.column);
+      if (row > first.row && !mark) sheet.setText(row, first.column, text);
     }
   }
-  return sheet;
 }
 
 /** @param {Zip} archive @param {string | undefined} part */

@@ -42,8 +42,9 @@ def run(
     from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
     from peerveil.spreadsheets.parties import read_parties
 
-    used, sources = read_parties(files, options, settings.wanted, split_by, say)
-    spec = settings.spec([source.party for source in sources], used)
+    bounds = settings.read_bounds(options)
+    used, sources = read_parties(files, options, settings.wanted(bounds), split_by, say)
+    spec = settings.spec([source.party for source in sources], used, bounds)
     prepare_folder(out, files)
     say_paragraphs(describe_job(spec))
     result = run_job(spec, [source.rows for source in sources])

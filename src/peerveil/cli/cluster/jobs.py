@@ -14,7 +14,7 @@ from peerveil.cli.cluster.commands import commands
 from peerveil.cli.cluster.options import JobOptions, describes_job, given
 from peerveil.cli.member import agent as member_agent
 from peerveil.cli.member import commands as member
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import DecimalMark, Encoding, reads_table
 from peerveil.cli.output import AsJson, say, say_json, say_paragraphs, say_table
 from peerveil.cli.provider import commands as provider
 from peerveil.clock import parse_deadline, show_moment
@@ -41,16 +41,20 @@ def create(
     deadline: Annotated[
         str | None, typer.Option(help="For joining: a day, or a moment.  [default: in 24 hours]")
     ] = None,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
     folder: provider.Folder = provider.FOLDER,
     as_json: AsJson = False,
 ) -> None:
     """As the operator, create a job for members to join."""
     from peerveil.clustering.consent import describe_job
     from peerveil.provider.client.jobs import OperatorJobs
+    from peerveil.spreadsheets.reader import ReadOptions
 
-    if not settings.wanted:
+    bounds = settings.read_bounds(ReadOptions(encoding=encoding, decimal=decimal))
+    if not (columns := settings.wanted(bounds)):
         raise InputError("A job must name its columns. Give --columns, such as --columns age,cost.")
-    spec = settings.spec(parties, settings.wanted)
+    spec = settings.spec(parties, columns, bounds)
     created = OperatorJobs(folder).create(spec, parse_deadline(deadline) if deadline else None)
     if as_json:
         return say_json(created)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,9 @@ from peerveil.errors import InputError
 
 if TYPE_CHECKING:
     from peerveil.clustering.spec import JobSpec
+    from peerveil.spreadsheets.reader import ReadOptions
 
+Bounds = dict[str, tuple[float, float]]
 _METHODS = (
     "private, masked, paillier, local, or central or distributed, "
     "each alone or ending in -noise or -projection."
@@ -59,14 +60,19 @@ class JobOptions:
                 "The method private needs --bounds FILE: a table headed column,low,high with a line such as "
                 "age,0,120 for each column. Take the bounds from what is publicly known, never from the rows."
             )
-        if private and (unbounded := [column for column in self.wanted if column not in self._limits]):
+
+    def read_bounds(self, options: "ReadOptions") -> Bounds:
+        from peerveil.spreadsheets.parties import read_bounds
+
+        limits = read_bounds(self.bounds, options) if self.bounds else {}
+        if self.method == "private" and (unbounded := [c for c in self.wanted(limits) if c not in limits]):
             raise InputError(f"{self.bounds} has no line for {unbounded[0]!r}. Add one.")
+        return limits
 
-    @property
-    def wanted(self) -> list[str]:
-        return names(self.columns) or list(self._limits)
+    def wanted(self, limits: Bounds) -> list[str]:
+        return names(self.columns) or list(limits)
 
-    def spec(self, parties: Sequence[str], columns: Sequence[str]) -> "JobSpec":
+    def spec(self, parties: Sequence[str], columns: Sequence[str], limits: Bounds) -> "JobSpec":
         from peerveil.clustering.spec import JobSpec
 
         return JobSpec.build(
@@ -77,18 +83,12 @@ class JobOptions:
             scale=self.scale,
             max_iter=self.max_iter,
             seed=self.seed,
-            bounds=[self._limits[column] for column in columns] if self.method == "private" else None,
+            bounds=[limits[column] for column in columns] if self.method == "private" else None,
             budget=given(epsilon=self.epsilon, delta=self.delta),
             colluders=self.colluders,
             noise=self.noise,
             n_components=self.components,
         )
-
-    @cached_property
-    def _limits(self) -> dict[str, tuple[float, float]]:
-        from peerveil.spreadsheets.parties import read_bounds
-
-        return read_bounds(self.bounds) if self.bounds else {}
 
 
 describes_job = bundled("settings", JobOptions, JobOptions)

@@ -43,7 +43,7 @@ class Grid:
     def __init__(self, book: Book, sheet: Sheet) -> None:
         self._book, self.sheet = book, sheet
         self._height = self._width = 0
-        self._merged: list[tuple[int, int, int]] = []
+        self._merged: list[tuple[int, int, int, int]] = []
 
     def reserve(self, height: int, width: int) -> None:
         """Count the rectangle up to a filled cell, before any memory is spent on it."""
@@ -80,21 +80,28 @@ class Grid:
         self._book.spend(64 * len(columns))
         self.sheet.hidden_columns.update(columns)
 
-    def merge(self, top: int, bottom: int, column: int) -> None:
-        if bottom > top:
-            self._merged.append((top, bottom, column))
+    def merge(self, top: int, bottom: int, left: int, right: int) -> None:
+        if bottom >= top and right >= left and (bottom, right) != (top, left):
+            self._merged.append((top, bottom, left, right))
             limits.check(self.sheet.source, len(self._merged), limits.MAX_ELEMENTS, "merged ranges")
 
     def finish(self) -> Sheet:
         rows = self.sheet.rows
-        spanned = sum(max(min(bottom, len(rows) - 1) - top, 0) for top, bottom, _ in self._merged)
-        limits.check(self.sheet.source, spanned, limits.MAX_CELLS, "merged cells")
-        for top, bottom, column in self._merged:
-            # A label merged down a column belongs to each of its rows. A number would count twice.
-            if top < len(rows) and isinstance(label := self.sheet.cell(top, column), str):
-                self.put(top + 1, column, label, min(bottom, len(rows) - 1) - top)
         width = max(map(len, rows), default=0)
         for cells in rows:
             if len(cells) < width:
                 cells += [""] * (width - len(cells))
+        ranges = [
+            (top, left, min(bottom + 1, len(rows)) - top, min(right + 1, width) - left)
+            for top, bottom, left, right in self._merged
+            if 0 <= top < len(rows) and left < width
+        ]
+        covered = sum(down * across for _, _, down, across in ranges)
+        limits.check(self.sheet.source, covered, limits.MAX_CELLS, "merged cells")
+        for top, left, down, across in ranges:
+            # Nobody sees what a range covers. A label belongs to each row; a number would count twice.
+            first = rows[top][left]
+            for cells in rows[top : top + down]:
+                cells[left : left + across] = [""] * across
+            self.put(top, left, first, down if isinstance(first, str) else 1)
         return self.sheet

@@ -49,6 +49,9 @@ class _Table:
             width = _count(element, "number-columns-repeated")
             if len(element) or "value-type" in element.attrib or "formula" in element.attrib:
                 self._put(element, width)
+            if "number-rows-spanned" in element.attrib or "number-columns-spanned" in element.attrib:
+                down, across = (_count(element, f"number-{each}-spanned") for each in ("rows", "columns"))
+                self._grid.merge(self._row, self._row + down - 1, self._column, self._column + across - 1)
             self._column += width
         elif element.tag == "table-row":
             self._row, self._column = self._row + self._height, 0
@@ -66,11 +69,9 @@ class _Table:
         if cell == "":
             return
         self._grid.reserve(self._row + self._height, self._column + width)
-        span = _count(element, "number-rows-spanned")
         for column in range(self._column, self._column + width):
             value = cell if isinstance(cell, str) else self._number(element, cell, column)
             self._grid.put(self._row, column, value, self._height)
-            self._grid.merge(self._row, self._row + span - 1, column)
 
     def _value(self, cell: Element) -> Cell:
         kind = cell.get("value-type")

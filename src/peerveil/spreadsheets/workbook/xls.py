@@ -108,8 +108,8 @@ def _fill(grid: Grid, sheet: xlrd.sheet.Sheet, types: list[NumberType]) -> None:
     for column, each in sheet.colinfo_map.items():
         if each.hidden or not each.width:
             grid.hide(column, column)
-    for top, below, column, _ in sheet.merged_cells:
-        grid.merge(top, below - 1, column)
+    for top, below, left, beyond in sheet.merged_cells:
+        grid.merge(top, below - 1, left, beyond - 1)
 
 
 def _records(stream: bytes, offset: int) -> Iterator[tuple[int, bytes]]:

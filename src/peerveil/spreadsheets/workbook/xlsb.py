@@ -94,7 +94,7 @@ def _fill(
             if flags & 1 or not width:
                 grid.hide(first, last)
         elif kind == _Record.MERGED:
-            grid.merge(*unpack_from("<3I", data))
+            grid.merge(*unpack_from("<4I", data))
         complete = complete or kind == _Record.END_OF_CELLS
     if not complete:
         raise EOFError

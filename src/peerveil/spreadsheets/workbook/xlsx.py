@@ -109,7 +109,8 @@ def _survey(book: Book, grid: Grid, archive: Archive, part: str) -> bytes:
             if each.get("hidden") in _TRUE or float(each.get("width", 1)) == 0:
                 grid.hide(int(each.attrib["min"]) - 1, int(each.attrib["max"]) - 1)
         elif each.tag == "mergeCell" and len(corners := _REFERENCE.findall(each.get("ref", ""))) == 2:
-            grid.merge(int(corners[0][1]) - 1, int(corners[1][1]) - 1, _column(corners[0][0].encode()))
+            (left, top), (right, bottom) = corners
+            grid.merge(int(top) - 1, int(bottom) - 1, _column(left.encode()), _column(right.encode()))
     return cells.getvalue()
 
 
