@@ -31,7 +31,7 @@ def check_replaceable(path: Path, is_earlier: Callable[[Path], bool]) -> None:
     is_reserved = not path.stat().st_size and path.suffix.lower() in (".csv", ".xlsx", ".html")
     if not (path.is_file() and (is_reserved or is_earlier(path))):
         raise StateError(
-            f"{path} holds something else than an earlier result of this command, and is never overwritten. "
+            f"{path} is not an earlier result of this command, and is never overwritten. "
             "Give another --out, or delete it."
         )
 
