@@ -1,6 +1,6 @@
 """The platform at size: a provider under load, then a whole period from close to last release.
 
-Provider and trustee are real processes on SQLite. Members are certified and their submissions sealed with the
+All three parties are real processes on SQLite. Members are certified and their submissions sealed with the
 product's own code, and most are then put straight into the database. There is no peer to run.
 """
 
@@ -23,7 +23,7 @@ from sqlalchemy import bindparam, insert, update
 from peerveil.authority.invitations import invite
 from peerveil.benchmarking.submission import PeriodKeys, make_submission
 from peerveil.clock import system_clock
-from peerveil.demo.platform import LocalPlatform
+from peerveil.demo.platform import TRUSTEES, LocalPlatform
 from peerveil.identity.certificates import Role, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.member.member import Member
@@ -212,8 +212,9 @@ def run(folder, count, min_size, with_load):
     companies = make_companies(count, chance)
     with LocalPlatform(folder, programme) as platform:
         operator, port, began = platform.operator, int(platform.url.rsplit(":", 1)[1]), time.perf_counter()
-        platform.processes["trustee"].kill()  # the demo's looks for work twenty times as often as a real one
-        platform.start("trustee", "authority", "trustee")
+        for name, command in TRUSTEES.items():
+            platform.processes[name].kill()  # the demo's look for work twenty times as often as real ones
+            platform.start(name, *command)
         groups = operator.import_members(companies).groups
         report(f"Import {count:,} members into {groups:,} groups", f"{time.perf_counter() - began:.1f} s")
         operator.open(PERIOD)
@@ -254,7 +255,7 @@ def run(folder, count, min_size, with_load):
             f"Close to last release, {count:,} x {KPIS}",
             f"{seconds:,.1f} s, {traffic / 1e9:.2f} GB of traffic",
         )
-        for name in ("provider", "trustee"):
+        for name in ("provider", *TRUSTEES):
             report(f"Peak memory of the {name}", peak_memory(platform.processes[name]))
         check_a_release(platform, answer_sets)
         time_command(

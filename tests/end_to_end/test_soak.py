@@ -24,10 +24,11 @@ from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
 from peerveil.trustee.schema import admissions
 
-KILLS = int(os.environ.get("PEERVEIL_SOAK_KILLS", 4))
+KILLS = int(os.environ.get("PEERVEIL_SOAK_KILLS", 5))
 COMMANDS = {
     "provider": ("provider", "serve"),
     "trustee": ("authority", "trustee", "--interval", "0.05", "--batch", "1"),
+    "invited trustee": ("trustee", "run", "--interval", "0.05", "--batch", "1"),
     "authority": ("authority", "serve"),
 }
 
@@ -46,7 +47,7 @@ class Chaos:
 
     def run(self):
         chance = random.Random(8)
-        roles = [role for _ in range(KILLS) for role in chance.sample([*COMMANDS, "member"], 4)][:KILLS]
+        roles = [role for _ in range(KILLS) for role in chance.sample([*COMMANDS, "member"], 5)][:KILLS]
         for role in roles:
             time.sleep(chance.uniform(0, 2.5))
             if role in COMMANDS:

@@ -3,7 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import Field, ValidationError
@@ -18,7 +17,6 @@ from peerveil.storage import backup
 from peerveil.storage.database import Database
 from peerveil.storage.layout import PUT_BACK, Layout
 from peerveil.storage.location import Location, create_databases
-from peerveil.storage.names import read_name
 from peerveil.transport.addresses import origin
 from peerveil.trustee.trustee import MIGRATIONS as LEDGER_MIGRATIONS
 from peerveil.trustee.trustee import NEVER_BACKED_UP
@@ -45,9 +43,12 @@ class _RootKey(Model):
 class Authority:
     """Each key is read when first needed, so the trustee's machine need not hold the root key."""
 
-    def __init__(self, folder: Path, database: str | None = None, clock: Clock = system_clock) -> None:
+    def __init__(
+        self, folder: Path, database: str | None = None, clock: Clock = system_clock, key: str = TRUSTEE
+    ) -> None:
+        """`key` is the file that shows the folder to be an authority's."""
         self.folder, self.clock = folder, clock
-        self.trustee = self._load(TRUSTEE)
+        self._load(key)
         self._location = Location(LAYOUT, folder, database)
         self.register = self._location.open("register")
 
@@ -75,11 +76,9 @@ class Authority:
             credentials.save_new(folder / file)
         return cls(folder, database, clock)
 
-    @property
-    def name(self) -> str:
-        return (
-            read_name(LAYOUT, self.folder) or f"The authority at {urlsplit(self.trustee.authority).hostname}"
-        )
+    @cached_property
+    def trustee(self) -> Credentials:
+        return self._load(TRUSTEE)
 
     @cached_property
     def signer(self) -> Credentials:
@@ -111,4 +110,7 @@ class Authority:
             self.ledger.close()
 
     def _load(self, name: str) -> Credentials:
-        return Credentials.load(self.folder / name, LAYOUT.if_missing(self.folder), PUT_BACK)
+        step = LAYOUT.if_missing(self.folder)
+        if name == TRUSTEE and LAYOUT.found_in(self.folder):
+            step += " If there is no backup, run `peerveil authority reissue-trustee`."
+        return Credentials.load(self.folder / name, step, PUT_BACK)

@@ -104,7 +104,7 @@ def invite_provider(authority: Authority) -> str:
 
 def invite_trustee(authority: Authority, name: str | None = None) -> str:
     """Each invitation stands alone. Of those who join, the operator confirms one."""
-    pseudonym, name = secrets.token_hex(16), "" if name is None else tidy_name(name)
+    pseudonym, name = secrets.token_hex(16), tidy_name(name) or ""
     with authority.register.write() as connection:
         connection.execute(insert(companies).values(pseudonym=pseudonym, name=name, contact=""))
         connection.execute(insert(invited_trustees).values(pseudonym=pseudonym, invited_at=authority.clock()))
@@ -131,6 +131,19 @@ def revoke(authority: Authority, company_id: str) -> str:
         _revoke_certificates(authority, connection, company.pseudonym, voids_submissions=True)
         connection.execute(update(companies).where(companies.c.id == company.id).values(revoked=True))
     return company.name
+
+
+def revoke_certificate(
+    authority: Authority, connection: Connection, certificate: bytes, voids_submissions: bool
+) -> None:
+    last = connection.scalar(select(func.max(revocations.c.number))) or 0
+    connection.execute(
+        insert(revocations).values(
+            number=max(last + 1, round(1000 * authority.clock().timestamp())),
+            serial=authority.trustee.trust.holder(certificate).serial,
+            voids_submissions=voids_submissions,
+        )
+    )
 
 
 def redeem(authority: Authority, request: Enrolment) -> Enrolled:
@@ -241,11 +254,4 @@ def _revoke_certificates(
         invitations.c.pseudonym == pseudonym, invitations.c.certificate.is_not(None)
     )
     for certificate in connection.scalars(issued).all():
-        last = connection.scalar(select(func.max(revocations.c.number))) or 0
-        connection.execute(
-            insert(revocations).values(
-                number=max(last + 1, round(1000 * authority.clock().timestamp())),
-                serial=authority.trustee.trust.holder(certificate).serial,
-                voids_submissions=voids_submissions,
-            )
-        )
+        revoke_certificate(authority, connection, certificate, voids_submissions)

@@ -63,6 +63,7 @@ class RegisterPublications(StoredPublications):
         for digest in lacking(self.approved(), published.programmes):
             provider.send("POST", "/v1/trustee/programmes", self.approval(digest), Done)
         after = published.revocations
+        self.fetch_revocations(provider, after)  # a restored register lacks some that the others go by
         missing = select(revocations).where(revocations.c.number > after).order_by(revocations.c.number)
         with self._database.read() as connection:
             for rows in connection.execute(missing).mappings().partitions(_REVOCATIONS_PER_CALL):

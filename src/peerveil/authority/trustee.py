@@ -1,10 +1,51 @@
 """The trustee that the authority runs. It reads programmes and revocations straight from the register."""
 
-from peerveil.authority.folder import Authority
+from functools import partial
+from urllib.parse import urlsplit
+
+from peerveil.authority.folder import LAYOUT, TRUSTEE, Authority
+from peerveil.authority.invitations import revoke_certificate
 from peerveil.authority.publications import RegisterPublications
+from peerveil.errors import StateError
+from peerveil.files import create_private, write_private
+from peerveil.identity.certificates import Role, issue
+from peerveil.identity.credentials import Credentials, new_key, public_key
+from peerveil.identity.panel import Seat
+from peerveil.storage.names import read_name
+from peerveil.trustee.panels import KnownPanels
 from peerveil.trustee.trustee import Trustee
 
 
 def trustee_of(authority: Authority) -> Trustee:
-    publications = RegisterPublications(authority)
-    return Trustee(authority.trustee, authority.ledger, publications, authority.clock, lambda: authority.name)
+    return Trustee(
+        authority.trustee,
+        authority.ledger,
+        RegisterPublications(authority),
+        authority.clock,
+        given_name=partial(read_name, LAYOUT, authority.folder),
+        default_name=f"The authority at {urlsplit(authority.trustee.authority).hostname}",
+    )
+
+
+def reissue_trustee(authority: Authority, stolen: bool = False) -> None:
+    """Gives the trustee a new key, and revokes its earlier ones. The ledger stays."""
+    path, signer = authority.folder / TRUSTEE, authority.signer
+    former = authority.trustee if path.exists() else None
+    if former and not stolen:
+        raise StateError(f"{path} is not lost. If it has been stolen, or is out of date, give --stolen.")
+    known = KnownPanels(authority.ledger, signer.trust).all()
+    certificates = {panel.certificates[Seat.AUTHORITY_TRUSTEE] for panel in known}
+    key = new_key()
+    credentials = Credentials(
+        provider=signer.provider,
+        authority=signer.authority,
+        root=signer.root,
+        certificate=issue(authority.root_key, public_key(key), Role.TRUSTEE, Role.TRUSTEE, authority.clock()),
+        key=key,
+        former_keys=(former.key, *former.former_keys) if former else (),
+    )
+    (write_private if former else create_private)(path, credentials.to_json())
+    authority.trustee = credentials
+    with authority.register.write() as connection:
+        for certificate in certificates | ({former.certificate} if former else set()):
+            revoke_certificate(authority, connection, certificate, voids_submissions=False)

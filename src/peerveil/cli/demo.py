@@ -100,7 +100,7 @@ def _keep_serving(play: "Play") -> None:
         f"  Console:    {set_password(folder / 'provider', 'operator', password)}",
         f"  Sign in as: operator, with the password {password}",
         f"  Invitation: {invitation}",
-        f"  Commands take --folder {folder / 'provider'} or --folder {folder / 'authority'}",
+        f"  Commands take --folder {folder / 'provider'}, or the folder of their own role beside it",
     )
     with suppress(KeyboardInterrupt):
         while True:

@@ -12,6 +12,9 @@ import typer
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a zip file.")]
 DecimalMark = Annotated[Literal["point", "comma"] | None, typer.Option(help="The file's decimal mark.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
+OrganisationName = Annotated[
+    str | None, typer.Option("--name", help="The organisation's name, which members see on the panel.")
+]
 
 
 @dataclass

@@ -25,6 +25,8 @@ from peerveil.transport.operator_api import PeriodStatus
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.seat import report
 
+TRUSTEES = {"trustee": ("authority", "trustee"), "invited trustee": ("trustee", "run")}
+"""Each worker's command, by the name of its process."""
 _START_SECONDS = 120
 
 
@@ -75,15 +77,14 @@ class LocalPlatform:
         return self
 
     def _form_panel(self) -> None:
-        self.start("trustee", "authority", "trustee", "--interval", "0.1")
         link = invite_trustee(self.authority, "Example University")
         with closing(InvitedTrustee.join(link, self.folder / "trustee")) as invited:
             report(invited.trustee)
-        self.start("invited trustee", "trustee", "run", "--interval", "0.1")
+        for name, command in TRUSTEES.items():
+            self.start(name, *command, "--interval", "0.1")
         self.operator.confirm_trustee(fingerprint(invited.credentials.certificate))
-        while self.operator.status().panel.missing:
+        while self.operator.await_panel(seconds=1).missing:
             self.check_alive()
-            time.sleep(0.05)
 
     def __exit__(self, *_error: object) -> None:
         for process in self.processes.values():

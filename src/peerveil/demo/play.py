@@ -80,7 +80,7 @@ class Play:
             self._run_agents(period)
             self.platform.await_period(period, lambda status: status.state == PeriodState.RELEASED)
         else:
-            task = self._progress.add_task(f"{period}: provider and trustee compute", total=None)
+            task = self._progress.add_task(f"{period}: the provider and both trustees compute", total=None)
             status = self.platform.await_period(period, lambda status: status.state == PeriodState.RELEASED)
             self._progress.update(task, total=status.rosters or 1, completed=status.released)
 

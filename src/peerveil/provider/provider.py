@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Table, insert, select
 
@@ -17,7 +16,6 @@ from peerveil.provider.folder import LAYOUT, load_credentials, operator_token
 from peerveil.provider.schema import audit, platform, programmes, signals
 from peerveil.storage import backup
 from peerveil.storage.location import Location
-from peerveil.storage.names import read_name
 
 if TYPE_CHECKING:
     from peerveil.groups.directory import Directory
@@ -60,10 +58,6 @@ class Provider:
     @property
     def url(self) -> str:
         return self.credentials.provider
-
-    @property
-    def name(self) -> str:
-        return read_name(LAYOUT, self.folder) or f"The provider at {urlsplit(self.url).hostname}"
 
     def back_up(self, archive: Path) -> str:
         in_transit = ["job_parties.message", "job_parties.reply"]  # under some methods these are rows

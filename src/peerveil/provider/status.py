@@ -36,7 +36,7 @@ def status(provider: Provider, connection: Connection) -> Status:
 
 def panel_status(provider: Provider, connection: Connection) -> PanelStatus:
     seating = Seating(provider, connection)
-    panel, seats = seating.panel, [SeatStatus(title=Seat.PROVIDER.title, name=provider.name)]
+    panel, seats = seating.panel, [SeatStatus(title=Seat.PROVIDER.title, name=seating.own_name)]
     for seat in (Seat.AUTHORITY_TRUSTEE, Seat.INVITED_TRUSTEE):
         trustee = seating.registered[panel.certificates[seat]] if panel else seating.chosen.get(seat)
         seats.append(
@@ -53,7 +53,8 @@ def panel_status(provider: Provider, connection: Connection) -> PanelStatus:
         number=panel.number if panel else None,
         seats=tuple(seats),
         unconfirmed=len(seating.unconfirmed),
-        missing=tuple(seating.missing()),
+        needed=seating.is_needed,
+        missing=tuple(seating.missing() if seating.is_needed else ()),
     )
 
 

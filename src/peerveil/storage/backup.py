@@ -85,6 +85,10 @@ def _unpack(archive: Path, layout: Layout, folder: Path, stack: ExitStack) -> li
     damaged = InputError(f"{archive} is damaged, or is not a backup of this role. Use another.")
     try:
         with zipfile.ZipFile(archive) as zipped:
+            if {name.removesuffix(".db") for name in zipped.namelist() if name.endswith(".db")} != {
+                *layout.migrations
+            }:
+                raise damaged  # the authority's backup holds all the files of a trustee's
             for name in {*layout.files, layout.name_file} & {*zipped.namelist()}:
                 create_private(folder / name, zipped.read(name))
             for name in layout.migrations:

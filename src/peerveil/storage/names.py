@@ -8,15 +8,16 @@ from peerveil.identity.panel import check_name
 from peerveil.storage.layout import Layout
 
 
-def tidy_name(name: str, source: object = "--name") -> str:
+def tidy_name(name: str | None, source: object = "--name") -> str | None:
     try:
-        return check_name(" ".join(name.split()))
+        return None if name is None else check_name(" ".join(name.split()))
     except ValueError as error:
         raise InputError(f"{source} cannot be used: {error}. Correct it.") from None
 
 
-def write_name(layout: Layout, folder: Path, name: str) -> None:
-    write_private(folder / layout.name_file, f"{tidy_name(name)}\n".encode())
+def write_name(layout: Layout, folder: Path, name: str | None) -> None:
+    if name:
+        write_private(folder / layout.name_file, f"{name}\n".encode())
 
 
 def read_name(layout: Layout, folder: Path) -> str | None:

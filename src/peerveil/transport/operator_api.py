@@ -112,6 +112,14 @@ class SeatStatus(Model):
     seen: AwareDatetime | None = None
     """When a trustee's worker last called."""
 
+    @property
+    def in_words(self) -> str:
+        if self.fingerprint is None:
+            return self.name or "awaited"
+        return f"{self.name}, " + (
+            f"last seen {show_moment(self.seen)}" if self.seen else "never seen running"
+        )
+
 
 class PanelStatus(Model):
     number: int | None
@@ -119,8 +127,15 @@ class PanelStatus(Model):
     seats: tuple[SeatStatus, ...]
     unconfirmed: int
     """How many invited trustees have joined and are not confirmed."""
+    needed: bool
+    """False under a protocol without trustees."""
     missing: tuple[str, ...]
-    """Who must do what before a period can open under the `trustee` protocol."""
+    """Who must do what before a period can open."""
+
+    @property
+    def awaits_workers(self) -> bool:
+        """Whether the operator has done its part, and the trustees' workers have yet to do theirs."""
+        return bool(self.missing) and self.seats[-1].name is not None
 
 
 class Fingerprint(Model):
@@ -129,7 +144,6 @@ class Fingerprint(Model):
 
 class Confirmed(Model):
     name: str
-    panel: PanelStatus
 
 
 class Status(Model):

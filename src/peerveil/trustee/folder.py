@@ -1,6 +1,6 @@
 """The invited trustee's folder: its key and its ledger."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from peerveil.clock import Clock, system_clock
@@ -44,7 +44,7 @@ class InvitedTrustee:
     ) -> "InvitedTrustee":
         """It can be run again with the same link. A folder that has lost its key keeps its ledger."""
         invitation = Invitation.from_link(link)
-        name = None if name is None else tidy_name(name)
+        name = tidy_name(name)
         if (folder / CREDENTIALS).exists() and _load(folder).invitation != invitation.name:
             raise StateError(
                 f"{folder} already holds a trustee's key, from another invitation, and nothing there is "
@@ -55,14 +55,18 @@ class InvitedTrustee:
         else:
             create_databases(LAYOUT, folder, database)  # first, so that a refusal uses up no invitation
         enrol(link, Role.INVITED_TRUSTEE, folder / CREDENTIALS)
-        if name:
-            write_name(LAYOUT, folder, name)
+        write_name(LAYOUT, folder, name)
         return cls(folder, database, clock)
 
     @cached_property
     def trustee(self) -> Trustee:
         publications = FetchedPublications(self.ledger, self.credentials.trust)
-        return Trustee(self.credentials, self.ledger, publications, self._clock, self._name)
+        introduction = self.credentials.introduction
+        invited_as = (
+            Introduction.from_json(introduction.body).company if introduction else "The invited trustee"
+        )
+        given_name = partial(read_name, LAYOUT, self.folder)
+        return Trustee(self.credentials, self.ledger, publications, self._clock, given_name, invited_as)
 
     def back_up(self, archive: Path) -> str:
         return backup.back_up(archive, self._location, [self.ledger], NEVER_BACKED_UP)
@@ -73,16 +77,6 @@ class InvitedTrustee:
 
     def close(self) -> None:
         self.ledger.close()
-
-    def _name(self) -> str:
-        """Its own word, or else the name under which it was invited."""
-        if name := read_name(LAYOUT, self.folder):
-            return name
-        introduction = self.credentials.introduction
-        return Introduction.from_json(introduction.body).company if introduction else UNNAMED
-
-
-UNNAMED = "The invited trustee"
 
 
 def _load(folder: Path) -> Credentials:

@@ -35,6 +35,10 @@ class KnownPanels:
     def all(self) -> list[Panel]:
         return [verify_panel(self._trust, cosigned) for cosigned in self.signed()]
 
+    def names(self) -> tuple[str, ...]:
+        """The current panel's, if there is one."""
+        return tuple(party.name for panel in self.all()[-1:] for party in panel.seats)
+
     def number(self) -> int:
         """The current panel's, or 0."""
         with self._ledger.read() as connection:

@@ -19,6 +19,8 @@ from peerveil.transport.panel_api import Published, RevocationLists
 from peerveil.trustee import schema
 from peerveil.trustee.panels import Incumbent
 
+_ANY_NUMBER = 2**53
+
 
 class Publications(Protocol):
     def programme(self, digest: str) -> Programme: ...
@@ -68,9 +70,9 @@ class StoredPublications:
             raise StateError("The authority has approved no programme. Send it the file for approval.")
         return digests[-1]
 
-    def last_revocation(self) -> int:
+    def last_revocation(self, up_to: int = _ANY_NUMBER) -> int:
         with self._database.read() as connection:
-            return self._last_revocation(connection)
+            return self._last_revocation(connection, up_to)
 
     def voided_serials(self, up_to: int) -> frozenset[str]:
         columns = self._revocations.c
@@ -79,17 +81,42 @@ class StoredPublications:
             return frozenset(connection.scalars(voided))
 
     def check_panel(self, panel: Panel, incumbent: Incumbent | None) -> None:
-        columns = self._revocations.c
         with self._database.read() as connection:
             for seat, certificate in enumerate(panel.certificates):
-                serial = self._trust.holder(certificate).serial
-                if connection.scalar(select(columns.number).where(columns.serial == serial).limit(1)):
+                if self._is_revoked(connection, certificate):
                     raise RefusedError(
                         f"The key of {panel.describe(seat)} has been replaced. It must use the new one."
                     )
 
-    def _last_revocation(self, connection: Connection) -> int:
-        return connection.scalar(select(func.max(self._revocations.c.number))) or 0
+    def fetch_revocations(self, provider: Client, up_to: int) -> None:
+        while (known := self.last_revocation(up_to)) < up_to:
+            for signed in provider.get("/v1/trustee/revocations", RevocationLists, {"after": known}).lists:
+                self.accept_revocations(signed)
+            if self.last_revocation(up_to) == known:
+                return
+
+    def accept_revocations(self, signed: Signed) -> None:
+        listed = self._trust.verify(signed, Revocations, Role.TRUSTEE)
+        with self._database.write() as connection:
+            known = self._last_revocation(connection, max(entry.number for entry in listed.entries))
+            if listed.after > known:
+                raise VerificationError(
+                    "The provider has left out some of the authority's revocations. Tell the authority."
+                )
+            if not (new := {entry.number: dict(entry) for entry in listed.entries if entry.number > known}):
+                return
+            if self._is_revoked(connection, signed.certificate, known):
+                raise VerificationError("The revocations were signed with a revoked key. Tell the authority.")
+            connection.execute(insert(self._revocations), list(new.values()))
+
+    def _last_revocation(self, connection: Connection, up_to: int) -> int:
+        number = self._revocations.c.number
+        return connection.scalar(select(func.max(number)).where(number <= up_to)) or 0
+
+    def _is_revoked(self, connection: Connection, certificate: bytes, up_to: int = _ANY_NUMBER) -> bool:
+        columns, serial = self._revocations.c, self._trust.holder(certificate).serial
+        query = select(columns.number).where(columns.serial == serial, columns.number <= up_to)
+        return connection.scalar(query.limit(1)) is not None
 
 
 def lacking(source: dict[str, datetime], copy: dict[str, datetime]) -> list[str]:
@@ -112,11 +139,7 @@ class FetchedPublications(StoredPublications):
         published = provider.get("/v1/trustee/publications", Published)
         for digest in lacking(published.programmes, self.approved()):
             self.accept_approval(provider.get(f"/v1/trustee/programmes/{quote(digest, safe='')}", Signed))
-        while (known := self.last_revocation()) < published.revocations:
-            for signed in provider.get("/v1/trustee/revocations", RevocationLists, {"after": known}).lists:
-                self.accept_revocations(signed)
-            if self.last_revocation() == known:
-                break
+        self.fetch_revocations(provider, published.revocations)
 
     def accept_approval(self, signed: Signed) -> None:
         approval = self._trust.verify(signed, Approval, Role.AUTHORITY)
@@ -128,14 +151,3 @@ class FetchedPublications(StoredPublications):
                 connection.execute(delete(self._approvals).where(this))
                 row = {"digest": approval.digest, "approved_at": approval.approved_at, "approval": signed}
                 connection.execute(insert(self._approvals), row)
-
-    def accept_revocations(self, signed: Signed) -> None:
-        listed = self._trust.verify(signed, Revocations, Role.TRUSTEE)
-        with self._database.write() as connection:
-            known = self._last_revocation(connection)
-            if listed.after > known:
-                raise VerificationError(
-                    "The provider has left out some of the authority's revocations. Tell the authority."
-                )
-            if new := {entry.number: dict(entry) for entry in listed.entries if entry.number > known}:
-                connection.execute(insert(self._revocations), list(new.values()))

@@ -24,8 +24,14 @@ class Trustee:
     ledger: Database
     publications: Publications
     clock: Clock
-    name: Callable[[], str]
+    given_name: Callable[[], str | None]
     """Asked each time, so that a new name needs no restart."""
+    default_name: str
+
+    def name(self) -> str:
+        """A worker whose folder gives none keeps the panel's, so that it does not undo another's."""
+        names = self.panels.names()
+        return self.given_name() or (names[self.seat] if names else self.default_name)
 
     @property
     def seat(self) -> Seat:

@@ -17,7 +17,7 @@ from peerveil.provider.console.turnout import estimate_turnout, risk
 from peerveil.provider.scheduler import run_due
 from peerveil.provider.store.members import request_criteria
 from peerveil.spreadsheets.writing import xlsx_chunks
-from peerveil.transport.operator_api import PeriodStatus, Status
+from peerveil.transport.operator_api import PanelStatus, PeriodStatus, Status
 from peerveil.transport.tasks_api import TaskStatus
 from peerveil.web import downloads
 from peerveil.web.previews import Previews
@@ -274,7 +274,9 @@ def test_the_next_step(calendar, joined, latest, title):
         deadline = now + timedelta(days=days_left)
         periods.append(PeriodStatus.model_construct(name=name, state=state, deadline=deadline))
     programme = harness.programme(calendar=harness.PROGRAMME["calendar"] | calendar)
-    status = Status.model_construct(members=40, joined=joined, periods=periods)
+    status = Status.model_construct(
+        members=40, joined=joined, periods=periods, panel=PanelStatus.model_construct(missing=())
+    )
     assert next_step(status, programme, submitted, now).title == title
 
 

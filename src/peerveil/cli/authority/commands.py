@@ -8,7 +8,7 @@ import typer
 
 from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import OrganisationName, reads_table
 from peerveil.cli.output import confirm, printable, say, say_table
 from peerveil.errors import InputError, PeerveilError, StateError
 
@@ -39,16 +39,20 @@ def init(
     provider_url: Annotated[
         str, typer.Option(help="Where they reach the provider.")
     ] = "http://127.0.0.1:8400",
+    name: OrganisationName = None,
     folder: Folder = FOLDER,
     database: Database = None,
 ) -> None:
     """Make the root key, and the provider's invitation."""
-    from peerveil.authority.folder import Authority
+    from peerveil.authority.folder import LAYOUT, Authority
     from peerveil.authority.invitations import invite_provider
     from peerveil.files import write_private
     from peerveil.identity.certificates import fingerprint
+    from peerveil.storage.names import tidy_name, write_name
 
+    name = tidy_name(name)
     authority = Authority.create(folder, url, provider_url, database)
+    write_name(LAYOUT, folder, name)
     path = folder / "provider-invitation.txt"
     write_private(path, f"{invite_provider(authority)}\n".encode())
     say(
@@ -159,6 +163,10 @@ def invite(
     provider: Annotated[
         bool, typer.Option("--provider", help="Invite a provider that has lost its key.")
     ] = False,
+    trustee: Annotated[
+        bool,
+        typer.Option("--trustee", help="Invite the second trustee, named by --name, and print the link."),
+    ] = False,
     folder: Folder = FOLDER,
     database: Database = None,
 ) -> None:
@@ -185,8 +193,10 @@ def invite(
         if not letters:
             raise StateError(f"{name} has joined before, or is revoked. Use `peerveil authority reissue`.")
 
-    if [member_list is not None, bool(name), provider].count(True) != 1:
-        raise InputError("Say whom to invite: a member list, or --name for one company, or --provider.")
+    if [member_list is not None, bool(name) or trustee, provider].count(True) != 1:
+        raise InputError(
+            "Say whom to invite: a member list, --name for one company, --trustee or --provider."
+        )
     authority = open_authority(folder, database)
     if member_list:
         listed = read_member_list(member_list, options=options)
@@ -197,6 +207,8 @@ def invite(
                 f"Left out {skipped:,} that "
                 + ("have joined or are revoked." if again else "were invited before; see --again.")
             )
+    elif trustee:
+        say(invitations.invite_trustee(authority, name))
     elif name:
         company = Company(company_id or name, name, contact, {})
         letters = invitations.invite(authority, [company], again=True, deliver=insist)
@@ -221,6 +233,22 @@ def reissue(
     say(invitations.reissue(authority, company, stolen).link)
     if stolen:
         _pass_on(authority)
+
+
+@commands.command()
+def reissue_trustee(
+    stolen: Annotated[bool, typer.Option("--stolen", help="Replace a key that is still there.")] = False,
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Give the authority's own trustee a new key, if no backup has the lost one."""
+    from peerveil.authority.folder import SIGNER, Authority
+    from peerveil.authority.trustee import reissue_trustee
+
+    authority = Authority(folder, database, key=SIGNER)
+    reissue_trustee(authority, stolen)
+    say("The trustee has a new key. Start it again, and all three sign a new panel. Then make a backup.")
+    _pass_on(authority)
 
 
 @commands.command()

@@ -1,20 +1,23 @@
 """`peerveil authority status`."""
 
 from peerveil.cli.authority.commands import FOLDER, Database, Folder, commands, open_authority
-from peerveil.cli.output import say
+from peerveil.cli.output import AsJson, say, say_json
 
 
 @commands.command()
-def status(folder: Folder = FOLDER, database: Database = None) -> None:
-    """Show the platform's addresses, and the fingerprints that others compare."""
-    from peerveil.identity.certificates import fingerprint
-    from peerveil.member_pages.page import FILE_NAME, page_sha256
+def status(folder: Folder = FOLDER, database: Database = None, as_json: AsJson = False) -> None:
+    """Show the platform's addresses, the panel, and the fingerprints that others compare."""
+    from peerveil.authority.status import status_of
+    from peerveil.member_pages.page import FILE_NAME
 
-    credentials = open_authority(folder, database).trustee
-    say(
-        f"Authority: {credentials.authority}",
-        f"Provider:  {credentials.provider}",
-        f"Root:      {fingerprint(credentials.root)}",
-        f"Page:      SHA-256 {page_sha256()}",
-        f"Members get that page at {credentials.authority}/{FILE_NAME}.",
+    now = status_of(open_authority(folder, database))
+    if as_json:
+        return say_json(now)
+    return say(
+        f"Authority: {now.authority}",
+        f"Provider:  {now.provider}",
+        f"Panel:     {'; '.join(now.panel) or 'not complete'}",
+        f"Root:      {now.root_fingerprint}",
+        f"Page:      SHA-256 {now.page_sha256}",
+        f"Members get that page at {now.authority}/{FILE_NAME}.",
     )

@@ -7,11 +7,13 @@ import typer
 
 from peerveil.cli import serving
 from peerveil.cli.app import command_group
+from peerveil.cli.options import OrganisationName
 from peerveil.cli.output import AsJson, say, say_json, say_table
 from peerveil.clock import show_moment
 
 if TYPE_CHECKING:
     from peerveil.provider.client.operator import Operator
+    from peerveil.transport.operator_api import PanelStatus
 
 commands = command_group("Run the platform: members, groups, periods and releases.")
 
@@ -28,11 +30,14 @@ Database = Annotated[
 
 
 @commands.command()
-def init(folder: Folder = FOLDER, database: Database = None) -> None:
+def init(name: OrganisationName = None, folder: Folder = FOLDER, database: Database = None) -> None:
     """Make the database, a starter programme and the operator's credential."""
-    from peerveil.provider.folder import PROGRAMME, create_folder
+    from peerveil.provider.folder import LAYOUT, PROGRAMME, create_folder
+    from peerveil.storage.names import tidy_name, write_name
 
+    name = tidy_name(name)
     create_folder(folder, database)
+    write_name(LAYOUT, folder, name)
     say(
         f"Made a provider in {folder}.",
         f"Next: edit {folder / PROGRAMME}, and run `peerveil provider join` with the authority's invitation.",
@@ -98,9 +103,9 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
         f"Programme: {now.programme_name or 'none approved yet'}",
         f"Members:   {now.members:,}, of whom {now.joined:,} joined",
         f"Groups:    {now.groups:,}",
-        f"Trustee:   {'last seen ' + show_moment(now.trustee_seen) if now.trustee_seen else 'never seen'}",
         f"Page:      SHA-256 {now.page_sha256}",
     )
+    _say_panel(now.panel)
     if now.changes_requested:
         say(
             f"{now.changes_requested:,} changes of criteria await you: "
@@ -123,6 +128,31 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
             right=["Submitted", "Releases"],
         )
     return None
+
+
+@commands.command()
+def confirm_trustee(
+    fingerprint: Annotated[
+        list[str], typer.Argument(metavar="FINGERPRINT", help="From the trustee itself, not the authority.")
+    ],
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for all three to sign the panel.")
+    ] = 0,
+    folder: Folder = FOLDER,
+) -> None:
+    """Seat the invited trustee, or between periods replace it."""
+    operator = open_operator(folder)
+    say(f"Confirmed {operator.confirm_trustee(' '.join(fingerprint)).name} as the invited trustee.")
+    _say_panel(operator.await_panel(wait))
+
+
+def _say_panel(panel: "PanelStatus") -> None:
+    if panel.needed:
+        say(
+            f"Panel:     {f'number {panel.number}' if panel.number else 'not complete'}",
+            *(f"  {seat.title.capitalize()}: {seat.in_words}" for seat in panel.seats),
+            *panel.missing,
+        )
 
 
 @commands.command()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from peerveil.transport.operator_api import PeriodStatus
 
 _DEADLINE_HELP = "A day, which lasts to its end in UTC, or a moment such as 2027-01-31T17:00+01:00."
-_KEY_WAIT = 10
+_PANEL_WAIT, _KEY_WAIT = 20, 10
 
 
 @commands.command("open")
@@ -34,6 +34,7 @@ def open_period(
 
     operator, path = open_operator(folder), folder / PROGRAMME
     expected = load_programme(path).digest if path.exists() else None
+    operator.await_panel(_PANEL_WAIT)  # a trustee that has just been confirmed is about to sign
     opened = operator.open(period, parse_deadline(deadline) if deadline else None, expected)
     _say_state(operator.wait(opened.name, lambda status: not status.notes, _KEY_WAIT))
     if (end := Period.parse(opened.name).end) > system_clock().date():

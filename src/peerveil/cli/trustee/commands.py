@@ -7,6 +7,8 @@ import typer
 
 from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
+from peerveil.cli.options import Archive, OrganisationName
+from peerveil.cli.output import BACKUP_WRITTEN, AsJson, say, say_json
 
 if TYPE_CHECKING:
     from peerveil.trustee.folder import InvitedTrustee
@@ -26,6 +28,21 @@ Database = Annotated[
 
 
 @commands.command()
+def join(
+    link: Annotated[str, typer.Argument(help="The invitation from the authority.")],
+    name: OrganisationName = None,
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Make the trustee's key and ledger, and get its certificate from the authority."""
+    from peerveil.trustee.folder import InvitedTrustee
+
+    invited = InvitedTrustee.join(link, folder, database, name)
+    say(f"Joined. The key and the ledger are in {folder}.")
+    _say_status(invited)
+
+
+@commands.command()
 def run(
     folder: Folder = FOLDER,
     database: Database = None,
@@ -42,6 +59,44 @@ def run(
 def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Database = None) -> None:
     """Go on after a failed check, once its cause is known."""
     working.resume(_open(folder, database).trustee, period)
+
+
+@commands.command()
+def status(folder: Folder = FOLDER, database: Database = None, as_json: AsJson = False) -> None:
+    """Show the fingerprint for the operator, the panel, and what is awaited."""
+    _say_status(_open(folder, database), as_json)
+
+
+@commands.command("backup")
+def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Write the key and the ledger to one file, without the periods' sealing keys."""
+    say(_open(folder, database).back_up(archive), BACKUP_WRITTEN.format(archive))
+
+
+@commands.command()
+def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
+    """Restore a backup into a new folder. If the ledger survives, use that one instead."""
+    from peerveil.trustee.folder import InvitedTrustee
+
+    say(f"Restored {folder}: {InvitedTrustee.restore(archive, folder, database)}")
+
+
+def _say_status(invited: "InvitedTrustee", as_json: bool = False) -> None:
+    from peerveil.member_pages.page import page_sha256
+    from peerveil.trustee.status import status_of
+
+    now = status_of(invited.trustee, page_sha256())
+    if as_json:
+        return say_json(now)
+    groups = (now.fingerprint[start : start + 4] for start in range(0, len(now.fingerprint), 4))
+    return say(
+        f"Name:        {now.name}",
+        f"Fingerprint: {' '.join(groups)}",
+        f"Provider:    {now.provider}",
+        f"Panel:       {'; '.join(now.panel) or 'not complete'}",
+        f"Page:        SHA-256 {now.page_sha256}",
+        now.next_step,
+    )
 
 
 def _open(folder: Path, database: str | None) -> "InvitedTrustee":

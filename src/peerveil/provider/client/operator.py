@@ -47,6 +47,13 @@ class Operator:
         given = api.Fingerprint(fingerprint=fingerprint)
         return self._client.send("PUT", f"{_BASE}/trustee", given, api.Confirmed)
 
+    def await_panel(self, seconds: float) -> api.PanelStatus:
+        """As soon as no worker's signature is awaited, or when the time is up."""
+        give_up = time.monotonic() + seconds
+        while (panel := self.status().panel).awaits_workers and time.monotonic() < give_up:
+            time.sleep(0.2)
+        return panel
+
     def import_members(self, companies: Sequence[Company]) -> api.ImportResult:
         listed = api.MemberList(members=tuple(map(as_listed, companies)))
         return self._client.send("POST", f"{_BASE}/members", listed, api.ImportResult)

@@ -33,6 +33,13 @@ def next_step(status: Status, programme: Programme | None, submitted: int, now: 
             "Groups are formed from it at once, before anyone joins. The authority needs the same list.",
             (("Upload the member list", link("/members/upload")),),
         )
+    if status.panel.missing:
+        return Step(
+            "Complete the panel",
+            "Three organisations compute together: yours, the authority, and a trustee that the authority "
+            "invites and you confirm.",
+            (("See the panel", link("/panel")),),
+        )
     if running := next((period for period in status.periods if period.state == PeriodState.OPEN), None):
         return _while_open(running, status, status.members - submitted, now)
     if closed := next((period for period in status.periods if period.state == PeriodState.CLOSED), None):

@@ -8,7 +8,14 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import NotFoundError
 from peerveil.policy.figures import FIGURES
 from peerveil.provider.api.guards import provider_of
-from peerveil.provider.console import group_pages, member_pages, period_pages, release_pages, upload_pages
+from peerveil.provider.console import (
+    group_pages,
+    member_pages,
+    panel_pages,
+    period_pages,
+    release_pages,
+    upload_pages,
+)
 from peerveil.provider.console.next_step import next_step
 from peerveil.provider.console.turnout import estimate_turnout
 from peerveil.provider.status import audit_log, status
@@ -22,6 +29,7 @@ MENU = [
     ("/groups", "Groups"),
     ("/periods", "Periods"),
     ("/programme", "Programme"),
+    ("/panel", "Panel"),
     ("/audit", "Audit log"),
 ]
 router = console_router()
@@ -30,7 +38,7 @@ router = console_router()
 def mount(app: FastAPI) -> None:
     app.state.previews = Previews()
     mount_console(app, __package__, MENU, FIGURES=FIGURES, protocol_of=protocol_of)
-    for pages in (sign_in, member_pages, upload_pages, group_pages, period_pages, release_pages):
+    for pages in (sign_in, member_pages, upload_pages, group_pages, period_pages, release_pages, panel_pages):
         app.include_router(pages.router)
     app.include_router(router)
 

@@ -6,6 +6,7 @@ and the invited trustee that the operator has confirmed.
 
 from dataclasses import dataclass
 from datetime import datetime
+from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, select
 
@@ -14,10 +15,12 @@ from peerveil.errors import StateError
 from peerveil.identity.certificates import Role
 from peerveil.identity.panel import Panel, Party, Seat, verify_panel
 from peerveil.identity.signed import Signed
+from peerveil.provider.folder import LAYOUT
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, trustees
 from peerveil.provider.store.panels import all_panels, current_panel
 from peerveil.states import PeriodState
+from peerveil.storage.names import read_name
 from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.panel_api import SeatState
 
@@ -61,11 +64,19 @@ class Seating:
                 self.chosen[Seat.INVITED_TRUSTEE] = trustee
 
     @property
+    def own_name(self) -> str:
+        """A process whose folder gives none keeps the panel's, so that it does not undo another's."""
+        default = f"The provider at {urlsplit(self._provider.url).hostname}"
+        return read_name(LAYOUT, self._provider.folder) or (
+            self.panel.seats[Seat.PROVIDER].name if self.panel else default
+        )
+
+    @property
     def proposal(self) -> Panel | None:
         """The next panel, if both trustees are chosen and it would differ from the current one."""
         if self.chosen.keys() != _RUN.keys():
             return None
-        own = Party(name=self._provider.name, certificate=self._provider.credentials.certificate)
+        own = Party(name=self.own_name, certificate=self._provider.credentials.certificate)
         first, second = (
             Party(name=self.chosen[seat].name, certificate=self.chosen[seat].certificate) for seat in _RUN
         )
@@ -76,10 +87,18 @@ class Seating:
     @property
     def period_in_the_way(self) -> str | None:
         """A panel changes only between periods. The first may come at any time, for a platform of 0.1.0."""
+        return self._unreleased_period() if self.panel else None
+
+    @property
+    def is_needed(self) -> bool:
+        programme = self._provider.latest_programme(self._connection)
+        return programme is None or protocol_of(programme).has_trustee or bool(self._unreleased_period())
+
+    def _unreleased_period(self) -> str | None:
         unreleased = select(periods.c.name, periods.c.programme).where(
             periods.c.state != PeriodState.RELEASED
         )
-        for name, programme in self._connection.execute(unreleased).all() if self.panel else ():
+        for name, programme in self._connection.execute(unreleased).all():
             if protocol_of(self._provider.programme(self._connection, programme)).has_trustee:
                 return str(name)
         return None

@@ -1,0 +1,48 @@
+"""How things stand, for the people who run the invited trustee."""
+
+from peerveil.errors import PeerveilError
+from peerveil.identity.certificates import fingerprint
+from peerveil.model import Model
+from peerveil.transport.panel_api import SeatState
+from peerveil.trustee.seat import report
+from peerveil.trustee.trustee import Trustee
+
+_NEXT_STEP: dict[SeatState, str] = {
+    "unconfirmed": "Give the fingerprint to the operator yourself, never through the authority, and keep "
+    "`peerveil trustee run` running.",
+    "confirmed": "The operator has confirmed it. The panel is signed once both trustees run: keep "
+    "`peerveil trustee run` running.",
+    "seated": "It has its seat. Keep `peerveil trustee run` running.",
+    "replaced": "It has been replaced on the panel, and has no more work.",
+}
+
+
+class TrusteeStatus(Model):
+    name: str
+    fingerprint: str
+    provider: str
+    state: SeatState | None
+    """By the provider's word, if it could be asked."""
+    panel: tuple[str, ...]
+    """The names on the last complete panel that this trustee has signed."""
+    page_sha256: str
+    next_step: str
+
+
+def status_of(trustee: Trustee, page_sha256: str) -> TrusteeStatus:
+    """The fingerprint needs no provider."""
+    state: SeatState | None
+    try:
+        state = report(trustee).state
+        next_step = _NEXT_STEP[state]
+    except PeerveilError as error:
+        state, next_step = None, f"The provider could not be asked. {error}"
+    return TrusteeStatus(
+        name=trustee.name(),
+        fingerprint=fingerprint(trustee.credentials.certificate),
+        provider=trustee.credentials.provider,
+        state=state,
+        panel=trustee.panels.names(),
+        page_sha256=page_sha256,
+        next_step=next_step,
+    )
