@@ -20,8 +20,7 @@ def real_data():
     return folder
 
 
-@pytest.fixture
-def postgresql():
+def new_postgresql():
     """The URL of a new, empty database."""
     if not (server := os.environ.get("PEERVEIL_TEST_POSTGRESQL")):
         pytest.skip("no PostgreSQL server; set PEERVEIL_TEST_POSTGRESQL to the URL of one")
@@ -32,6 +31,10 @@ def postgresql():
         connection.execute(f"CREATE DATABASE {name}")
         yield urlsplit(server)._replace(path=f"/{name}").geturl()
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+postgresql = pytest.fixture(new_postgresql, name="postgresql")
+second_postgresql = pytest.fixture(new_postgresql, name="second_postgresql")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 
 from peerveil.benchmarking.release import Release
 from peerveil.cli.main import app
-from peerveil.demo.platform import LocalPlatform, free_addresses
+from peerveil.demo.platform import TRUSTEES, LocalPlatform, free_addresses
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
 from peerveil.transport.client import pool
@@ -74,8 +74,8 @@ def nginx(folder, public, first, second):
             process.kill()
 
 
-def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_when_one_of_each_is_killed(
-    postgresql, tmp_path, set_network
+def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_one_of_each_is_killed(
+    postgresql, second_postgresql, tmp_path, set_network
 ):
     public, *ports = free_ports(3)
     set_network(SSL_CERT_FILE=tls_files(tmp_path, "localhost")[0])
@@ -83,13 +83,19 @@ def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_whe
     with (
         nginx(tmp_path, public, *ports),
         LocalPlatform(
-            tmp_path, programme, postgresql, ["--port", ports[0]], f"https://localhost:{public}"
+            tmp_path,
+            programme,
+            postgresql,
+            ["--port", ports[0]],
+            f"https://localhost:{public}",
+            second_postgresql,
         ) as platform,
     ):
         platform.start("provider 2", "provider", "serve", "--port", ports[1])
-        kill(platform.processes.pop("trustee"))
-        for name in ("worker 1", "worker 2"):
-            platform.start(name, "authority", "trustee", "--interval", "0.05", "--batch", "1")
+        for name, command in TRUSTEES.items():
+            kill(platform.processes.pop(name))
+            for number in (1, 2):
+                platform.start(f"{name} {number}", *command, "--interval", "0.05", "--batch", "1")
         members, provider = enrol(platform, **sectors), Provider(tmp_path / "provider", postgresql)
         open_period(platform)
         for number, member in enumerate(members):
@@ -104,7 +110,7 @@ def test_two_providers_and_two_workers_behind_nginx_release_each_roster_once_whe
                 ).all()
 
         eventually(lambda: len(leases()) == 2)
-        for name in ("provider", "worker 1"):
+        for name in ("provider", "trustee 1", "invited trustee 1"):
             kill(platform.processes.pop(name))
         platform.await_period("2025-Q1", lambda status: status.state == "released")
 
@@ -172,7 +178,7 @@ def test_agent_and_trustee_reach_a_tls_provider_through_an_https_proxy_and_all_s
     assert {name: process.returncode for name, process in platform.processes.items()} == dict.fromkeys(
         platform.processes, 0
     )
-    for log in ("provider.log", "authority.log", "trustee.log"):
+    for log in ("provider.log", "authority.log", "trustee.log", "invited trustee.log"):
         logged = [json.loads(line) for line in (tmp_path / log).read_text().splitlines()]
         assert {tuple(entry) for entry in logged} == {("time", "level", "source", "message")}
 

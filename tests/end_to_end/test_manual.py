@@ -48,6 +48,7 @@ def test_the_walk_through_reaches_a_report(tmp_path):
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
     assert re.search(r"Operating margin +% +15 +3\.5 +5\.0 +8\.5 +12\.0", (tmp_path / "log").read_text())
+    assert "The invited trustee: Example University, last seen" in (tmp_path / "log").read_text()
     report = (tmp_path / "report-2026-Q4.html").read_text()
     assert all(text in report for text in ("Company 3", "3.5", "8.5", "fewer than 10 members answered"))
     assert "All members,Operating margin,15,8.5," in (tmp_path / "statistics.csv").read_text()

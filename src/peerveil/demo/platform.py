@@ -44,9 +44,14 @@ class LocalPlatform:
         database: str | None = None,
         provider_options: Sequence[str] = (),
         url: str | None = None,
+        trustee_database: str | None = None,
     ) -> None:
-        """`url` is the provider's public address, for one behind a proxy."""
-        self.folder, self._programme, self._database = folder, programme, database
+        """`url` is the provider's public address, for one behind a proxy.
+
+        The provider and the authority share `database`. Two ledgers cannot, hence `trustee_database`.
+        """
+        self.folder, self._programme = folder, programme
+        self._databases = {"provider": database, "authority": database, "trustee": trustee_database}
         self._provider_options = provider_options
         self._authority_url, free_url = free_addresses(2)
         self.url = url or free_url
@@ -54,11 +59,11 @@ class LocalPlatform:
 
     def __enter__(self) -> Self:
         self.authority = Authority.create(
-            self.folder / "authority", self._authority_url, self.url, self._database
+            self.folder / "authority", self._authority_url, self.url, self._databases["authority"]
         )
         try:
             self.start("authority", "authority", "serve")
-            provider_folder.create_folder(self.folder / "provider", self._database)
+            provider_folder.create_folder(self.folder / "provider", self._databases["provider"])
             write_private(
                 self.folder / "provider" / provider_folder.PROGRAMME, programme_toml(self._programme).encode()
             )
@@ -78,7 +83,9 @@ class LocalPlatform:
 
     def _form_panel(self) -> None:
         link = invite_trustee(self.authority, "Example University")
-        with closing(InvitedTrustee.join(link, self.folder / "trustee")) as invited:
+        with closing(
+            InvitedTrustee.join(link, self.folder / "trustee", self._databases["trustee"])
+        ) as invited:
             report(invited.trustee)
         for name, command in TRUSTEES.items():
             self.start(name, *command, "--interval", "0.1")
@@ -100,8 +107,8 @@ class LocalPlatform:
     def start(self, name: str, role: str, *arguments: str) -> None:
         # Settings meant for a real platform on this machine must not reach this one.
         settings = {key: value for key, value in os.environ.items() if not key.startswith("PEERVEIL_")}
-        if self._database and role != "trustee":  # two ledgers cannot share a database
-            settings[f"PEERVEIL_{role.upper()}_DATABASE"] = self._database
+        if database := self._databases.get(role):
+            settings[f"PEERVEIL_{role.upper()}_DATABASE"] = database
         command = [sys.executable, "-m", "peerveil", role, *arguments, "--folder", str(self.folder / role)]
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(  # noqa: S603
