@@ -35,7 +35,7 @@ class Run:
         """The first `changed` members say that their answers have changed."""
         self.programme, self.members, self.attempt = programme, certified(len(answers)), 1
         self.participants = [
-            Participant.begin(member, programme, "2025-Q1", own, own if place < changed else ())
+            Participant.begin(member, programme, "2025-Q1", own, own if place < changed else (), RETAIL)
             for place, (member, own) in enumerate(zip(self.members, answers, strict=True))
         ]
         self.advertisements = [participant.advertisement() for participant in self.participants]

@@ -190,7 +190,7 @@ class Member:
                 draft.changed,
                 sequence,
             ),
-            Offer: lambda: self._offer(draft, sequence, prepared.period.history),
+            Offer: lambda: self._offer(prepared, sequence),
         }
         submission = uploads[protocol_of(draft.programme).upload]()
         signed = self.credentials.sign(submission)
@@ -281,9 +281,10 @@ class Member:
             raise StateError(f"{view.name} is waiting for the trustees' keys. Try again in a few minutes.")
         return verify_keys(self.credentials.trust, view.keys, view.programme, view.name)
 
-    def _offer(self, draft: Draft, sequence: int, history: Iterable[PastSubmission]) -> Offer:
-        self._check_programme_holds(draft.programme, draft.period, history)
-        return self.runs.offer(draft, sequence, self.profile().group)
+    def _offer(self, prepared: PreparedSubmission, sequence: int) -> Offer:
+        draft = prepared.draft
+        self._check_programme_holds(draft.programme, draft.period, prepared.period.history)
+        return self.runs.offer(draft, sequence, prepared.group)
 
     def _check_programme_holds(
         self, programme: Programme, period: str, history: Iterable[PastSubmission]

@@ -1,12 +1,11 @@
 """A member's part in runs, kept on disk so that it survives being killed at any point."""
 
-import logging
 from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Literal
 
 from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
-from peerveil.benchmarking.members.participant import LedgerLine, Participant, Progress, check_begun
+from peerveil.benchmarking.members.participant import LedgerLine, Participant, Progress
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.benchmarking.submission import encrypt_own_copy
 from peerveil.clock import Clock
@@ -21,7 +20,6 @@ from peerveil.programme.programme import Programme
 from peerveil.programme.record import pack
 
 _SUPERSEDED = ".superseded"
-_log = logging.getLogger("peerveil.agent")
 
 
 class _Ledger(Model):
@@ -46,7 +44,7 @@ class Runs:
 
     def offer(self, draft: Draft, sequence: int, group: GroupName) -> Offer:
         """Each offer keeps its own keys: if a correction is lost, the run goes on with the one before."""
-        check_begun(draft.period, self._clock())
+        draft.programme.calendar.begun_period(draft.period, self._clock().date())
         self._refuse_second_run(draft.period)
         programme = draft.programme
         participant = Participant.begin(
@@ -85,14 +83,6 @@ class Runs:
         self._path(period, offer).unlink(missing_ok=True)  # its keys are for this run alone
         if task.round is Round.UNMASK and (line := progress.ledger_line()):
             self._enter(line.model_copy(update={"at": now}))
-        if task.round is Round.SHARE and progress.group and progress.group not in task.groups:
-            _log.warning(
-                "You submitted for %s in the group “%s”, and the provider now counts you in “%s”. "
-                "If that does not describe your company, tell the authority.",
-                period,
-                progress.group.label,
-                " + ".join(group.label for group in task.groups),
-            )
         self._under_way[period] = participant
         return Reply(attempt=task.attempt, round=task.round, body=body)
 

@@ -198,7 +198,7 @@ submissions = Table(
     Column("left_out", ReasonCode),
     Column("roster", ForeignKey("rosters.id"), index=True),
     required("own_copy", LargeBinary),
-    Column("signed_group", Integer),  # under a panel
+    Column("signed_group", Integer),  # none from 0.1.0
     Column("signed_label", String),
 )
 sealed_shares = Table(  # apart from `submissions`, since they are large and are erased at the release

@@ -11,12 +11,13 @@ from support.members_in_memory import NOW, RETAIL, Run
 from peerveil.benchmarking.members.messages import Advertisement, Round, Task
 from peerveil.benchmarking.members.participant import Participant, Progress
 from peerveil.benchmarking.release import GroupName
-from peerveil.errors import ProtocolError, RefusedError
+from peerveil.errors import InputError, ProtocolError, RefusedError
 from peerveil.identity.certificates import MEMBER_LIFETIME
 from peerveil.mpc import consistency
 from peerveil.mpc.secure_sum import deliver, threshold
 
 PROGRAMME = harness.programme(protocol="members", policy={})
+FREIGHT = GroupName(id=2, label="Freight")
 NOT_ABORTED = "too few of that roster have aborted it"
 
 
@@ -72,7 +73,10 @@ def test_a_restart_with_fewer_members_needs_aborts_from_a_threshold_of_the_old_r
     run = masked_run(24)
     run.restart(range(17))
     with pytest.raises(RefusedError, match=NOT_ABORTED):
-        ask(run.participants[0], run.task(Round.SHARE, roster=tuple(run.advertisements[:16])))
+        ask(
+            run.participants[0],
+            run.task(Round.SHARE, roster=tuple(run.advertisements[:16]), groups=(RETAIL,)),
+        )
     assert run.finish()["Margin"].exact["mean"] == mean_of(range(17))
 
 
@@ -105,7 +109,7 @@ def test_a_member_moved_to_another_roster_after_masking_counts_no_aborts_from_it
 def test_an_abort_of_another_offer_does_not_count():
     run = masked_run(15)
     for place in range(1, 15):
-        run.participants[place] = Participant.begin(run.members[place], PROGRAMME, "2025-Q1", {}, ())
+        run.participants[place] = Participant.begin(run.members[place], PROGRAMME, "2025-Q1", {}, (), RETAIL)
     run.restart(range(15))
     with pytest.raises(RefusedError, match=NOT_ABORTED):
         ask(run.participants[0], run.share_task())
@@ -172,12 +176,32 @@ def test_split_views_of_who_shared_open_nothing():
         consistency.unlock(replies, range(13), 11)
 
 
-@pytest.mark.parametrize("split", ["roster", "groups"])
-def test_split_views_of_the_roster_or_its_name_stop_before_anything_is_masked(split):
+@pytest.mark.parametrize(
+    "groups", [(), (FREIGHT,), (RETAIL, FREIGHT), (GroupName(id=RETAIL.id, label="Freight"),)]
+)
+def test_one_sectors_members_are_not_summed_under_anothers_name(groups):
+    run = plain_run(15)
+    with pytest.raises(RefusedError, match="under other groups than its members submitted in"):
+        ask(run.participants[0], run.share_task().model_copy(update={"groups": groups}))
+
+
+@pytest.mark.parametrize("group", [FREIGHT, None])
+def test_a_name_must_cover_everyone_who_signed_a_group(group):
+    run = plain_run(15)
+    run.advertisements[14] = Participant.begin(
+        run.members[14], PROGRAMME, "2025-Q1", {}, (), group
+    ).advertisement()
+    with pytest.raises(RefusedError, match="under other groups"):
+        ask(run.participants[0], run.share_task().model_copy(update={"groups": (FREIGHT,)}))
+    assert ask(run.participants[0], run.share_task().model_copy(update={"groups": (RETAIL, FREIGHT)}))
+
+
+def test_split_views_of_the_roster_stop_before_anything_is_masked():
     run = plain_run(16)
     run.share(absent={0})
-    other = {"roster": tuple(run.advertisements[:15]), "groups": (GroupName(id=RETAIL.id, label="Freight"),)}
-    own = ask(run.participants[0], run.share_task().model_copy(update={split: other[split]}))
+    own = ask(
+        run.participants[0], run.share_task().model_copy(update={"roster": tuple(run.advertisements[:15])})
+    )
     run.envelopes = {0: own} | {place: run.envelopes[place] for place in range(1, 15)}
     for place in (0, 1):
         with pytest.raises(ProtocolError, match="envelope does not open"):
@@ -187,7 +211,7 @@ def test_split_views_of_the_roster_or_its_name_stop_before_anything_is_masked(sp
 def test_a_member_put_in_two_rosters_shares_with_one():
     run = plain_run(29)
     first, second = (
-        run.task(Round.SHARE, roster=tuple(half))
+        run.task(Round.SHARE, roster=tuple(half), groups=(RETAIL,))
         for half in (run.advertisements[:15], run.advertisements[14:])
     )
     ask(run.participants[14], first)
@@ -207,6 +231,6 @@ def test_a_roster_with_a_revoked_or_expired_member_is_refused():
 
 def test_no_round_is_answered_before_the_period_has_begun():
     run = plain_run(15)
-    with pytest.raises(RefusedError, match="2025-Q1 begins on 2025-01-01"):
+    with pytest.raises(InputError, match="2025-Q1 begins on 2025-01-01"):
         ask(run.participants[0], run.share_task(), NOW - timedelta(days=91))
     assert ask(run.participants[0], run.share_task(), NOW - timedelta(days=90))

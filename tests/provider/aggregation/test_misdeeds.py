@@ -12,11 +12,11 @@ from peerveil.authority.publications import approve, publish
 from peerveil.authority.schema import approvals
 from peerveil.benchmarking.members.messages import Advertisement, Offer, Round, Task
 from peerveil.benchmarking.release import GroupName
-from peerveil.errors import RefusedError
+from peerveil.errors import InputError, RefusedError
 from peerveil.labels import context
 from peerveil.member.member import Member
 from peerveil.provider.scheduler import run_due
-from peerveil.provider.schema import periods, rosters, runs, sealed_shares
+from peerveil.provider.schema import periods, sealed_shares
 from peerveil.transport.tasks_api import TaskStatus
 
 FREIGHT = GroupName(id=1, label="Freight")
@@ -105,7 +105,7 @@ def test_the_provider_opens_2090_q1(make_platform):
     platform.open()
     with platform.provider.database.write() as connection:
         connection.execute(update(periods).values(name="2090-Q1"))
-    with pytest.raises(RefusedError, match="2090-Q1 begins on 2090-01-01"):
+    with pytest.raises(InputError, match="2090-Q1 begins on 2090-01-01"):
         member.submit(harness.answers_of(0))
 
 
@@ -127,24 +127,38 @@ def test_the_provider_hides_a_revocation(make_platform):
     assert member.report().entries[0].release.members == 15
 
 
-def test_the_provider_releases_one_sectors_members_under_anothers_name(make_platform, caplog):
+def test_the_provider_releases_one_sectors_members_under_anothers_name(make_platform):
     platform = offered(make_platform)
     close(platform)
-    with platform.provider.database.write() as connection:
-        task = Task.from_json(connection.scalar(select(runs.c.advertisements)))
-        renamed = task.model_copy(update={"groups": (FREIGHT,)})
-        connection.execute(update(runs).values(advertisements=renamed.to_json()))
-        connection.execute(update(rosters).values(groups=renamed.groups))
-    play_rounds(platform.members)
-    assert caplog.text.count("in the group “All members”, and the provider now counts you in “Freight”") == 15
-
     helper, not_asked = platform.members[0], platform.members[-1]
-    assert helper.report().entries[0].release.name == "Freight"
-    for change in ({"groups": task.groups}, {"groups": renamed.groups, "roster": "0" * 64}):
+    status = status_of(helper)
+    with pytest.raises(RefusedError, match="under other groups than its members submitted in"):
+        helper.runs.answer(status.task.model_copy(update={"groups": (FREIGHT,)}), status.offer)
+
+    play_rounds(platform.members)
+    assert helper.report().entries[0].release.name == "All members"
+    for change in ({"groups": (FREIGHT,)}, {"groups": status.task.groups, "roster": "0" * 64}):
         sign_again(platform, "2025-Q1", **change)
         for member in (helper, not_asked):
             with pytest.raises(RefusedError, match="another name or roster than the run"):
                 member.report()
+
+
+def test_groups_that_change_while_the_period_is_open_are_released_as_they_were_signed(make_platform):
+    platform = offered(make_platform)
+    [newcomer] = platform.enrol(Retail=1)
+    platform.invite(Freight=15)
+    assert newcomer.profile().group.label == "Retail"
+    platform.submit([newcomer])
+    close(platform)
+    play_rounds(platform.members)
+    for member in (platform.members[0], newcomer):
+        [entry] = member.report().entries
+        assert (entry.release.name, entry.release.members, entry.counted) == (
+            "All members + Retail",
+            16,
+            True,
+        )
 
 
 def test_the_provider_goes_back_to_a_superseded_offer(make_platform):

@@ -31,6 +31,8 @@ class Advertisement(Document, kind="advertisement"):
     answered: bytes
     """A bit for each KPI, the first in the lowest bit of the first byte."""
     changed: bytes
+    group: GroupName | None = Field(default=None, exclude_if=lambda group: group is None)
+    """As it was shown to the member. 0.1.0 signed none."""
     aborted: tuple[PublicKey, ...] = Field(default=(), exclude_if=lambda keys: not keys)
     """The member's mask keys of earlier attempts. It has not helped to unmask those, and now cannot."""
 
@@ -39,6 +41,10 @@ class Offer(Upload, kind="offer"):
     """The first round, while the period is open. Peers see the advertisement alone."""
 
     advertisement: Signed
+
+    @property
+    def signed_group(self) -> GroupName | None:
+        return Advertisement.from_json(self.advertisement.body).group
 
 
 class Task(Model):

@@ -8,7 +8,13 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.members.messages import ADVERTISEMENT_VERSION, Advertisement, Round, Task
-from peerveil.benchmarking.members.roster import Roster, bitmap, check_advertisement, is_aborted
+from peerveil.benchmarking.members.roster import (
+    Roster,
+    bitmap,
+    check_advertisement,
+    is_aborted,
+    signed_groups,
+)
 from peerveil.benchmarking.release import GroupName, roster_digest
 from peerveil.errors import RefusedError
 from peerveil.identity.credentials import Credentials
@@ -66,14 +72,6 @@ class Progress(Model):
         return LedgerLine(period=self.period, at=self.masked_at, roster=roster, groups=task.groups)
 
 
-def check_begun(period: str, now: datetime) -> None:
-    if now.date() < (start := Period.parse(period).start):
-        raise RefusedError(
-            f"{period} begins on {start}, and takes no answers before then. "
-            "Check this machine's clock, and tell the operator."
-        )
-
-
 class Participant:
     def __init__(self, member: Credentials, programme: Programme, progress: Progress) -> None:
         self._member, self._programme, self.progress = member, programme, progress
@@ -111,6 +109,7 @@ class Participant:
             mask_key=progress.secrets.public.mask,
             answered=bitmap(kpis, progress.answers),
             changed=bitmap(kpis, progress.changed),
+            group=progress.group,
             aborted=progress.aborted,
         )
         return self._member.sign(advertisement)
@@ -125,8 +124,9 @@ class Participant:
         3. Rounds come in order. A new attempt gets fresh keys, and none follows this member's unmasking.
         4. The roster is large enough, and holds certified members of this attempt, each once.
         5. None of them is revoked or has expired.
-        6. If this member has masked in an earlier attempt, a threshold of that roster have aborted it.
-        7. Every summed KPI still meets the policy among the survivors.
+        6. The release is to be named for the groups that they signed, and no others.
+        7. If this member has masked in an earlier attempt, a threshold of that roster have aborted it.
+        8. Every summed KPI still meets the policy among the survivors.
         """
         progress = self.progress
         same_attempt = (task.period, task.attempt) == (progress.period, progress.attempt)
@@ -134,7 +134,7 @@ class Participant:
             if task != progress.tasks[task.round]:
                 raise RefusedError(f"The provider asks for round {task.round} again, with other content.")
             return progress.replies[task.round]
-        check_begun(progress.period, now)  # 2
+        self._programme.calendar.begun_period(progress.period, now.date())  # 2
         self._check_ledger(ledger, now)
         if task.round is Round.ADVERTISE and task.attempt > progress.attempt:  # 3
             self._abort(task.attempt)
@@ -181,7 +181,13 @@ class Participant:
             raise RefusedError("The roster holds one member twice.")
         if any(holder.serial in revoked or now > holder.expires for holder in holders):  # 5
             raise RefusedError("The roster holds a member whose certificate is revoked or has expired.")
-        if progress.masked_in and not is_aborted(trust, progress.masked_in, task.roster):  # 6
+        signed_for, named = signed_groups(task.roster), {*task.groups}
+        if not (signed_for - {None} <= named if None in signed_for else signed_for == named):  # 6
+            raise RefusedError(
+                "The provider would release this roster under other groups than its members submitted in. "
+                "Tell the authority."
+            )
+        if progress.masked_in and not is_aborted(trust, progress.masked_in, task.roster):  # 7
             raise RefusedError(
                 "This member's masked answers are in an earlier attempt, and too few of that roster have "
                 "aborted it. A second sum could be set against the first."
@@ -205,7 +211,7 @@ class Participant:
             self.progress.tasks[Round.MASK],
         )
         shares = peer.reveal(masked_with.senders, masked_with.envelopes, task.survivors, task.dropped)
-        if fallen := roster.fallen_below_policy(task.survivors):  # 7
+        if fallen := roster.fallen_below_policy(task.survivors):  # 8
             raise RefusedError(
                 f"Drop-outs have left too few answers, or too few changes, to unmask {fallen[0]}."
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from peerveil.benchmarking.members.messages import Advertisement, Task
-from peerveil.benchmarking.release import roster_digest
+from peerveil.benchmarking.release import GroupName, roster_digest
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Role
 from peerveil.identity.signed import Signed, Trust
@@ -41,6 +41,10 @@ def check_advertisement(
     return advertisement
 
 
+def signed_groups(roster: Iterable[Signed]) -> set[GroupName | None]:
+    return {Advertisement.from_json(each.body).group for each in roster}
+
+
 def is_aborted(trust: Trust, old: Sequence[Signed], new: Iterable[Signed]) -> bool:
     """Whether a threshold of the old roster have given up their keys to it. All must have been checked."""
 
@@ -60,7 +64,7 @@ class Roster:
     def __init__(self, programme: Programme, task: Task) -> None:
         """From the task of the second round, whose advertisements must have been checked."""
         read = [Advertisement.from_json(each.body) for each in task.roster]
-        self.programme, self.size = programme, len(read)
+        self.programme, self.size, self.groups = programme, len(read), task.groups
         self.digest = roster_digest(programme.digest, task.period, (each.digest for each in task.roster))
         self.keys = [PublicKeys(each.cipher_key, each.mask_key) for each in read]
         # Members who are told another order of places, or another name, cannot open each other's envelopes.

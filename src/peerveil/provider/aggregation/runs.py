@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, se
 
 from peerveil.benchmarking.members import aggregator as protocol
 from peerveil.benchmarking.members.messages import Offer, Reply, Round, Task
-from peerveil.benchmarking.members.roster import Roster, is_aborted
+from peerveil.benchmarking.members.roster import Roster, is_aborted, signed_groups
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.errors import ProtocolError, StateError
 from peerveil.identity.certificates import Holder
@@ -186,12 +186,13 @@ def _seat(provider: Provider, connection: Connection, run: _Run, advertised: Map
         return
     # By digest, so that a place says nothing about the company.
     order = sorted(advertised, key=lambda member: advertised[member].digest)
+    signed_for = signed_groups(advertised.values())
     task = Task(
         period=run.period,
         attempt=run.attempt,
         round=Round.SHARE,
         roster=tuple(advertised[member] for member in order),
-        groups=run.groups,
+        groups=tuple(group for group in run.groups if {group, None} & signed_for),
     )
     connection.execute(update(runs).where(runs.c.roster == run.roster).values(advertisements=task.to_json()))
     _begin_round(provider, connection, run, task, {member: place for place, member in enumerate(order)})
@@ -254,7 +255,7 @@ def _release(provider: Provider, connection: Connection, run: _Run, revealed: Ma
     release = Release(
         programme=run.programme,
         period=run.period,
-        groups=run.groups,
+        groups=roster.groups or run.groups,  # a run that 0.1.0 began names none
         members=len(counted),
         roster=roster.digest,
         released_at=provider.clock(),

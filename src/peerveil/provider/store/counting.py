@@ -16,6 +16,11 @@ OF_REMOVED = submissions.c.member.in_(
 ) & submissions.c.roster.is_(None)
 COUNTS = submissions.c.member.is_not(None) & submissions.c.left_out.is_(None) & ~OF_REMOVED
 """In an outer join, it is false for a member that has not submitted."""
+GROUP_NAME = (
+    func.coalesce(submissions.c.signed_group, groups.c.id),
+    func.coalesce(submissions.c.signed_label, groups.c.label),
+)
+"""The group that a submission signed, or else its member's present one."""
 
 
 def count(connection: Connection, period: str) -> int:
@@ -30,14 +35,10 @@ def count_by_group(connection: Connection, period: str) -> dict[int, int]:
 
 
 def count_unplaced(connection: Connection, period: str) -> dict[GroupName, int]:
-    """Those in no roster yet, by the group that each signed, or else by its member's present one."""
-    name = (
-        func.coalesce(submissions.c.signed_group, groups.c.id),
-        func.coalesce(submissions.c.signed_label, groups.c.label),
-    )
-    query = select(*name, func.count()).select_from(submissions.join(members).join(groups))
+    """Those in no roster yet, by `GROUP_NAME`."""
+    query = select(*GROUP_NAME, func.count()).select_from(submissions.join(members).join(groups))
     query = query.where(submissions.c.period == period, COUNTS, submissions.c.roster.is_(None))
-    rows = connection.execute(query.group_by(*name).order_by(*name))
+    rows = connection.execute(query.group_by(*GROUP_NAME).order_by(*GROUP_NAME))
     return {GroupName(id=group, label=label): number for group, label, number in rows}
 
 

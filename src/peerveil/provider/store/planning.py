@@ -1,6 +1,6 @@
 """Which groups share a roster.
 
-Under `trustee` a submission stays with the group that its member signed, which may since have been
+A submission stays with the group that its member signed, which may since have been
 renamed, split or merged. Such a group goes with the present one that has most of its members.
 """
 

@@ -14,6 +14,7 @@ from peerveil.identity.signed import Signed
 from peerveil.policy.rules import MAX_ROSTER
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import (
+    groups,
     members,
     periods,
     roster_groups,
@@ -21,7 +22,7 @@ from peerveil.provider.schema import (
     sealed_shares,
     submissions,
 )
-from peerveil.provider.store.counting import COUNTS, OF_REMOVED, REMOVED, count_unplaced
+from peerveil.provider.store.counting import COUNTS, GROUP_NAME, OF_REMOVED, REMOVED, count_unplaced
 from peerveil.provider.store.leases import unleased
 from peerveil.provider.store.periods import (
     PeriodRecord,
@@ -63,19 +64,19 @@ def submissions_in(connection: Connection, roster: int) -> list[Signed]:
 
 
 def form_rosters(provider: Provider, connection: Connection, period: PeriodRecord) -> None:
-    """By the members' present groups, for a protocol in which they sign none."""
+    """For a protocol in which the provider forms them alone."""
     name, least = period.name, provider.programme(connection, period.programme).policy.min_roster
     _leave_out(connection, name, OF_REMOVED, REMOVED)
-    by_group: dict[int, list[str]] = defaultdict(list)
-    valid = select(members.c.group_id, members.c.id).join(submissions)
-    for group, member in connection.execute(valid.where(submissions.c.period == name, COUNTS)):
-        by_group[group].append(member)
+    by_group: dict[GroupName, list[str]] = defaultdict(list)
+    valid = select(*GROUP_NAME, members.c.id).select_from(submissions.join(members).join(groups))
+    for group, label, member in connection.execute(valid.where(submissions.c.period == name, COUNTS)):
+        by_group[GroupName(id=group, label=label)].append(member)
     for merge in plan_merges(provider, connection, name, count_unplaced(connection, name), least):
         if merge.submitted >= least:
             # A thin group whose only neighbour is full may not fit, and then it is what stays out.
-            largest_first = sorted((by_group[group.id] for group in merge.present), key=len, reverse=True)
+            largest_first = sorted((by_group[group] for group in merge.signed), key=len, reverse=True)
             rows = [{"submitter": member} for member in chain(*largest_first)][:MAX_ROSTER]
-            roster = add_roster(connection, name, merge.present, len(rows))
+            roster = add_roster(connection, name, merge.signed, len(rows), merge.present)
             this = (submissions.c.period == name) & (submissions.c.member == bindparam("submitter"))
             connection.execute(update(submissions).where(this).values(roster=roster), rows)
     end_forming(provider, connection, name, Reason.of(Cause.TOO_FEW, least))
