@@ -19,6 +19,7 @@ from peerveil.provider.scheduler import run_due
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done
 from peerveil.trustee.folder import InvitedTrustee
+from peerveil.trustee.period_keys import period_key_for
 from peerveil.trustee.seat import check_proposal, report
 from peerveil.trustee.worker import Worker
 
@@ -178,14 +179,32 @@ def test_a_new_name_gives_a_new_panel_and_a_process_without_one_keeps_it(platfor
     assert sitting(platform) == (2, "New name")
 
 
-def test_a_provider_restored_from_before_a_replacement_gets_the_panel_back(platform, tmp_path):
-    platform.provider.back_up(tmp_path / "provider.zip")
+@pytest.mark.parametrize("moment", ["before the period", "while it was open", "after it"])
+def test_a_provider_restored_from_before_a_replacement_gets_panel_and_releases_back(
+    platform, tmp_path, moment
+):
+    def back_up(now):
+        if now == moment:
+            platform.provider.back_up(tmp_path / "provider.zip")
+
+    platform.enrol(Retail=15)
+    back_up("before the period")
+    platform.open()
+    platform.submit()
+    back_up("while it was open")
+    released = platform.release()
+    back_up("after it")
     platform.seat(platform.join_trustee("Successor"))
     with platform.provider_stopped():
         shutil.rmtree(platform.folder / "provider")
         Provider.restore(tmp_path / "provider.zip", platform.folder / "provider")
     platform.trustee.step()
     assert (sitting(platform), platform.operator.status().panel.missing) == ((2, "Successor"), ())
+    if moment == "before the period":
+        platform.operator.open("2025-Q1")
+    platform.drain()
+    assert list(platform.operator.releases("2025-Q1")) == released
+    assert platform.operator.period("2025-Q1").state == "released"
 
 
 def lose_key(platform, party):
@@ -213,6 +232,51 @@ def test_a_party_that_lost_its_key_gets_a_new_panel(platform, party):
     assert sitting(platform) == (2, "Example University")
     platform.play("2025-Q2", round_number=1)
     assert [entry.release.period for entry in member.report().entries] == ["2025-Q1", "2025-Q2"]
+
+
+@pytest.mark.parametrize("party", ["provider", "authority", "invited"])
+def test_an_open_period_outlives_a_lost_key_once_members_have_sent_again(platform, party):
+    member, *_ = platform.enrol(Retail=15)
+    platform.open()
+    platform.submit()
+    invited = lose_key(platform, party)
+    report(invited.trustee)
+    platform.operator.confirm_trustee(fingerprint(invited.credentials.certificate), restart_period=True)
+    platform.seat(invited)
+    platform.drain()
+    assert "Send it again" in member.periods()[-1].own.left_out
+    platform.submit()
+    assert [release.members for release in platform.release()] == [15]
+    assert member.report().entries[0].answers == harness.answers_of(0)
+
+
+def test_a_closed_period_keeps_its_panel_until_it_is_abandoned(platform):
+    platform.enrol(Retail=15)
+    platform.open()
+    platform.submit()
+    platform.operator.close("2025-Q1")
+    successor = platform.join_trustee("Successor")
+    with pytest.raises(StateError, match="provider abandon 2025-Q1"):
+        platform.operator.confirm_trustee(fingerprint(successor.credentials.certificate), restart_period=True)
+    platform.seat(lose_key(platform, "authority"))
+    assert sitting(platform) == (1, "Example University")
+    assert "provider abandon 2025-Q1" in platform.operator.status().panel.missing[0]
+    platform.operator.abandon("2025-Q1")
+    platform.seat(successor)
+    assert sitting(platform) == (2, "Successor")
+
+
+def test_a_new_trustees_empty_ledger_lets_nobody_enter_twice(platform):
+    """The newcomer would go along. Each of the other two refuses alone."""
+    platform.enrol(Retail=15)
+    platform.play()
+    platform.seat(platform.join_trustee("Successor"))
+    panel = platform.invited.trustee.panels.current().digest
+    period_key_for(platform.invited.trustee, "2025-Q1", platform.programme.digest, panel)
+    with pytest.raises(RefusedError, match="has been closed before"):
+        period_key_for(trustee_of(platform.authority), "2025-Q1", platform.programme.digest, panel)
+    with pytest.raises(StateError, match="already released"):
+        platform.operator.open("2025-Q1")
 
 
 def test_a_stolen_key_of_the_authoritys_trustee_is_shut_out(platform):

@@ -140,6 +140,8 @@ class PanelStatus(Model):
 
 class Fingerprint(Model):
     fingerprint: Text
+    restart_period: bool = False
+    """Agrees that the members of an open period must send their answers again."""
 
 
 class Confirmed(Model):

@@ -4,6 +4,7 @@ from peerveil.errors import PeerveilError
 from peerveil.identity.certificates import fingerprint
 from peerveil.model import Model
 from peerveil.transport.panel_api import SeatState
+from peerveil.trustee.halts import halted_periods
 from peerveil.trustee.seat import report
 from peerveil.trustee.trustee import Trustee
 
@@ -37,6 +38,10 @@ def status_of(trustee: Trustee, page_sha256: str) -> TrusteeStatus:
         next_step = _NEXT_STEP[state]
     except PeerveilError as error:
         state, next_step = None, f"The provider could not be asked. {error}"
+    for period, reason in halted_periods(trustee).items():
+        next_step += (
+            f" {period} is halted. {reason} Once the cause is known, run `peerveil trustee resume {period}`."
+        )
     return TrusteeStatus(
         name=trustee.name(),
         fingerprint=fingerprint(trustee.credentials.certificate),

@@ -135,6 +135,9 @@ def confirm_trustee(
     fingerprint: Annotated[
         list[str], typer.Argument(metavar="FINGERPRINT", help="From the trustee itself, not the authority.")
     ],
+    restart_period: Annotated[
+        bool, typer.Option("--restart-period", help="If a period is open, have all members send again.")
+    ] = False,
     wait: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for all three to sign the panel.")
     ] = 0,
@@ -142,7 +145,8 @@ def confirm_trustee(
 ) -> None:
     """Seat the invited trustee, or between periods replace it."""
     operator = open_operator(folder)
-    say(f"Confirmed {operator.confirm_trustee(' '.join(fingerprint)).name} as the invited trustee.")
+    confirmed = operator.confirm_trustee(" ".join(fingerprint), restart_period)
+    say(f"Confirmed {confirmed.name} as the invited trustee.")
     _say_panel(operator.await_panel(wait))
 
 

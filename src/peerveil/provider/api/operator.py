@@ -34,7 +34,7 @@ def read_status(request: Request) -> api.Status:
 @router.put("/trustee")
 def confirm_trustee(request: Request, given: api.Fingerprint) -> api.Confirmed:
     """Choose the invited trustee, by the fingerprint that it gave the operator directly."""
-    return api.Confirmed(name=trustees.confirm(provider_of(request), given.fingerprint))
+    return api.Confirmed(name=trustees.confirm(provider_of(request), given.fingerprint, given.restart_period))
 
 
 @router.post("/members", max_body_size=LARGE_BODY)

@@ -43,8 +43,8 @@ class Operator:
             )
         return Approval.from_json(self._client.get(f"{_BASE}/programmes/{digest}", Signed).body).programme
 
-    def confirm_trustee(self, fingerprint: str) -> api.Confirmed:
-        given = api.Fingerprint(fingerprint=fingerprint)
+    def confirm_trustee(self, fingerprint: str, restart_period: bool = False) -> api.Confirmed:
+        given = api.Fingerprint(fingerprint=fingerprint, restart_period=restart_period)
         return self._client.send("PUT", f"{_BASE}/trustee", given, api.Confirmed)
 
     def await_panel(self, seconds: float) -> api.PanelStatus:

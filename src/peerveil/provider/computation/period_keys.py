@@ -12,10 +12,9 @@ from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
 from peerveil.labels import context
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import periods, submissions, trustee_keys
-from peerveil.provider.store.counting import SEND_AGAIN
+from peerveil.provider.schema import periods, trustee_keys
 from peerveil.provider.store.panels import current_panel, signed_panel
-from peerveil.provider.store.periods import PeriodRecord, erase_shares, find_period
+from peerveil.provider.store.periods import PeriodRecord, ask_to_send_again, find_period
 from peerveil.states import PeriodState
 
 _TIME_TO_SEND_AGAIN = timedelta(days=7)
@@ -57,12 +56,9 @@ def _publish(
         panel=signed_panel(connection, panel.digest),
         keys=(provider.credentials.sign(own), given[Seat.AUTHORITY_TRUSTEE], given[Seat.INVITED_TRUSTEE]),
     )
-    unplaced = (submissions.c.period == period.name) & submissions.c.roster.is_(None)
-    standing = submissions.c.left_out.is_(None) | (submissions.c.left_out == SEND_AGAIN)
     deadline = period.deadline
-    if connection.execute(update(submissions).where(unplaced, standing).values(left_out=SEND_AGAIN)).rowcount:
+    if ask_to_send_again(connection, period.name):
         deadline = max(deadline, provider.clock() + _TIME_TO_SEND_AGAIN)
-    erase_shares(connection, unplaced)
     connection.execute(
         update(periods).filter_by(name=period.name).values(signed_keys=keys, deadline=deadline)
     )

@@ -21,6 +21,8 @@ def panel_page(request: Request) -> Response:
 
 
 @router.post("/panel/trustee")
-def confirm_trustee(request: Request, fingerprint: Annotated[Text, Form()]) -> Response:
-    name = trustees.confirm(provider_of(request), fingerprint, session_of(request).actor)
+def confirm_trustee(
+    request: Request, fingerprint: Annotated[Text, Form()], restart_period: Annotated[bool, Form()] = False
+) -> Response:
+    name = trustees.confirm(provider_of(request), fingerprint, restart_period, session_of(request).actor)
     return done(request, f"Confirmed {name} as the invited trustee.", link("/panel"))

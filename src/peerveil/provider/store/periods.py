@@ -14,7 +14,8 @@ from peerveil.identity.seals import SealingKey
 from peerveil.labels import context
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import periods, rosters, sealed_shares, submissions
+from peerveil.provider.schema import periods, rosters, sealed_shares, submissions, trustee_keys
+from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.seating import Seating, panel_for_new_period
 from peerveil.provider.store.transitions import change_state
 from peerveil.states import PeriodState, RosterState
@@ -78,7 +79,7 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
         raise StateError(obstacle)
     if protocol_of(programme).has_trustee:
         panel_for_new_period(provider, connection)
-    deadline, key = request.deadline or calendar.deadline(now.date()), new_key()
+    deadline = request.deadline or calendar.deadline(now.date())
     _check_deadline(deadline, now)
     connection.execute(
         insert(periods).values(
@@ -87,9 +88,8 @@ def open_period(provider: Provider, connection: Connection, request: OpenPeriod,
             state=PeriodState.OPEN,
             opened_at=now,
             deadline=deadline,
-            sealing_key=SealingKey(key).public,
-            locked_key=provider.credentials.encrypt(key, context("period key", period.name)),
             checked=False,
+            **_key_columns(provider, period.name),
         )
     )
     provider.signal(connection)
@@ -132,6 +132,28 @@ def finish_if_done(provider: Provider, connection: Connection, name: str) -> Non
         provider.record(connection, "provider", f"Released {name}, and erased its shares and its key.")
 
 
+def withdraw_keys(provider: Provider, connection: Connection, name: str) -> None:
+    """For a new panel, whose parties each give an open period a new key."""
+    renewed = (
+        update(periods)
+        .filter_by(name=name, state=PeriodState.OPEN)
+        .values(signed_keys=None, **_key_columns(provider, name))
+    )
+    if connection.execute(renewed).rowcount:
+        connection.execute(delete(trustee_keys).filter_by(period=name))
+        ask_to_send_again(connection, name)
+
+
+def ask_to_send_again(connection: Connection, name: str) -> int:
+    """Returns how many submissions that concerns."""
+    unplaced = (submissions.c.period == name) & submissions.c.roster.is_(None)
+    standing = submissions.c.left_out.is_(None) | (submissions.c.left_out == SEND_AGAIN)
+    erase_shares(connection, unplaced)
+    return connection.execute(
+        update(submissions).where(unplaced, standing).values(left_out=SEND_AGAIN)
+    ).rowcount
+
+
 def erase_shares(connection: Connection, which: ColumnElement[bool]) -> None:
     digests = select(submissions.c.digest).where(which)
     connection.execute(delete(sealed_shares).where(sealed_shares.c.digest.in_(digests)))
@@ -145,6 +167,13 @@ def due_to_open(provider: Provider, connection: Connection) -> bool:
         return False
     period = programme.calendar.last_ended(provider.clock().date())
     return programme.calendar.has(period) and not _obstacle(connection, period)
+
+
+def _key_columns(provider: Provider, name: str) -> dict[str, bytes]:
+    """A new sealing key of the provider's."""
+    key = new_key()
+    locked = provider.credentials.encrypt(key, context("period key", name))
+    return {"sealing_key": SealingKey(key).public, "locked_key": locked}
 
 
 def _obstacle(connection: Connection, period: Period) -> str | None:

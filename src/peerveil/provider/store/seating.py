@@ -6,6 +6,7 @@ and the invited trustee that the operator has confirmed.
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, select
@@ -85,23 +86,33 @@ class Seating:
         return Panel(number=self.panel.number + 1 if self.panel else 1, seats=(own, first, second))
 
     @property
+    def changes_a_key(self) -> bool:
+        proposal = self.proposal
+        return proposal is not None and not (self.panel and self.panel.certificates == proposal.certificates)
+
+    @cached_property
+    def unreleased(self) -> dict[str, PeriodState]:
+        """The periods that depend on the panel."""
+        query = select(periods.c.name, periods.c.state, periods.c.programme)
+        rows = self._connection.execute(query.where(periods.c.state != PeriodState.RELEASED)).all()
+        return {
+            name: state
+            for name, state, programme in rows
+            if protocol_of(self._provider.programme(self._connection, programme)).has_trustee
+        }
+
+    @property
     def period_in_the_way(self) -> str | None:
-        """A panel changes only between periods. The first may come at any time, for a platform of 0.1.0."""
-        return self._unreleased_period() if self.panel else None
+        """A new key cannot wait for an open period, which needs it to be released, and so starts it again."""
+        for name, state in self.unreleased.items() if self.panel else ():
+            if state == PeriodState.CLOSED or not self.changes_a_key:
+                return name
+        return None
 
     @property
     def is_needed(self) -> bool:
         programme = self._provider.latest_programme(self._connection)
-        return programme is None or protocol_of(programme).has_trustee or bool(self._unreleased_period())
-
-    def _unreleased_period(self) -> str | None:
-        unreleased = select(periods.c.name, periods.c.programme).where(
-            periods.c.state != PeriodState.RELEASED
-        )
-        for name, programme in self._connection.execute(unreleased).all():
-            if protocol_of(self._provider.programme(self._connection, programme)).has_trustee:
-                return str(name)
-        return None
+        return programme is None or protocol_of(programme).has_trustee or bool(self.unreleased)
 
     def state_of(self, certificate: bytes) -> SeatState:
         if self.panel and certificate in self.panel.certificates:
@@ -132,16 +143,23 @@ class Seating:
                 if self.unconfirmed
                 else _INVITE
             )
-        if proposal is None or (self.panel and self.panel.certificates == proposal.certificates):
+        if proposal is None or not self.changes_a_key:
             return steps
         if period := self.period_in_the_way:
-            return [f"A seat has a new key, and the panel cannot change before {period} is released."]
+            return [f"A seat has a new key. {wait_for(period)}"]
         for seat, trustee in self.chosen.items():
             if trustee.objection:
                 steps.append(f"The panel was declined by {proposal.describe(seat)}: {trustee.objection}")
             elif not trustee.has_signed(proposal):
                 steps.append(f"Waiting for {proposal.describe(seat)} to sign the panel: `{_RUN[seat]}` does.")
         return steps
+
+
+def wait_for(closed_period: str) -> str:
+    return (
+        f"The panel changes only between periods. Wait until {closed_period} is released, or if it cannot be, "
+        f"end it with `peerveil provider abandon {closed_period}`."
+    )
 
 
 def panel_for_new_period(provider: Provider, connection: Connection) -> Panel:

@@ -14,7 +14,9 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import trustees
 from peerveil.provider.store.panels import add_panel, current_panel
-from peerveil.provider.store.seating import Seating
+from peerveil.provider.store.periods import withdraw_keys
+from peerveil.provider.store.seating import Seating, wait_for
+from peerveil.states import PeriodState
 from peerveil.transport.panel_api import Standing
 
 _SEEN_PRECISION = timedelta(minutes=1)
@@ -45,7 +47,7 @@ def standing(provider: Provider, certificate: bytes, is_worker: bool) -> Standin
     return found
 
 
-def confirm(provider: Provider, pasted: str, actor: str = "operator") -> str:
+def confirm(provider: Provider, pasted: str, restart_period: bool = False, actor: str = "operator") -> str:
     """Returns the trustee's name. No refusal shows a fingerprint, which must come from the trustee itself."""
     wanted = re.sub(r"[\W_]", "", pasted).lower()
     if not re.fullmatch(r"[0-9a-f]{64}", wanted):
@@ -64,12 +66,24 @@ def confirm(provider: Provider, pasted: str, actor: str = "operator") -> str:
         state = seating.state_of(trustee.certificate)
         if state == "replaced":
             raise RefusedError("That trustee has been replaced. To return, it needs a new invitation.")
-        if state == "unconfirmed" and (period := seating.period_in_the_way):
-            raise StateError(f"A trustee is replaced only between periods. Wait until {period} is released.")
+        if state == "unconfirmed" and seating.panel:
+            _check_between_periods(seating, restart_period)
         if not trustee.confirmed:
             _choose(connection, trustee.certificate)
             provider.record(connection, actor, f"Confirmed {trustee.name} as the invited trustee ({wanted}).")
     return trustee.name
+
+
+def _check_between_periods(seating: Seating, restart_period: bool) -> None:
+    for name, state in seating.unreleased.items():
+        if state == PeriodState.CLOSED:
+            raise StateError(wait_for(name))
+        if not restart_period:
+            raise StateError(
+                f"A trustee is replaced only between periods. Wait until {name} is released. If the sitting "
+                f"trustee is gone for good, start {name} again with --restart-period, or that box in the "
+                "console. Every member must then send its answers again."
+            )
 
 
 def accept_signature(provider: Provider, signed: Signed) -> None:
@@ -88,6 +102,8 @@ def accept_signature(provider: Provider, signed: Signed) -> None:
                 parts[other] = trustee.signed
         if len(parts) == len(Seat):
             add_panel(provider, connection, Cosigned.of(*(parts[each] for each in Seat)))
+            for period in seating.unreleased:
+                withdraw_keys(provider, connection, period)
 
 
 def accept_objection(provider: Provider, certificate: bytes, reason: str) -> None:
