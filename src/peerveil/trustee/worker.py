@@ -74,6 +74,8 @@ class Worker:
                 return False
             self._provider.send("PUT", f"{path}/key", key, Done)
             _log.info("Gave %s its key.", name)
+        elif period.panel != trustee.panels.current().digest:
+            return False  # a restored provider's, whose releases an earlier panel's trustee hands back
         elif period.has_keys and not period.reported:
             offered = self._provider.get(f"{path}/closing", Closing)
             with halting(trustee, name):

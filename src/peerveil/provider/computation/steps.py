@@ -10,7 +10,7 @@ from peerveil.identity.panel import Panel, Seat
 from peerveil.identity.signed import Signed
 from peerveil.provider.computation.closing import progress_of
 from peerveil.provider.computation.halts import halts_of
-from peerveil.provider.computation.period_keys import given_keys, seated_panel, validator_for
+from peerveil.provider.computation.period_keys import given_keys, keys_of, seated_panel, validator_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
 from peerveil.provider.store.panels import current_panel
@@ -91,11 +91,12 @@ def _period_work(provider: Provider, connection: Connection, period: PeriodRecor
     name, count = period.name, select(func.count()).where(rosters.c.period == period.name)
     key, progress = given_keys(connection, name).get(seat), progress_of(connection, name)
     halted = halts_of(connection, name)
+    panel = keys_of(provider, period).panel if period.signed_keys else seated_panel(provider, connection)
     return PeriodWork(
         name=name,
         state=period.state,
         programme=period.programme,
-        panel=seated_panel(provider, connection).digest,
+        panel=panel.digest,
         key=key and key.digest,
         has_keys=period.signed_keys is not None,
         listing=progress.listing,

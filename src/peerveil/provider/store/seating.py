@@ -157,7 +157,7 @@ class Seating:
 
 def wait_for(closed_period: str) -> str:
     return (
-        f"The panel changes only between periods. Wait until {closed_period} is released, or if it cannot be, "
+        f"The panel changes only between periods. Wait until {closed_period} is released. If it cannot be, "
         f"end it with `peerveil provider abandon {closed_period}`."
     )
 

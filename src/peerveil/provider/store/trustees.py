@@ -101,9 +101,7 @@ def accept_signature(provider: Provider, signed: Signed) -> None:
             if trustee.signed and trustee.has_signed(proposal):
                 parts[other] = trustee.signed
         if len(parts) == len(Seat):
-            add_panel(provider, connection, Cosigned.of(*(parts[each] for each in Seat)))
-            for period in seating.unreleased:
-                withdraw_keys(provider, connection, period)
+            _install(provider, connection, Cosigned.of(*(parts[each] for each in Seat)))
 
 
 def accept_objection(provider: Provider, certificate: bytes, reason: str) -> None:
@@ -124,10 +122,16 @@ def recover_panel(provider: Provider, cosigned: Cosigned) -> None:
     with provider.database.write() as connection:
         if (current := current_panel(provider, connection)) and current.number >= panel.number:
             return
-        add_panel(provider, connection, cosigned)
+        _install(provider, connection, cosigned)
         for party in panel.seats[Seat.AUTHORITY_TRUSTEE :]:
             _store(provider, connection, party)
         _choose(connection, panel.seats[Seat.INVITED_TRUSTEE].certificate)
+
+
+def _install(provider: Provider, connection: Connection, cosigned: Cosigned) -> None:
+    for period in Seating(provider, connection).unreleased:
+        withdraw_keys(provider, connection, period)
+    add_panel(provider, connection, cosigned)
 
 
 def _to_sign(seating: Seating, certificate: bytes) -> Panel | None:
