@@ -21,7 +21,7 @@ import uvloop
 from sqlalchemy import bindparam, insert, update
 
 from peerveil.authority.invitations import invite
-from peerveil.benchmarking.submission import PeriodKeys, make_submission
+from peerveil.benchmarking.submission import make_submission
 from peerveil.clock import system_clock
 from peerveil.demo.platform import TRUSTEES, LocalPlatform
 from peerveil.identity.certificates import Role, issue
@@ -161,12 +161,13 @@ def report(name, figure):
 
 def fill(platform, provider, programme, keys, answer_sets, count):
     """Registers members 1 and up. Returns the first few, with their submissions still to be sent."""
-    unsent = []
+    unsent, groups = [], {member.id: member.group for member in platform.operator.members().members}
     for numbers in in_chunks(range(1, count)):
         registered, submitted, sealed = [], [], []
         for number in numbers:
             member, answers = certify(platform, number), answer_sets[number % len(answer_sets)]
-            submission = make_submission(member, programme, keys, answers, answers, 1)
+            group = groups[str(number)]
+            submission = make_submission(member, programme, keys, group, answers, answers, 1)
             signed = member.sign(submission)
             registered.append({"member": str(number), "pseudonym": member.holder.pseudonym})
             if number <= OVER_HTTP:
@@ -179,6 +180,8 @@ def fill(platform, provider, programme, keys, answer_sets, count):
                     "sequence": 1,
                     "digest": signed.digest,
                     "received_at": system_clock(),
+                    "signed_group": group.id,
+                    "signed_label": group.label,
                     **own,
                 }
             )
@@ -233,7 +236,7 @@ def run(folder, count, min_size, with_load):
             "--folder",
             first.folder,
         )
-        keys = PeriodKeys.from_json(first.open_period().view.opening.body)
+        keys = first.period_keys(first.open_period().view)
         unsent = fill(platform, Provider(folder / "provider"), programme, keys, answer_sets, count)
         path = f"/v1/periods/{PERIOD}/submission"
         load(

@@ -77,6 +77,8 @@ def test_an_operator_runs_a_period_in_the_browser(platform, page):
     check("Plastics", "release")
     follow("Programme")
     check("Test benchmark", "programme")
+    follow("Panel")
+    check("Panel", "panel")
     follow("Audit log")
     check("Audit log", "audit")
     page.goto(f"{platform.url}/console/nowhere")
