@@ -1,15 +1,15 @@
 """The protocols' declarations, and what they refuse."""
 
-from dataclasses import replace
 from typing import get_args
 
 import pytest
 from support import harness
+from support.panel_in_memory import PanelInMemory
 from support.sample_reports import entry, kpi, report
 
 from peerveil.benchmarking.protocols import MEMBERS, PROTOCOLS, TRUSTEE, protocol_of
 from peerveil.errors import InputError, ProtocolError, VerificationError
-from peerveil.identity.certificates import Role
+from peerveil.identity.cosigned import Cosigned
 from peerveil.programme.approval import Approval
 from peerveil.programme.programme import Programme, ProtocolName, parse_programme, programme_toml
 from peerveil.provider.protocols import STEPS
@@ -25,23 +25,23 @@ def test_each_name_that_a_programme_may_give_has_a_declaration_and_steps():
     assert list(STEPS) == list(PROTOCOLS.values())
 
 
-def test_a_release_needs_each_signer_of_its_protocol_and_no_other_will_do(platform):
-    release, trust = entry(kpi()).release, platform.provider.trust
-    by_provider, by_trustee, by_authority = (
-        signer.sign(release)
-        for signer in (platform.provider.credentials, platform.authority.trustee, platform.authority.signer)
-    )
-    assert TRUSTEE.verify_release(trust, by_trustee) == MEMBERS.verify_release(trust, by_provider) == release
-    both = replace(TRUSTEE, signers=(Role.TRUSTEE, Role.PROVIDER))
+def test_a_release_needs_the_signers_of_its_protocol_and_no_other_will_do():
+    world, old = PanelInMemory(), entry(kpi()).release
+    new, (provider, trustee, invited) = world.release(["0"]), world.parties
+    assert TRUSTEE.verify_release(world.trust, world.cosign(new), world.panel) == new
+    assert TRUSTEE.verify_release(world.trust, trustee.sign(old), None) == old
+    assert MEMBERS.verify_release(world.trust, provider.sign(old), None) == old
     for protocol, signed in [
-        (TRUSTEE, by_provider),
-        (TRUSTEE, by_authority),
-        (MEMBERS, by_trustee),
-        (both, by_trustee),
-        (both, by_provider),
+        *((TRUSTEE, party.sign(old)) for party in (provider, invited)),
+        *((TRUSTEE, party.sign(new)) for party in world.parties),
+        (TRUSTEE, Cosigned.of(provider.sign(new), trustee.sign(new))),
+        (TRUSTEE, world.cosign(new.model_copy(update={"panel": "0" * 64}))),
+        (MEMBERS, trustee.sign(old)),
+        (MEMBERS, provider.sign(new)),
+        (MEMBERS, world.cosign(new)),
     ]:
-        with pytest.raises(VerificationError, match="release was not signed by"):
-            protocol.verify_release(trust, signed)
+        with pytest.raises(VerificationError, match="so it is not used"):
+            protocol.verify_release(world.trust, signed, world.panel)
 
 
 def test_an_unknown_protocol_is_refused_in_a_file_and_in_memory():

@@ -11,11 +11,17 @@ from support import harness
 from peerveil.authority import invitations
 from peerveil.authority.folder import Authority
 from peerveil.authority.trustee import trustee_of
+from peerveil.benchmarking import computation
 from peerveil.errors import InputError, StateError, UnavailableError
+from peerveil.member.agent import Agent
+from peerveil.member.member import Member
+from peerveil.member.pacing import Pacer
 from peerveil.provider import schema
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.provider import Provider
-from peerveil.trustee import batch, ledger
+from peerveil.transport.tasks_api import TaskStatus
+from peerveil.trustee import ledger
+from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.worker import Worker
 
 
@@ -94,7 +100,8 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
     submitted.operator.close("2025-Q1")
     submitted.clock.advance(days=20)
     assert submitted.operator.period("2025-Q1").notes == (
-        "Waiting for the trustee to check the submissions.",
+        "Waiting for the authority's trustee (The authority at 127.0.0.1) and the invited trustee "
+        "(Example University) to check the submissions.",
     )
     submitted.operator.open("2025-Q2")
     submitted.drain()
@@ -106,7 +113,7 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(batch, "compute"), (ledger, "record_release"), (BatchRunner, "_store")],
+    [(computation, "compute"), (ledger, "record_release"), (BatchRunner, "_store")],
     ids=lambda x: getattr(x, "__name__", x),
 )
 def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, owner, step):
@@ -116,8 +123,7 @@ def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, own
     submitted.operator.close("2025-Q1")
     with monkeypatch.context() as patch, pytest.raises(UnavailableError):
         patch.setattr(owner, step, crash)
-        while submitted.trustee.step():
-            pass
+        submitted.drain()
     invitations.revoke(submitted.authority, "c0001")  # too late to change the admitted roster
     harness.eventually(lambda: submitted.drain() or submitted.operator.period("2025-Q1").state == "released")
     assert [release.members for release in submitted.operator.releases("2025-Q1")] == [16]
@@ -130,14 +136,17 @@ def restore_provider(platform, archive, database=None):
         platform.database = database
 
 
-@pytest.mark.parametrize("moment", ["before opening", "while open", "after closing", "with rosters"])
+@pytest.mark.parametrize(
+    "moment", ["before opening", "while open", "after closing", "with one report", "with rosters"]
+)
 def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform, tmp_path, moment):
     *early, late = platform.enrol(Retail=17)
     steps = {
         "before opening": lambda: None,
         "while open": lambda: (platform.open(), platform.submit(early)),
         "after closing": lambda: platform.operator.close("2025-Q1"),
-        "with rosters": platform.trustee.step,
+        "with one report": platform.trustee.step,
+        "with rosters": lambda: harness.prepare(platform.trustee, platform.invited_trustee),
     }
     for name, step in steps.items():
         step()
@@ -154,7 +163,10 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
     platform.drain()
     assert list(platform.operator.releases("2025-Q1")) == first
     assert (first[0].members, platform.operator.period("2025-Q1").state) == (16, "released")
-    assert early[0].report().entries[0].answers == harness.answers_of(0)
+    entry = early[0].report().entries[0]
+    assert (entry.answers, entry.inclusion) == (harness.answers_of(0), "verified")
+    if moment == "while open":
+        assert "came after the close" in late.report().entries[0].inclusion_in_words
 
 
 def test_a_backup_moves_a_provider_to_postgresql_and_back(submitted, postgresql, tmp_path):
@@ -190,6 +202,41 @@ def test_a_restored_authority_has_its_ledger_and_gives_the_open_period_a_new_key
         assert len(ledger.released_rosters(connection, "2025-Q1")) == 1
     platform.trustee = Worker(trustee_of(restored))
     platform.drain()
-    assert "Submit again" in platform.members[0].periods()[-1].own.left_out
-    platform.submit(platform.members[1:], round_number=1)
+    assert "Send it again" in platform.members[0].periods()[-1].own.left_out
+    assert [member.send_again()[0].sequence for member in platform.members[1:]] == [2] * 15
+    assert platform.members[1].send_again() == []
     assert platform.release("2025-Q2")[0].members == 15
+    entry = platform.members[1].report().entries[-1]
+    assert (entry.answers, entry.inclusion) == (harness.answers_of(1, 1), "verified")
+
+
+def restore_invited_trustee(platform, tmp_path):
+    platform.invited.back_up(tmp_path / "trustee.zip")
+    InvitedTrustee.restore(tmp_path / "trustee.zip", tmp_path / "restored")
+    platform.invited_trustee = Worker(InvitedTrustee(tmp_path / "restored", clock=platform.clock).trustee)
+
+
+def test_an_agent_sends_again_by_itself_but_never_what_a_thief_sent(submitted, tmp_path):
+    agent, robbed = submitted.members[:2]
+    restore_invited_trustee(submitted, tmp_path)
+    submitted.drain()
+    letter = invitations.reissue(submitted.authority, "c0002", stolen=True)
+    submitted.drain()
+    (inbox := tmp_path / "inbox").mkdir()
+    for member in (agent, Member.join(letter.link, robbed.folder, submitted.clock)):
+        Agent(member, inbox, None, Pacer()).act(member.provider.get("/v1/turn", TaskStatus))
+    assert [member.id for member in submitted.operator.members().members if member.submitted] == ["c0001"]
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_a_trustee_that_loses_its_key_after_the_close_is_named(submitted, tmp_path, reported):
+    submitted.operator.close("2025-Q1")
+    if reported:
+        harness.prepare(submitted.trustee, submitted.invited_trustee)
+    restore_invited_trustee(submitted, tmp_path)
+    submitted.drain()
+    status = submitted.operator.period("2025-Q1")
+    assert (status.state, status.notes) == (
+        "released",
+        ("16 left out: Reported by Example University: It has lost its key for this period.",),
+    )

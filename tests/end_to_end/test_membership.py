@@ -143,6 +143,35 @@ def test_a_split_moves_nobody_else_and_shows_the_parents_release(platform):
     assert newcomers[0].report().entries[0].release == inherited
 
 
+def test_submissions_stay_with_the_group_that_they_signed_when_it_splits(platform_on_either):
+    platform = platform_on_either
+    early = platform.enrol(Retail=15)
+    platform.open()
+    platform.submit()
+    late = platform.enrol(Mining=15)
+    platform.submit([early[0], *late])
+    assert len(platform.operator.preview_closing("2025-Q1").rosters) == 2
+    releases = {release.name: release.members for release in platform.release()}
+    assert releases == {"All members + Retail": 15, "Mining": 15}
+    for member in (early[0], early[1], late[0]):
+        assert member.report().entries[-1].inclusion == "verified"
+    [newcomer] = platform.enrol(Retail=1)
+    assert newcomer.report().entries[-1].release.name == "All members + Retail"
+
+
+def test_a_member_that_moves_or_is_removed_after_submitting(platform):
+    mover, *_ = platform.enrol(Retail=17, Mining=15)
+    platform.open()
+    platform.submit()
+    mover.request_criteria({"Sector": "Mining"})
+    platform.operator.decide_criteria("c0001", approve=True)
+    platform.operator.remove("c0002")
+    releases = {release.name: (release.members, release.left_out.reported) for release in platform.release()}
+    assert releases == {"Retail": (16, (1, 0, 0)), "Mining": (15, (0, 0, 0))}
+    entry = mover.report().entries[-1]
+    assert (entry.release.name, entry.inclusion) == ("Retail", "verified")
+
+
 def test_a_group_that_falls_below_the_minimum_merges(platform):
     removed, *_ = platform.enrol(Retail=15, Mining=15)
     platform.operator.remove("c0001")

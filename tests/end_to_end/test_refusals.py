@@ -8,92 +8,14 @@ from sqlalchemy import delete, insert, update
 from support import harness, reference
 
 from peerveil.authority import invitations, publications
-from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking import submission as submission_module
-from peerveil.benchmarking.computation import Batch, Decisions, Proposal, send_submissions
 from peerveil.errors import InputError, RefusedError, StateError, VerificationError
 from peerveil.identity.signed import Signed, signed_bytes
 from peerveil.member.member import Member
 from peerveil.programme.approval import Approval
 from peerveil.provider import schema
 from peerveil.transport.member_api import Done
-from peerveil.trustee import batch
-
-
-class Crash(Exception):
-    pass
-
-
-class ScriptedProvider:
-    """A provider that proposes any roster that it likes, and hangs up when it has the trustee's decision."""
-
-    def __init__(self, platform, submissions):
-        self._script = []
-        self.send = self._script.append
-        self.send(
-            Batch(
-                programme=platform.programme.digest, rosters=(Proposal(groups=(), size=len(submissions)),)
-            ).to_json()
-        )
-        send_submissions(self, submissions)
-        self.send = self._hang_up
-        with pytest.raises(Crash):
-            batch.compute_batch(trustee_of(platform.authority), "2025-Q1", self)
-
-    def receive(self):
-        return self._script.pop(0)
-
-    def _hang_up(self, message):
-        [self.decision] = Decisions.from_json(message).rosters
-        raise Crash
-
-
-def propose(platform, submissions):
-    return ScriptedProvider(platform, submissions).decision
-
-
-@pytest.fixture
-def crafted(platform):
-    platform.enrol(Retail=17)
-    platform.open()
-    return [platform.craft(member) for member in platform.members]
-
-
-@pytest.mark.parametrize("size", [15, 17], ids=["one fewer", "one more"])
-def test_a_second_release_with_one_member_more_or_fewer_is_refused(platform, crafted, size):
-    assert propose(platform, crafted[:16]).outcome == "compute"
-    second = propose(platform, crafted[:size])
-    assert (second.outcome, "already entered" in second.reason) == ("refuse", True)
-
-
-def test_a_second_release_with_one_corrected_submission_is_refused(platform, crafted):
-    assert propose(platform, crafted).outcome == "compute"
-    assert (
-        propose(platform, [platform.craft(platform.members[0], sequence=2), *crafted[1:]]).outcome == "refuse"
-    )
-
-
-def test_the_identical_roster_may_run_again_after_a_crash(platform, crafted):
-    assert [propose(platform, order).outcome for order in (crafted, crafted[::-1])] == ["compute", "compute"]
-
-
-def test_a_roster_below_the_minimum_is_refused(platform, crafted):
-    decision = propose(platform, crafted[:14])
-    assert (decision.outcome, decision.reason) == (
-        "refuse",
-        "The roster has 14 members, and the policy needs 15.",
-    )
-    assert propose(platform, crafted[:15]).outcome == "compute"
-
-
-def test_a_roster_padded_with_one_member_twice_is_refused(platform, crafted):
-    again = platform.craft(platform.members[0], sequence=2)
-    assert propose(platform, [*crafted[:15], again]).reason == "The roster holds one member twice."
-
-
-def test_a_roster_padded_with_a_forged_submission_is_refused(platform, crafted):
-    forged = crafted[14].model_copy(update={"signature": crafted[0].signature})
-    assert "not signed by the member" in propose(platform, [*crafted[:14], forged]).reason
+from peerveil.trustee.schema import entries
 
 
 def test_too_few_submissions_give_no_release(platform):
@@ -139,6 +61,25 @@ def test_a_release_waits_for_the_minimum_interval(make_platform):
     assert platform.operator.period("2025-Q2").state == "released"
 
 
+def test_a_trustee_keeps_the_interval_if_the_provider_does_not(make_platform):
+    platform = make_platform(policy={})
+    platform.enrol(Retail=15)
+    platform.play()
+    with platform.provider.database.write() as connection:
+        connection.execute(update(schema.rosters).values(settled_at=None, admitted_at=None))
+    assert platform.play("2025-Q2", round_number=1) == []
+
+
+def test_the_provider_keeps_the_interval_if_the_trustees_do_not(make_platform):
+    platform = make_platform(policy={})
+    platform.enrol(Retail=15)
+    platform.play()
+    for ledger in (platform.authority.ledger, platform.invited.ledger):
+        with ledger.write() as connection:
+            connection.execute(delete(entries))
+    assert platform.play("2025-Q2", round_number=1) == []
+
+
 def test_a_renamed_period_cannot_release_the_same_members_again(platform):
     platform.enrol(Retail=15)
     platform.play()
@@ -146,7 +87,14 @@ def test_a_renamed_period_cannot_release_the_same_members_again(platform):
     with pytest.raises(StateError, match="2025 overlaps 2025-Q1"):
         platform.operator.open("2025")
     with platform.provider.database.write() as connection:  # a provider that forgets on purpose
-        for table in (schema.submissions, schema.roster_groups, schema.rosters, schema.periods):
+        for table in (
+            schema.submissions,
+            schema.roster_groups,
+            schema.rosters,
+            schema.closings,
+            schema.trustee_keys,
+            schema.periods,
+        ):
             connection.execute(delete(table))
     assert platform.play("2025", round_number=1) == []
     assert "already entered" in platform.operator.period("2025").notes[0]
@@ -198,18 +146,18 @@ def test_a_programme_that_the_authority_has_replaced_opens_no_period(platform):
         platform.drain()
 
 
-def test_a_member_seals_only_to_a_key_that_the_trustee_signed(platform):
+def test_a_member_seals_only_to_keys_that_each_party_signed_itself(platform):
     [member] = platform.enrol(Retail=1)
     platform.open()
-    keys = platform.period_keys(member)
-    swapped = platform.provider.credentials.sign(keys.model_copy(update={"trustee_key": keys.provider_key}))
+    signed = member.open_period().view.keys
     with platform.provider.database.write() as connection:
-        connection.execute(update(schema.periods).values(opening=swapped))
-    with pytest.raises(VerificationError, match="opening was not signed by the trustee"):
+        swapped = signed.model_copy(update={"keys": (signed.keys[0], signed.keys[1], signed.keys[0])})
+        connection.execute(update(schema.periods).values(signed_keys=swapped))
+    with pytest.raises(VerificationError, match="key was not signed by the invited trustee"):
         platform.submit()
 
 
-def test_a_member_refuses_a_release_that_the_trustee_did_not_sign(platform):
+def test_a_member_refuses_a_release_that_only_the_provider_signed(platform):
     platform.enrol(Retail=15)
     [release] = platform.play()
     with platform.provider.database.write() as connection:
@@ -252,9 +200,12 @@ def test_a_revoked_member_is_refused_and_its_submission_left_out(platform):
     assert [member.id for member in platform.operator.members("left-out").members] == ["c0001"]
 
 
-def test_the_trustee_refuses_a_revoked_submission_that_the_provider_lets_through(platform, crafted):
-    invitations.reissue(platform.authority, "c0001", stolen=True)
-    assert "revoked" in propose(platform, crafted).reason
+def test_a_member_cannot_sign_itself_into_another_group(platform):
+    member, *_, other = platform.enrol(Retail=15, Mining=15)
+    platform.open()
+    for group in (other.profile().group, member.profile().group.model_copy(update={"label": "Rogues"})):
+        with pytest.raises(StateError, match="Your group has changed"):
+            platform.upload(member, platform.craft(member, group=group))
 
 
 def test_a_replayed_submission_is_refused(platform):
@@ -289,7 +240,9 @@ def test_a_wrong_period_submission_is_refused(platform):
     platform.open("2025-Q2")
     with pytest.raises(RefusedError, match="another period"):
         platform.upload(member, old, "2025-Q2")
-    relabelled = submission_module.Submission.from_json(old.body).model_copy(update={"period": "2025-Q2"})
+    relabelled = submission_module.Submission.from_json(old.body).model_copy(
+        update={"period": "2025-Q2", "keys": platform.period_keys(member).digest}
+    )
     with pytest.raises(VerificationError, match="seal does not open"):
         platform.upload(member, member.credentials.sign(relabelled), "2025-Q2")
 
@@ -313,7 +266,9 @@ def test_an_out_of_range_or_undecryptable_submission_is_left_out_and_spoils_noth
     *honest, cheat, garbler = platform.enrol(Retail=22)
     platform.open()
     platform.submit(honest)
-    platform.upload(garbler, platform.craft(garbler, trustee_share=bytes(80)))
+    garbled = submission_module.Submission.from_json(platform.craft(garbler).body)
+    garbled = garbled.model_copy(update={"seals": (*garbled.seals[:2], bytes(112))})
+    platform.upload(garbler, garbler.credentials.sign(garbled))
     with monkeypatch.context() as patch:  # every bit set: both codes lie above their range
         patch.setattr(submission_module, "pack", lambda *_: b"\xff\xff\xff")
         platform.upload(cheat, platform.craft(cheat))
@@ -323,7 +278,7 @@ def test_an_out_of_range_or_undecryptable_submission_is_left_out_and_spoils_noth
     for kpi in platform.programme.kpis:
         values = [harness.answers_of(number)[kpi.name] for number in range(20)]
         assert release.figures[kpi.name] == reference.figures(kpi, values, 20, platform.programme.policy)
-    assert "seal does not open" in garbler.periods()[0].own.left_out
+    assert "Reported by Example University: The seal does not open" in garbler.periods()[0].own.left_out
     assert not garbler.report().entries[-1].counted
 
 

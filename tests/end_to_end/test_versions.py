@@ -12,8 +12,8 @@ from support import harness
 from peerveil.authority.folder import ROOT_KEY, Authority
 from peerveil.benchmarking.members.participant import Progress
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import PeriodKeys, Receipt, Submission
-from peerveil.errors import ProtocolError, UpgradeError, VerificationError
+from peerveil.benchmarking.submission import Receipt
+from peerveil.errors import ProtocolError, StateError, UpgradeError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import DOCUMENT_VERSION, Signed, signed_bytes
@@ -37,15 +37,12 @@ def test_documents_of_0_1_0_verify_and_are_still_written_byte_for_byte(tmp_path)
     with closing(sqlite3.connect(tmp_path / "provider" / "provider.db")) as database:
         for query, document, signer in [
             ("SELECT approval FROM programmes", Approval, Role.AUTHORITY),
-            ("SELECT opening FROM periods", PeriodKeys, Role.TRUSTEE),
             ("SELECT release FROM rosters", Release, Role.TRUSTEE),
-            ("SELECT submission, digest FROM sealed_shares", Submission, Role.MEMBER),
         ]:
-            stored, *digest = database.execute(query).fetchone()
+            [stored] = database.execute(query).fetchone()
             signed = Signed.from_json(stored)
             read = trust.verify(signed, document, signer)
             assert (read.version, read.model_dump_json(), signed.to_json()) == (1, signed.body, stored)
-            assert digest in ([], [signed.digest])
 
 
 def test_only_a_programme_with_ids_needs_a_newer_reader():
@@ -69,6 +66,14 @@ def test_a_member_asks_for_an_upgrade_before_it_complains_of_keys_or_signatures(
         member.submit(harness.answers_of(0))
 
 
+def test_a_client_from_before_the_panel_is_told_to_upgrade(platform):
+    [member] = platform.enrol(Retail=1)
+    platform.open()
+    for path in ("/v1/periods", "/v1/releases"):
+        with pytest.raises(StateError, match="Upgrade Peerveil"):
+            member.provider.request("GET", path)
+
+
 def test_a_provider_tells_the_sender_that_it_is_the_one_to_upgrade(platform):
     [member] = platform.enrol(Retail=1)
     platform.open()
@@ -82,8 +87,7 @@ def test_a_provider_tells_the_sender_that_it_is_the_one_to_upgrade(platform):
 def test_an_older_trustee_leaves_nobody_out_and_finishes_once_upgraded(platform, monkeypatch):
     platform.enrol(Retail=15)
     platform.open()
-    for member in platform.members:
-        platform.upload(member, platform.craft(member, version=DOCUMENT_VERSION))
+    platform.submit()
     platform.operator.close("2025-Q1")
     request = Client.request
 

@@ -1,15 +1,16 @@
 """Nothing that a peer sends gets further than a PeerveilError, which is what every loop catches."""
 
 import os
+from collections import Counter
 from functools import partial
-from queue import Empty
 
 import numpy as np
 import pytest
 from support import harness
+from support.checkpoints import checkpoint
 from support.members_in_memory import NOW, Run
 from support.mutations import damaged, damaged_bytes, search
-from support.two_parties import run_both
+from support.three_parties import outcomes, run_three
 
 from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking.members.messages import Round, Task
@@ -19,6 +20,7 @@ from peerveil.clustering.mediator import MediatorState, step
 from peerveil.clustering.party import Party
 from peerveil.clustering.rows import as_rows
 from peerveil.clustering.spec import JobSpec
+from peerveil.errors import PeerveilError
 from peerveil.member.agent import Agent
 from peerveil.member.pacing import Pacer
 from peerveil.provider.computation.batch import BatchRunner
@@ -52,72 +54,59 @@ def with_damaged_reply(work, saboteur):
         work()
 
 
-def test_the_trustee_and_the_provider(platform, checkpoint):
+def test_the_trustees_and_the_provider(platform):
     platform.enrol(Mills=15)
     platform.operator.open("2025-Q1")
-    signers = signers_on(platform)
+    signers, workers = signers_on(platform), (platform.trustee, platform.invited_trustee)
 
     def search_replies(count):
+        """Those about the period come after the two about the seat and the publications."""
         go_back = checkpoint(platform)
 
         def attempt(random):
             go_back()
-            with_damaged_reply(platform.trustee.step, Saboteur(random, random.randrange(count), signers))
+            with_damaged_reply(platform.trustee.step, Saboteur(random, 2 + random.randrange(count), signers))
 
-        search(attempt, 25)
+        search(attempt, 20)
         go_back()
-        platform.trustee.step()
+        for worker in workers:
+            worker.step()
 
     search_replies(1)
     platform.submit()
     platform.operator.close("2025-Q1")
+    search_replies(3)
     search_replies(2)
 
-    harness.eventually(
-        lambda: b'"rosters_ready":true' in platform.as_trustee.request("GET", "/v1/trustee/work")
-    )
-    go_back = checkpoint(platform)
+    go_back, counts = checkpoint(platform), Counter()
     sides = (
         BatchRunner(platform.provider, "2025-Q1", 1000).run,
         partial(compute_batch, trustee_of(platform.authority), "2025-Q1"),
+        partial(compute_batch, platform.invited.trustee, "2025-Q1"),
     )
-    counts = run_both(lambda party, channel: (sides[party](channel), len(channel.received))[1])
+
+    def count(sender, recipient, message):
+        counts[sender, recipient] += 1
+        return message
+
+    run_three(lambda links: sides[links.seat](links), alter=count)
 
     def attempt(random):
-        victim = random.randrange(2)
-        last = counts[victim] - 1
-        saboteur = Saboteur(random, random.choice((0, 0, 0, 1, 2, last, random.randrange(last))), signers)
-
-        def work(party, channel):
-            if party == victim:
-                receive = channel.receive
-                channel.receive = lambda: saboteur(receive())
-            sides[party](channel)
-
+        link = random.choice(sorted(counts))
+        last = counts[link] - 1
+        saboteur = Saboteur(
+            random, random.choice((0, 0, 1, 2, 3, last - 1, last, random.randrange(last))), signers
+        )
         go_back()
-        run_impatiently(work)
+        results = outcomes(
+            lambda links: sides[links.seat](links),
+            lambda sender, recipient, message: saboteur(message) if (sender, recipient) == link else message,
+        )
         platform.operator.status()
+        if errors := [result for result in results if isinstance(result, Exception)]:
+            raise min(errors, key=lambda error: isinstance(error, PeerveilError))
 
     search(attempt, 30)
-
-
-def run_impatiently(work):
-    """Damage can leave both parties waiting, which a real link ends after its five minutes."""
-
-    def impatient(party, channel):
-        get = channel.inbox.get
-
-        class Inbox:
-            def get(self, timeout):
-                try:
-                    return get(timeout=2)
-                except Empty:
-                    return 0, None
-
-        channel.inbox = Inbox()
-        work(party, channel)
-
-    run_both(impatient)
 
 
 def test_an_agent(platform, tmp_path):
@@ -133,8 +122,8 @@ def test_an_agent(platform, tmp_path):
         (member.folder / "sent" / "2025-Q2").unlink(missing_ok=True)
         (reports := tmp_path / random.randbytes(8).hex()).mkdir()
         agent = Agent(member, inbox, reports, Pacer())
-        # The authority and the trustee are trusted to sign sense.
-        saboteur = Saboteur(random, random.randrange(7), signers[2:])
+        # The authority is trusted to sign sense.
+        saboteur = Saboteur(random, random.randrange(12), signers[2:])
         with_damaged_reply(lambda: agent.act(member.provider.get("/v1/turn", TaskStatus)), saboteur)
 
     search(attempt, 20)

@@ -14,7 +14,7 @@ from peerveil.provider.api import guards
 from peerveil.transport.client import Client
 from peerveil.transport.failures import RateError
 from peerveil.transport.server import MAX_BODY
-from peerveil.transport.websocket_client import open_channel
+from peerveil.transport.websocket_client import _connect
 
 EXAMPLES = {"period": "2025-Q1", "digest": "0" * 64}
 ALLOWED = {
@@ -66,7 +66,7 @@ def test_a_member_calling_an_operators_or_trustees_route_is_refused_and_so_is_ev
         if role not in ALLOWED["trustee"]:
             with (
                 pytest.raises((RefusedError, VerificationError)),
-                open_channel(caller, "/v1/trustee/periods/2025-Q1/computation"),
+                _connect(caller, "/v1/trustee/periods/2025-Q1/computation"),
             ):
                 pass
 
