@@ -36,6 +36,7 @@ from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.panel import Seat
 from peerveil.member.history import kept_receipts
+from peerveil.member.inclusion import check_inclusion
 from peerveil.member.member import Member
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.provider import schema
@@ -45,7 +46,7 @@ from peerveil.provider.computation.halts import halts_of
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.rosters import submissions_in
 from peerveil.reasons import Cause
-from peerveil.transport.member_api import Done
+from peerveil.transport.member_api import Done, PublishedRelease
 from peerveil.trustee import closing as trustee_closing
 from peerveil.trustee import schema as ledger
 from peerveil.trustee.batch import compute_batch
@@ -373,6 +374,15 @@ def test_the_trustee_signs_a_made_up_mean_and_the_provider_serves_it(planned, se
             member.report()
 
 
+def test_the_provider_signs_alone_for_a_period_that_the_member_sealed_to_the_panel(planned):
+    run_batch(planned)
+    kept, release = kept_receipts(planned.members[0].folder)[PERIOD], releases_at(planned, Seat.PROVIDER)[0]
+    alone = release.model_copy(update={"version": 1, "panel": None, "left_out": None, "programme": "0" * 64})
+    published = PublishedRelease(release=planned.provider.credentials.sign(alone), counted=False)
+    with pytest.raises(VerificationError, match="bears one signature"):
+        check_inclusion(alone, published, kept, None)
+
+
 def test_the_provider_has_another_sectors_members_signed_as_retail(running):
     def as_retail(groups):
         retail, mining = sorted(groups, key=lambda each: each.group.label, reverse=True)
@@ -469,23 +479,26 @@ def test_the_provider_freezes_revocations_early_with_an_empty_batch(platform):
 
 
 def test_a_failed_check_halts_the_period_until_all_three_have_resumed(planned, monkeypatch):
-    def command(role, folder):
-        return CliRunner().invoke(app, [role, "resume", PERIOD, "--folder", str(planned.folder / folder)])
+    def command(role, *arguments):
+        return CliRunner().invoke(app, [role, *arguments, "--folder", str(planned.folder / role)])
 
     with monkeypatch.context() as patch, pytest.raises(CheatingError):
         patch.setattr("peerveil.provider.computation.batch.submissions_in", reversed_submissions)
         planned.drain()
     with planned.provider_stopped():
         pass
+    console = signed_in(planned)
     for role in ("provider", "authority", "trustee"):
         for worker in (planned.trustee, planned.invited_trustee):
             harness.step_together(worker)
         notes = " ".join(planned.operator.period(PERIOD).notes)
         assert "other submissions than the list names" in notes or "another party says so" in notes
         assert f"peerveil {role} resume {PERIOD}" in notes
-        assert "Halted." in text(signed_in(planned).get(f"/periods/{PERIOD}"))
+        assert "Halted." in text(console.get(f"/periods/{PERIOD}"))
+        assert f"Find out why {PERIOD} is halted" in text(console.get())
         assert not any(result in (None, 2) for result in run_batch(planned))
-        assert command(role, role).exit_code == 0
+        assert f"peerveil {role} resume {PERIOD}" in " ".join(command(role, "status").output.split())
+        assert command(role, "resume", PERIOD).exit_code == 0
     planned.drain()
     assert planned.operator.period(PERIOD).released == 2
     check_right(planned, releases_at(planned, Seat.PROVIDER))

@@ -117,7 +117,7 @@ def stored(platform):
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 
-def test_no_answer_is_received_stored_or_logged_or_opened(witness, make_platform, caplog):
+def test_no_answer_is_received_stored_logged_or_opened(witness, make_platform, caplog):
     seen, opened = witness
     platform, answers = make_platform(kpis=KPIS), marker_answers(22)
     platform.enrol(Retail=22)

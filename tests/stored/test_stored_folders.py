@@ -1,87 +1,177 @@
-"""Each zip file here holds the three roles' folders as a released version wrote them. All must keep opening.
+"""Each zip file here holds the roles' folders as a released version wrote them. All must keep opening.
 
-In each, 15 members have a release for 2025-Q1 and have submitted for 2025-Q2, which is open. Their keys
-belong to no real platform. `python tests/stored/test_stored_folders.py`, with `tests` on the path, writes
-this version's.
+Their keys belong to no real platform. `python tests/stored/test_stored_folders.py`, with `tests` on the path,
+writes this version's.
 """
 
 import json
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 from support import harness, reference
 
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import invite_trustee, reissue
 from peerveil.authority.server import create_app as authority_app
 from peerveil.authority.trustee import trustee_of
+from peerveil.errors import RefusedError, StateError
 from peerveil.identity.key_file import KeyFile
+from peerveil.member.agent import Agent
 from peerveil.member.member import Member
+from peerveil.member.pacing import Pacer
 from peerveil.programme.programme import load_programme, programme_toml
 from peerveil.provider.client.accounts import set_password
 from peerveil.provider.client.operator import Operator
 from peerveil.provider.provider import Provider
+from peerveil.provider.schema import sealed_shares, submissions
 from peerveil.provider.server import create_app as provider_app
+from peerveil.transport.tasks_api import TaskStatus
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.worker import Worker
 
 PASSPHRASE = "not a real passphrase"
 
 
-def move_addresses(folder, provider, authority):
-    for path in folder.glob("*/*.json"):
-        if "provider" in (content := json.loads(path.read_text())):
-            path.write_text(json.dumps(content | {"provider": provider, "authority": authority}))
+class Upgraded:
+    """The stored provider and authority under this version, at the time when they were written."""
+
+    def __init__(self, name, folder, change=None):
+        shutil.unpack_archive(Path(__file__).with_name(f"{name}.zip"), folder)
+        if change:
+            with closing(sqlite3.connect(folder / "provider" / "provider.db")) as database, database:
+                database.executescript(change)
+        self.folder, self.clock = folder, harness.MovableClock()
+        self.clock.offset = datetime.fromisoformat((folder / "written").read_text()) - self.clock()
+        listeners = harness.listener_on(), harness.listener_on()
+        urls = [f"http://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners]
+        for path in folder.rglob("*.json"):
+            if "provider" in (content := json.loads(path.read_text())):
+                path.write_text(json.dumps(content | {"provider": urls[0], "authority": urls[1]}))
+        self.provider = Provider(folder / "provider", clock=self.clock)
+        self.authority = Authority(folder / "authority", clock=self.clock)
+        apps = provider_app(self.provider), authority_app(self.authority)
+        self._servers = [harness.Server(*pair) for pair in zip(apps, listeners, strict=True)]
+        self.operator, self.invited = Operator(folder / "provider"), None
+
+    def form_panel(self):
+        self.invited = InvitedTrustee.join(
+            invite_trustee(self.authority), self.folder / "trustee", clock=self.clock
+        )
+        self.workers = Worker(trustee_of(self.authority)), Worker(self.invited.trustee)
+        harness.form_panel(self.operator, self.invited, *self.workers)
+        harness.drain(*self.workers)
+
+    def release(self, period):
+        self.operator.close(period)
+        harness.drain(*self.workers)
+        return list(self.operator.releases(period))
+
+    def close(self):
+        for server in self._servers:
+            server.stop()
+        for opened in filter(None, (self.provider.database, self.authority, self.invited)):
+            opened.close()
 
 
-@pytest.mark.parametrize("archive", sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
-def test_stored_folders_open_whole_and_their_period_can_be_finished(archive, tmp_path):
-    shutil.unpack_archive(archive, tmp_path)
-    clock, listeners = harness.MovableClock(), [harness.listener_on(), harness.listener_on()]
-    clock.offset = datetime.fromisoformat((tmp_path / "written").read_text()) - clock()
-    move_addresses(tmp_path, *(f"http://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners))
-    provider, authority = (
-        Provider(tmp_path / "provider", clock=clock),
-        Authority(tmp_path / "authority", clock=clock),
-    )
-    servers = [
-        harness.Server(*pair)
-        for pair in zip([provider_app(provider), authority_app(authority)], listeners, strict=True)
-    ]
-    try:
-        operator, member = Operator(tmp_path / "provider"), Member(tmp_path / "member", clock)
+def check_entry(entry, own, numbers, round_number):
+    assert entry.answers == harness.answers_of(own, round_number)
+    for kpi in entry.programme.kpis:
+        values = [harness.answers_of(number, round_number)[kpi.name] for number in numbers]
+        assert entry.release.figures[kpi.name] == reference.figures(kpi, values, 15, entry.programme.policy)
+
+
+def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_path):
+    """15 members have a release for 2025-Q1, and have submitted for 2025-Q2. One's folder is there."""
+    with closing(Upgraded("0.1.0", tmp_path)) as platform:
+        operator, authority, clock = platform.operator, platform.authority, platform.clock
+        member = Member(tmp_path / "member", clock)
         assert KeyFile.load(tmp_path / "peerveil-key.json").decrypt(PASSPHRASE).key == member.credentials.key
         assert load_programme(tmp_path / "provider" / "programme.toml").digest == operator.status().programme
         assert [entry.release.period for entry in member.report().entries] == ["2025-Q1"]
         assert "authority invite --trustee" in operator.status().panel.missing[-1]
-        invited = InvitedTrustee.join(invite_trustee(authority), tmp_path / "trustee", clock=clock)
-        workers = Worker(trustee_of(authority)), Worker(invited.trustee)
-        harness.form_panel(operator, invited, *workers)
+        assert (member.periods()[-1].own.reason, member.send_again()) == ("send_again", [])
+        with pytest.raises(StateError, match="Upgrade Peerveil"):
+            member.provider.request("GET", "/v1/periods")  # as 0.1.0 asks
+
+        platform.form_panel()
         assert [seat.name for seat in operator.status().panel.seats] == [
             "The provider at 127.0.0.1",
             "The authority at 127.0.0.1",
             "The invited trustee",
         ]
-        operator.close("2025-Q2")
-        workers[0].drain()
-        entries = Member.join(reissue(authority, "c0001").link, member.folder, clock).report().entries
-        assert [entry.release.period for entry in entries] == ["2025-Q1", "2025-Q2"]
+        member = Member.join(reissue(authority, "c0001").link, member.folder, clock)
+        assert [receipt.sequence for receipt in member.send_again()] == [2]
+        for number in range(1, 15):
+            other = Member.join(reissue(authority, f"c{number + 1:04}").link, tmp_path / str(number), clock)
+            with pytest.raises(RefusedError, match="encrypted with a lost key"):
+                other.send_again()
+            other.submit(other.prepare(harness.answers_of(number, 1), assume_changed=True))
+        platform.release("2025-Q2")
+        entries = member.report().entries
+        assert [entry.inclusion for entry in entries] == ["unchecked", "verified"]
         for round_number, entry in enumerate(entries):
-            assert entry.answers == harness.answers_of(0, round_number)
-            for kpi in entry.programme.kpis:
-                values = [harness.answers_of(number, round_number)[kpi.name] for number in range(15)]
-                assert entry.release.figures[kpi.name] == reference.figures(
-                    kpi, values, 15, entry.programme.policy
-                )
-    finally:
-        for server in servers:
-            server.stop()
-        provider.database.close()
-        authority.close()
+            check_entry(entry, 0, range(15), round_number)
+
+
+def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_twice(tmp_path):
+    """Three groups of 15 submitted for 2025-Q1. Farming has its release, the trustee was killed while it
+    computed Mining's, and Retail waits. All have submitted for 2025-Q2, which is open.
+    """
+    with closing(Upgraded("0.1.0-half-released", tmp_path)) as platform:
+        operator = platform.operator
+        members = [Member(folder, platform.clock) for folder in sorted((tmp_path / "members").iterdir())]
+        farmer, miner, retailer = members[::15]
+        [first] = operator.releases("2025-Q1")
+        assert [(each.state, each.submitted, each.left_out) for each in operator.status().periods] == [
+            ("open", 15, 30),
+            ("open", 0, 45),
+        ]
+        with platform.provider.database.read() as connection:
+            assert connection.scalars(select(sealed_shares.c.digest)).all() == []
+
+        platform.clock.advance(days=60)  # past both deadlines
+        platform.form_panel()
+        with pytest.raises(RefusedError, match="have been released"):
+            farmer.submit(harness.answers_of(0, 7), "2025-Q1")
+        (inbox := tmp_path / "inbox").mkdir()
+        for member in members:
+            Agent(member, inbox, None, Pacer()).act(member.provider.get("/v1/turn", TaskStatus))
+
+        assert [(each.name, each.panel is None) for each in platform.release("2025-Q1")] == [
+            (first.name, True),
+            ("Retail", False),
+        ]
+        assert len(platform.release("2025-Q2")) == 3
+        assert "already entered" in miner.report("2025-Q1").entries[-1].inclusion_in_words
+        for start, member in ((0, farmer), (30, retailer)):
+            for round_number, entry in zip((0, 1), member.report().entries, strict=True):
+                check_entry(entry, start, range(start, start + 15), round_number)
+
+
+def test_the_sentences_that_0_1_0_stored_become_codes_and_none_is_lost(tmp_path):
+    stored = {
+        "c0001": ("too_few", "Fewer than 15 members were left to form a roster."),
+        "c0002": ("removed", "The operator removed the member."),
+        "c0003": ("too_few_agents", "Too few agents finished round 4 of attempt 1."),
+        "c0004": ("error", "The trustee refused the roster. “Müller” {0}"),
+    }
+    change = "".join(
+        f"UPDATE submissions SET left_out = '{sentence}' WHERE member = '{member}';"
+        for member, (_, sentence) in stored.items()
+    )
+    with (
+        closing(Upgraded("0.1.0", tmp_path, change)) as platform,
+        platform.provider.database.read() as connection,
+    ):
+        query = select(submissions.c.member, submissions.c.left_out).where(submissions.c.member.in_(stored))
+        assert {member: (reason.code, str(reason)) for member, reason in connection.execute(query)} == stored
 
 
 def write_this_versions(folder):

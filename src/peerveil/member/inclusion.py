@@ -17,12 +17,14 @@ def check_inclusion(
     3. The latest receipt's submission is among those, or else an earlier one's, or none.
     """
     if release.panel is None:
-        if kept and kept.panel and published.counted:  # 1
+        if not (kept and kept.panel):
+            return Inclusion.UNCHECKED
+        if published.counted or release.programme != kept.programme:  # 1
             raise VerificationError(
                 f"Your answers for {release.period} were sealed to three organisations, and the release "
                 "bears one signature, so it is not used. Tell the operator and the authority."
             )
-        return Inclusion.UNCHECKED
+        return Inclusion.MISSING
     if roster_digest(release.programme, release.period, published.submissions) != release.roster:  # 2
         raise VerificationError(
             "The provider sent another roster than the release names, so it is not used. Tell the authority."

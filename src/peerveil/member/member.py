@@ -69,7 +69,7 @@ class PreparedSubmission:
 
 class Member:
     def __init__(self, folder: str | os.PathLike[str] = "member", clock: Clock = system_clock) -> None:
-        self.folder = Path(folder)
+        self.folder, self._clock = Path(folder), clock
         self.credentials = Credentials.load(
             self.folder / CREDENTIALS,
             "Name your folder with --folder. If you are new, run `peerveil member join` with your "
@@ -215,16 +215,21 @@ class Member:
 
     def send_again(self) -> list[Receipt]:
         """Seals anew, from the member's own copy, each submission whose period has been given new keys."""
-        receipts = []
-        for view in self.periods():
-            if view.keys and view.own and view.own.reason == Cause.SEND_AGAIN:
-                past = next(past for past in self.open_period(view.name).history if past.period == view.name)
-                if past.answers is None:
-                    raise RefusedError(
-                        f"Your answers for {view.name} were encrypted with a lost key. Submit them anew."
-                    )
-                receipts.append(self.submit(past.answers, view.name, same_answers=True))
-        return receipts
+        due = [
+            view.name
+            for view in self.periods()
+            if view.keys
+            and view.own
+            and view.own.reason == Cause.SEND_AGAIN
+            and self._clock() < view.deadline
+        ]
+        history = self.open_period().history if due else []
+        readable = {
+            past.period: past.answers for past in history if past.period in due and past.answers is not None
+        }
+        if due and not readable:
+            raise RefusedError(f"Your answers for {due[0]} were encrypted with a lost key. Submit them anew.")
+        return [self.submit(answers, period, same_answers=True) for period, answers in readable.items()]
 
     def do_task(self, status: TaskStatus) -> None:
         """Answers the round of the `members` protocol that awaits this member, if one does."""

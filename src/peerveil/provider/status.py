@@ -6,6 +6,7 @@ from peerveil.clock import show_moment
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.panel import Seat
 from peerveil.member_pages.page import page_sha256
+from peerveil.provider.computation.halts import halts_of
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import audit, groups, members, rosters
@@ -69,6 +70,7 @@ def period_status(provider: Provider, connection: Connection, period: PeriodReco
         left_out=sum(left_out.values()),
         rosters=_count(connection, its_rosters),
         released=_count(connection, its_rosters & (rosters.c.state == RosterState.RELEASED)),
+        halted=period.state == PeriodState.CLOSED and bool(halts_of(connection, period.name)),
         notes=(
             *_waiting_for(provider, connection, period),
             *(f"{count} left out: {reason}" for reason, count in left_out.items()),

@@ -100,6 +100,8 @@ class PeriodStatus(Model):
     left_out: int
     rosters: int
     released: int
+    halted: bool = False
+    """After a failed check among the computing parties."""
     notes: tuple[str, ...]
     """What the period is waiting for, or what went wrong."""
 

@@ -42,10 +42,14 @@ def open_period(
 
 
 @commands.command()
-def extend(deadline: Annotated[str, typer.Argument(help=_DEADLINE_HELP)], folder: Folder = FOLDER) -> None:
+def extend(
+    deadline: Annotated[str, typer.Argument(help=_DEADLINE_HELP)],
+    period: Annotated[str | None, typer.Option(help="If an upgrade has left several open.")] = None,
+    folder: Folder = FOLDER,
+) -> None:
     """Give the open period a later deadline."""
     operator = open_operator(folder)
-    _say_state(operator.extend(operator.latest_period(PeriodState.OPEN), parse_deadline(deadline)))
+    _say_state(operator.extend(period or operator.latest_period(PeriodState.OPEN), parse_deadline(deadline)))
 
 
 @commands.command()

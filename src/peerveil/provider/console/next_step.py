@@ -27,6 +27,13 @@ def next_step(status: Status, programme: Programme | None, submitted: int, now: 
             "Edit programme.toml in the provider's folder and send it to the authority. "
             "It appears here once the authority has signed it.",
         )
+    if halted := next((period for period in status.periods if period.halted), None):
+        return Step(
+            f"Find out why {halted.name} is halted",
+            "A check among the three organisations failed, so one of them is faulty or cheats. "
+            "Nothing more is computed until each has resumed.",
+            (("See what failed", link(f"/periods/{halted.name}")),),
+        )
     if not status.members:
         return Step(
             "Upload the member list",
