@@ -1,3 +1,4 @@
+import hashlib
 import random
 from collections import Counter
 from fractions import Fraction
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 from support import reference
 from support.three_parties import PlainEngine, deal, run_three
 
+from peerveil.benchmarking import columns as blocks
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.columns import read_columns
 from peerveil.errors import InputError, LimitError
+from peerveil.mpc import arithmetic, replicated
 from peerveil.mpc.arithmetic import to_integers
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.policy.figures import FIGURES
@@ -19,6 +22,7 @@ from peerveil.policy.rules import Policy, Reason
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import offsets, record_size
+from peerveil.transport import relay
 
 BLANK = (0, 0, 0)
 TOP = 2**64 - 1
@@ -86,11 +90,12 @@ def check(programme, rosters):
     lanes = [(kpi, expected[roster][kpi.name]) for kpi in kpis for roster in by_size]
     counts, *figures = (to_integers(opened, 8 * opened.shape[-1]) for opened in engine.opened)
     unchanged = [Reason.TOO_LITTLE_CHANGE in release.withheld.values() for _, release in lanes]
+    assert not any(counts[len(lanes) :])
     assert counts[: len(lanes)] == [
         (release.answers or 0) | bit << 10 for (_, release), bit in zip(lanes, unchanged, strict=True)
     ]
     for opened in figures:
-        # The two widths are public, and follow from the number of bits: 7 sums, the squares, and 3 x 8 reasons.
+        # The widths are public, and follow from the count of bits: 7 sums, the squares, 3 x 8 reasons.
         most = max(release.answers or 0 for _, release in lanes)
         wide = 2 * kpis[-1].width + most.bit_length()
         narrow = (len(engine.opened[1]) - wide - 24) // 7
@@ -255,6 +260,21 @@ def test_steps_do_not_grow_with_rosters_sizes_or_widths():
     _, one = in_the_clear(programme_of([WIDEST]), [[fresh(range(32))]])
     _, many = in_the_clear(programme_of([WIDEST, *narrow]), [[fresh(range(n))] * 4 for n in range(15, 33)])
     assert many.steps <= one.steps + 10 < 330
+
+
+def test_the_computation_has_a_new_version_whenever_its_messages_change():
+    """A party of another version would be taken for a cheater."""
+    rng, sizes = random.Random(3), [[], [], []]
+    programme = programme_of([WIDEST, SCORE])
+
+    def record(sender, recipient, message):
+        sizes[sender].append((recipient, len(message)))
+        return message
+
+    among_three(programme, random_batch(rng, programme.kpis, [55, 21]), alter=record)
+    limits = replicated.CHUNK, replicated.PIECE, arithmetic._PRODUCT_BYTES, blocks._GATES_OF_A_BLOCK
+    shape = hashlib.sha256(repr((sizes, limits)).encode()).hexdigest()[:16]
+    assert (relay._COMPUTATION, shape) == (b"peerveil computation 1", "deb63e1ce092268d")
 
 
 def test_a_large_roster_does_not_make_the_small_ones_as_costly():

@@ -1,5 +1,7 @@
 """One party in each seat departs from the protocol. The honest two stop, or open the right bits."""
 
+from collections import defaultdict
+from contextlib import suppress
 from itertools import count
 from threading import current_thread
 
@@ -9,6 +11,7 @@ from support.three_parties import deal, outcomes, run_three
 
 from peerveil.errors import CheatingError
 from peerveil.mpc import proof, replicated
+from peerveil.mpc.links import Rotation
 from peerveil.mpc.replicated import ReplicatedEngine
 
 pytestmark = pytest.mark.parametrize("cheater", range(3))
@@ -109,18 +112,61 @@ def test_flipping_a_bit_in_ones_own_input_share(cheater, share):
     assert CheatingError in outcomes_seen
 
 
-def test_a_wrong_and_that_the_prover_believes_in(cheater, monkeypatch):
-    """Unlike a message changed on its way, this leaves later gates and the other two proofs consistent."""
-    own_share = replicated._own_share
+@pytest.fixture
+def wrong_ands(monkeypatch):
+    """`wrong_ands(step, places)` makes the calling party flip those bytes' lowest bits in that step's z."""
+    own_share, plans = replicated._own_share, {}
 
-    def add_error(*rows):
+    def with_errors(*rows):
         own_share(*rows)
-        if current_thread() in cheating:
-            rows[-1][0] ^= 1
+        steps, step, places = plans.get(current_thread(), (count(), None, None))
+        if next(steps) == step:
+            rows[-1][places] ^= 1
 
-    cheating = []
-    monkeypatch.setattr(replicated, "_own_share", add_error)
-    work = as_cheater(cheater, lambda *_: cheating.append(current_thread()))
+    monkeypatch.setattr(replicated, "_own_share", with_errors)
+    return lambda step, places: plans.update({current_thread(): (count(), step, places)})
+
+
+def test_a_wrong_and_that_the_prover_believes_in(cheater, wrong_ands):
+    """Unlike a message changed on its way, this leaves later gates and the other two proofs consistent."""
+    work = as_cheater(cheater, lambda *_: wrong_ands(0, [0]))
+    assert_stopped_before_opening(cheater, *play(cheater, work=work))
+
+
+def test_errors_that_would_cancel_are_caught_in_every_proof_and_before_either_opening(
+    cheater, wrong_ands, monkeypatch
+):
+    monkeypatch.setattr(replicated, "CHUNK", 256)
+    dealt = deal(np.zeros((2, 128), np.uint8))
+    for step in range(10):
+        opened = [0, 0, 0]
+
+        def work(links, step=step, opened=opened):
+            engine, x = ReplicatedEngine(links), dealt[links.seat][0]
+            if links.seat == cheater:
+                wrong_ands(step, [0, 8])  # the same bit of two words
+            for _ in range(2):
+                for _ in range(5):
+                    x = engine.and_(~x, dealt[links.seat][1])
+                engine.open(x)
+                opened[links.seat] += 1
+
+        results, _ = play(cheater, work=work)
+        assert ([type(result) for result in results], opened) == ([CheatingError] * 2, [step // 5] * 3)
+
+
+def test_an_engine_whose_proof_has_failed_opens_nothing_when_asked_again(cheater, wrong_ands):
+    dealt = deal(INPUTS)
+
+    def work(links):
+        engine, held = ReplicatedEngine(links), dealt[links.seat]
+        if links.seat == cheater:
+            wrong_ands(0, [0])
+        product = engine.and_(engine.and_(held[0], held[1]), held[2])
+        with suppress(CheatingError):
+            return engine.open(product)
+        return engine.open(product)
+
     assert_stopped_before_opening(cheater, *play(cheater, work=work))
 
 
@@ -143,14 +189,65 @@ def test_no_challenge_leaves_a_party_before_the_message_that_it_challenges(cheat
         assert len(seeds) <= (0 if len(sent[number]) == 2 else 1 + matrices)
 
 
-def test_a_verifier_sees_masked_ends_even_when_all_shares_are_zero(cheater, monkeypatch):
-    ends, last = [], proof.Vector.last
-    monkeypatch.setattr(proof.Vector, "last", lambda vector: ends.append(last(vector)) or ends[-1])
-    zeros = deal(np.zeros((2, 2), np.uint8), bytes)
+def test_the_right_verifier_sends_the_prover_no_seed(cheater):
+    received = {sender: [] for sender in range(3)}
 
-    def work(links):
-        engine = ReplicatedEngine(links)
-        return engine.open(engine.and_(zeros[cheater][0], zeros[cheater][1])).tobytes()
+    def record(sender, recipient, message):
+        received[sender] += [message] * (recipient == cheater)
+        return message
 
-    assert run_three(work) == [bytes(2)] * 3
-    assert len(set(ends) - {0}) == 6
+    run_three(circuit(), alter=record)
+    seeds = [message for message in received[(cheater - 1) % 3][:-2] if len(message) == 32]
+    assert len(seeds) == 4
+    assert not any(seed[:16] in b"".join(received[(cheater + 1) % 3]) for seed in seeds)
+
+
+def test_a_provers_secrets_come_from_the_key_that_the_verifier_lacks(cheater, monkeypatch):
+    """With no gates but zeros, a matrix is its pad and a vector's end is its mask times the challenges."""
+    prover, left, right = (cheater + 1) % 3, cheater, (cheater + 2) % 3
+    fold, last = proof._Verifier.fold, proof._Verifier.result
+
+    def run(keys):
+        seen, seats = defaultdict(list), {}
+
+        def note_fold(verifier, share, a, b, by):
+            if by is a:
+                seen[seats[current_thread()], "pads"].append(share.tobytes())
+                seen[seats[current_thread()], "challenges"].append(a.tobytes() + b.tobytes())
+            fold(verifier, share, a, b, by)
+
+        def note_end(verifier):
+            seen[seats[current_thread()], "ends"].append(last(verifier)[0])
+            return last(verifier)
+
+        def work(links):
+            seats[current_thread()] = seat = links.seat
+            sides = Rotation(links.previous, links.next), Rotation(links.next, links.previous)
+            neighbours = map(proof.Neighbour, (keys[seat], keys[(seat + 1) % 3]), sides)
+            list(proof.prove_and_verify(proof.Gates(*np.zeros((6, 8), np.uint64)), *neighbours))
+
+        monkeypatch.setattr(proof._Verifier, "fold", note_fold)
+        monkeypatch.setattr(proof._Verifier, "result", note_end)
+        run_three(work)
+        pads, challenges = seen[left, "pads"][:2], seen[left, "challenges"]
+        assert len(set(challenges)) == 4
+        return {
+            "pads": pads,
+            "challenges": challenges,
+            "u": seen[left, "ends"][1],
+            "v": seen[right, "ends"][0],
+        }
+
+    def changed_by(seat):
+        keys = [bytes([each]) * 32 for each in range(3)]
+        before, keys[seat] = run(keys), b"another key"
+        return {name for name, value in run(keys).items() if value != before[name]}
+
+    assert changed_by(right) == {"pads", "v"}  # the key of the prover and its right verifier
+    assert changed_by(prover) == {"u"}
+    assert changed_by(left) == {"challenges", "u", "v"}  # the verifiers' key
+
+
+def test_no_challenge_is_zero(cheater, monkeypatch):
+    monkeypatch.setattr(proof.Keystream, "words", lambda _, count: np.arange(cheater, cheater + count) % 3)
+    assert proof._challenge(b"seed").all()

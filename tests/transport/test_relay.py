@@ -3,12 +3,16 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
+from queue import SimpleQueue
 from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from fastapi import FastAPI, WebSocket
+from fastapi.responses import RedirectResponse
+from support.three_parties import MemoryChannel
 
 from peerveil.errors import CheatingError, PeerveilError, UnavailableError, UpgradeError, VerificationError
 from peerveil.identity.certificates import create_root, issue
@@ -48,6 +52,10 @@ def served():
         except PeerveilError as error:
             state.results[0] = error
         state.calls_ended.release()
+
+    @app.websocket("/moved/away")
+    async def redirect(socket: WebSocket):
+        await socket.send_denial_response(RedirectResponse("/1?wait=0"))
 
     server = http_server(app)
     thread = threading.Thread(target=server.run, args=([listener],))
@@ -136,12 +144,56 @@ def test_the_provider_cannot_put_its_own_key_between_the_trustees(served, monkey
             assert isinstance(play(served, exchange)[2], VerificationError)
 
 
+def test_a_trustee_takes_no_greeting_for_another_panel(served, monkeypatch):
+    old = served.parties[1].sign(relay.Greeting(panel="an earlier one", key=MaskKey().public))
+    relaying(monkeypatch, lambda number, frame: [relay.Tag.RELAYED.on(old.to_json())])
+    assert "different panels" in str(play(served, exchange)[2])
+
+
+def test_a_trustee_takes_no_message_of_its_own_for_the_others(served):
+    queues = {1: SimpleQueue(), 2: SimpleQueue()}
+
+    def greet(seat):
+        relayed = MemoryChannel(queues[seat], queues[3 - seat], lambda message: message)
+        return relay.EndToEnd(relayed, served.parties[seat], served.panel)
+
+    with ThreadPoolExecutor(2) as pool:
+        first, _ = pool.map(greet, (1, 2))
+    first.send(b"reflected")
+    queues[1].put(queues[2].get())
+    with pytest.raises(CheatingError):
+        first.receive()
+
+
+@pytest.mark.parametrize(("sender", "victim"), [(0, 1), (1, 0)])
+def test_a_flood_ends_the_link_before_it_fills_the_memory(served, monkeypatch, sender, victim):
+    for end in (websocket_client, websocket_server):
+        monkeypatch.setattr(end, "MAX_UNREAD", 10_000)
+        monkeypatch.setattr(end, "PATIENCE", 2)
+
+    def work(links):
+        if links.seat == sender:
+            for _ in range(20):
+                links.to(victim).send(bytes(1000))
+        with suppress(UnavailableError):  # all wait for a silent party, and read nothing of the flood
+            links.to(victim if links.seat == 2 else 2).receive()
+        return [links.to(sender).receive() for _ in range(20 * (links.seat == victim))]
+
+    assert isinstance(play(served, work)[victim], UnavailableError)
+
+
+def test_a_trustee_follows_no_redirect(served):
+    with pytest.raises(UnavailableError, match="HTTP 307"):
+        open_links(Client(served.url), "/moved/away", served.parties[1], served.panel).__enter__()
+
+
 def test_the_trustees_finish_with_each_other_after_the_provider_and_with_the_largest_message(served):
     def work(links):
         if links.seat:
             other = links.to(3 - links.seat)
             other.send(bytes([links.seat]) * MAX_MESSAGE)
             return other.receive() == bytes([3 - links.seat]) * MAX_MESSAGE
+        return None
 
     assert play(served, work) == [None, True, True]
 

@@ -10,6 +10,7 @@ where r(j) comes from a key that the two holders of share j have. Every z is pro
 import secrets
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numba import njit
@@ -38,22 +39,40 @@ class ReplicatedEngine:
         self._log, self._logged = _new_log(), 0
         self._proofs: deque[Iterator[None]] = deque()
         self._proof_count = 0
+        self._usable = True
 
     def and_(self, left: SharedBits, right: SharedBits) -> SharedBits:
         x, y = np.broadcast_arrays(left.held, left.beside(right))
         z = np.empty(x.shape, np.uint8)
         operands = [np.ascontiguousarray(shares).reshape(2, -1) for shares in (x, y, z)]
-        for start in range(0, z.size // 2, CHUNK):
-            self._multiply(*(shares[:, start : start + CHUNK] for shares in operands))
+        with self._step():
+            for start in range(0, z.size // 2, CHUNK):
+                self._multiply(*(shares[:, start : start + CHUNK] for shares in operands))
         return SharedBits(z)
 
     def open(self, bits: SharedBits) -> Lanes:
+        with self._step():
+            self._verify()
+            return self._reveal(bits)
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        """A proof that an error has ended would look finished, so nothing may follow any error."""
+        if not self._usable:
+            raise failed_check("an earlier step of this computation did not finish")
+        self._usable = False
+        yield
+        self._usable = True
+
+    def _verify(self) -> None:
         self._start_proof()
         while self._proofs:
             self._advance_proofs()
         # Each party has checked only the next one's proofs.
         if self._links.exchange(_VERDICT) != [_VERDICT] * 3:
             raise failed_check("a party did not confirm the proofs")
+
+    def _reveal(self, bits: SharedBits) -> Lanes:
         own, following = (shares.tobytes() for shares in bits.held)
         copies = [
             (self._forth.send(own[at : at + PIECE]), self._back.send(following[at : at + PIECE]))

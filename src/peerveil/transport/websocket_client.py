@@ -2,14 +2,15 @@
 
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from queue import SimpleQueue
 
 import httpx2
 from websockets.exceptions import InvalidStatus, WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import ClientConnection, reconnect
 
 from peerveil.errors import ProtocolError, UnavailableError
 from peerveil.identity.credentials import Credentials
@@ -17,7 +18,15 @@ from peerveil.identity.panel import Panel, Seat
 from peerveil.mpc.links import Links
 from peerveil.transport.addresses import is_loopback
 from peerveil.transport.client import PATIENCE, Client
-from peerveil.transport.relay import MAX_FRAME, EndToEnd, Tag, check_versions, other_trustee
+from peerveil.transport.relay import (
+    FRAME_COST,
+    MAX_FRAME,
+    MAX_UNREAD,
+    EndToEnd,
+    Tag,
+    check_versions,
+    other_trustee,
+)
 
 _WAITS = {Seat.AUTHORITY_TRUSTEE: [15.0], Seat.INVITED_TRUSTEE: [0.1] * 20 + [0.5] * 26}
 """Seconds that each call waits for the other trustee. Both must reach the same one of the provider's
@@ -49,23 +58,30 @@ class _Frames:
     def __init__(self, connection: ClientConnection) -> None:
         self._connection = connection
         self._arrived: dict[int, deque[bytes | None]] = {Tag.DIRECT: deque(), Tag.RELAYED: deque()}
+        self._unread = 0
         self.outgoing: SimpleQueue[bytes | None] = SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
     def paired(self) -> bool:
         """The provider's first frame is empty if the other trustee is there, and else ends the link."""
-        return self._next_frame() == Tag.DIRECT.on()
+        return self._next_frame(time.monotonic() + PATIENCE) == Tag.DIRECT.on()
 
     def receive(self, tag: Tag) -> bytes:
-        arrived = self._arrived[tag]
+        arrived, deadline = self._arrived[tag], time.monotonic() + PATIENCE
         while not arrived:
-            frame = self._next_frame()
+            frame = self._next_frame(deadline)
+            self._unread += len(frame) + FRAME_COST
+            if self._unread > MAX_UNREAD:
+                raise UnavailableError(
+                    "The provider sends far more than the computation needs. Tell the operator."
+                )
             self._arrived[frame[0] % 2].append(frame[1:] if frame[0] < Tag.DIRECT_END else None)
         if (message := arrived[0]) is None:
             who = "provider" if tag is Tag.DIRECT else "other trustee"
             raise UnavailableError(f"The {who} has left the computation. It is safe to try again.")
         arrived.popleft()
+        self._unread -= len(message) + 1 + FRAME_COST
         return message
 
     def close(self) -> None:
@@ -75,8 +91,9 @@ class _Frames:
             with suppress(OSError):
                 self._connection.socket.shutdown(socket.SHUT_RDWR)
 
-    def _next_frame(self) -> bytes:
-        frame = self._connection.recv(PATIENCE)
+    def _next_frame(self, deadline: float) -> bytes:
+        with _as_broken_link():
+            frame = self._connection.recv(deadline - time.monotonic())
         if isinstance(frame, str) or not frame:
             raise ProtocolError("The provider sent a frame that is no part of a computation.")
         return frame
@@ -98,28 +115,37 @@ class _Lane:
         return self._frames.receive(self._tag)
 
 
+class _Call(reconnect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """Follows none, or the provider could point the trustee at hosts in its own network."""
+        return exc
+
+
 @contextmanager
 def _connect(client: Client, path: str) -> Iterator[_Frames]:
-    try:
-        with (
-            connect(
+    with ExitStack() as opened:
+        with _as_broken_link():
+            call = _Call(
                 "ws" + client.url.removeprefix("http") + path,
                 additional_headers=client.headers("GET", path),
                 proxy=None if is_loopback(client.url) else True,
-                ssl=httpx2.create_ssl_context()
-                if client.url.startswith("https")
-                else None,  # as for its calls
+                ssl=httpx2.create_ssl_context() if client.url.startswith("https") else None,  # as its calls
                 compression=None,
                 max_size=MAX_FRAME,
-                max_queue=None,  # all parties send first; a full queue would block them for good
-                ping_timeout=120,
-            ) as connection,
-            closing(_Frames(connection)) as frames,
-        ):
-            yield frames
-    except InvalidStatus as error:
-        raise client.failure(error.response.status_code, bytes(error.response.body)) from None
+                ping_timeout=PATIENCE,
+            )
+            try:
+                connection = opened.enter_context(call)
+            except InvalidStatus as error:
+                raise client.failure(error.response.status_code, bytes(error.response.body)) from None
+        yield opened.enter_context(closing(_Frames(connection)))
+
+
+@contextmanager
+def _as_broken_link() -> Iterator[None]:
+    try:
+        yield
     except (WebSocketException, OSError) as error:
         raise UnavailableError(
-            f"The link to {client.url} broke ({error}). It is safe to try again."
+            f"The link to the provider broke ({error}). It is safe to try again."
         ) from None

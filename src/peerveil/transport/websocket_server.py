@@ -14,7 +14,7 @@ from peerveil.errors import UnavailableError
 from peerveil.identity.panel import Seat
 from peerveil.mpc.links import Links
 from peerveil.transport.client import PATIENCE
-from peerveil.transport.relay import Tag, check_versions, other_trustee
+from peerveil.transport.relay import FRAME_COST, MAX_UNREAD, Tag, check_versions, other_trustee
 
 _LAST_WORDS = 30
 """Seconds for the trustees to finish with each other and hang up, once the provider has finished."""
@@ -88,6 +88,8 @@ class _Trustee:
         self._socket, self._loop = socket, asyncio.get_running_loop()
         self._incoming: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
+        # Each count has one writer: what this trustee has sent, what the thread has taken, what is passed on.
+        self._arrived = self._taken = self._passed_on = 0
         self.reader = asyncio.create_task(self._read())
 
     def send(self, message: bytes) -> None:
@@ -97,6 +99,7 @@ class _Trustee:
     def receive(self) -> bytes:
         with suppress(queue.Empty):
             if (frame := self._incoming.get(timeout=PATIENCE)) is not None:
+                self._taken += len(frame) + FRAME_COST
                 return frame[1:]
         raise UnavailableError(
             f"The link to {self.seat.title} broke. The computation runs again when it is back."
@@ -108,11 +111,16 @@ class _Trustee:
     async def write(self) -> None:
         with suppress(WebSocketDisconnect, RuntimeError):  # the reader tells of a lost peer
             while True:
-                await self._socket.send_bytes(await self._outgoing.get())
+                await self._socket.send_bytes(frame := await self._outgoing.get())
+                if self.partner and frame[0] == Tag.RELAYED:
+                    self.partner._passed_on += len(frame) + FRAME_COST
 
     async def _read(self) -> None:
         try:
             while (frame := (await self._socket.receive()).get("bytes")) and self.partner:
+                self._arrived += len(frame) + FRAME_COST
+                if self._arrived - self._taken - self._passed_on > MAX_UNREAD:
+                    break
                 if frame[0] == Tag.RELAYED:
                     self.partner.post(frame)
                 else:
