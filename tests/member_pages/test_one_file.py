@@ -41,6 +41,15 @@ def test_provider_authority_and_command_give_the_same_bytes(running, http, tmp_p
         assert http.get(address).content == file.read_bytes()
 
 
+def test_the_command_replaces_an_earlier_page_and_nothing_else(tmp_path):
+    page, notes = tmp_path / "peerveil.html", tmp_path / "notes.html"
+    page.write_bytes(page_bytes() + b"of another version")
+    notes.write_text("<title>Notes</title>")
+    codes = [CliRunner().invoke(app, ["member", "page", str(file)]).exit_code for file in (page, notes)]
+    assert (codes[0], page.read_bytes()) == (0, page_bytes())
+    assert codes[1] and notes.read_text() == "<title>Notes</title>"
+
+
 def test_status_shows_the_hash(running):
     assert running.operator.status().page_sha256 == page_sha256()
     said = CliRunner().invoke(app, ["authority", "status", "--folder", str(running.authority.folder)])

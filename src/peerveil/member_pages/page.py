@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -47,6 +48,12 @@ def page_bytes() -> bytes:
 def page_sha256() -> str:
     """In hex, as `certutil -hashfile` and `shasum` print it."""
     return hashlib.sha256(page_bytes()).hexdigest()
+
+
+def is_page(path: Path) -> bool:
+    """Of any version."""
+    with path.open("rb") as file:
+        return b"<title>Peerveil</title>" in file.read(2000)
 
 
 def _hash_source(content: str) -> str:

@@ -133,7 +133,8 @@ def _mask(key: bytes, place: int) -> Elements:
 def _challenge(seed: bytes) -> Elements:
     """None is zero, which would drop a mask. A verifier draws the key, and might have searched for one."""
     drawn = Keystream(derive(seed, "factors")).words(32)
-    return drawn[drawn != 0][:16].reshape(2, 8)
+    factors: Elements = drawn[drawn != 0][:16]
+    return factors.reshape(2, 8)
 
 
 def _hash(seed: bytes) -> bytes:

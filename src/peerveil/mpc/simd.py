@@ -28,13 +28,13 @@ intrinsic: Callable[[Callable[..., _Definition]], Any] = extending.intrinsic
 class _Vector(types.Type):
     def __init__(self, words: int) -> None:
         self.words = words
-        super().__init__(f"Vector({words})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Vector({words})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(_WORD, vector.words))
+        super().__init__(manager, vector, ir.VectorType(_WORD, vector.words))  # type: ignore[no-untyped-call]
 
 
 _ELEMENTS = _Vector(8)
