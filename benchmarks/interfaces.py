@@ -99,7 +99,7 @@ def pages(folder, page, kpi_count):
         platform.await_period(PERIOD, lambda status: status.state == "released")
         with timed(f"{kpi_count:,} KPIs: open the report"):
             page.goto(f"{platform.url}/report")
-            see("Signature checked")
+            see("Three signatures checked")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How long each page and API read takes over HTTP, with 200 KPIs and 100,000 members.
+"""How long each page, API read and sealing in a browser takes, with 200 KPIs and 100,000 members.
 
 The provider is a process of its own. Its database is filled directly, with one released and one open period
 at 60% turnout. The figures are made up, since a page's speed depends only on their size.
@@ -8,6 +8,7 @@ import argparse
 import random
 import re
 import secrets
+import shutil
 import statistics
 import sys
 import tempfile
@@ -18,9 +19,10 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
+from playwright.sync_api import sync_playwright
 from sqlalchemy import insert, select
 
-from peerveil.authority.invitations import invite
+from peerveil.authority.invitations import invite, reissue
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.demo.platform import LocalPlatform
 from peerveil.member.member import Member
@@ -42,8 +44,24 @@ CONSOLE = (
     *(f"/periods/{OPEN}", f"/periods/{RELEASED}", f"/periods/{RELEASED}?search=Sector 7", "/releases/1"),
     *("/releases/1/statistics.csv", "/releases/1/statistics.xlsx"),
 )
-MEMBER_READS = ("profile", "criteria", "periods", f"periods/{OPEN}/template", "groups", "releases?limit=24")
+MEMBER_READS = (
+    "profile",
+    "criteria",
+    "periods?version=3",
+    f"periods/{OPEN}/template",
+    "groups",
+    "releases?limit=24&version=3",
+)
 LONG = ("/members/export", f"/periods/{RELEASED}/statistics.csv", f"/periods/{RELEASED}/statistics.xlsx")
+TIME_SEALING = """() => new Promise((resolve, reject) => {
+  const [sent, notice] = ["sent", "send-notice"].map((id) => document.getElementById(id));
+  const started = performance.now();
+  new MutationObserver(() => {
+    if (!sent.hidden) resolve(performance.now() - started);
+    if (notice.textContent) reject(new Error(notice.textContent));
+  }).observe(document.body, { attributes: true, subtree: true });
+  document.getElementById("send-form").requestSubmit();
+})"""
 
 
 def make_programme(kpis):
@@ -152,8 +170,12 @@ def timed(call):
 
 
 def measure(name, call):
-    """Prints a row, and returns whether its median meets the target."""
-    first, *later = [timed(call)[0] for _ in range(1 + REPEATS)]
+    return show_row(name, [timed(call)[0] for _ in range(1 + REPEATS)])
+
+
+def show_row(name, times):
+    """Returns whether the median meets the target."""
+    first, *later = times
     median = statistics.median(later)
     print(f"{name:<60}{first:>9,.0f}{median:>9,.0f}{'  too slow' * (median > TARGET_MS)}", flush=True)
     return median <= TARGET_MS
@@ -173,6 +195,28 @@ def measure_preview(fetch, path):
         flush=True,
     )
     return median <= TARGET_MS
+
+
+def measure_sealing(platform, link, programme):
+    """From the click to the receipt, in Chromium: three keys verified, one record packed, sealed and sent."""
+    chromium = shutil.which("chromium") or sys.exit("No `chromium` on PATH. Install Debian's package.")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.goto(link)
+        page.get_by_role("button", name="Join").click()
+        page.locator("#confirm").wait_for()
+        rows = "".join(f"{kpi.name},{number % 1000}.25\n" for number, kpi in enumerate(programme.kpis))
+        answers = {"name": "answers.csv", "mimeType": "text/csv", "buffer": f"KPI,Answer\n{rows}".encode()}
+        times = []
+        for _ in range(1 + REPEATS):
+            page.goto(f"{platform.url}/answers")
+            page.locator("#enter").wait_for()
+            page.locator("#file").set_input_files(answers)
+            page.locator("#table-notice.good").wait_for()
+            page.locator("#review").click()
+            page.locator("#check").wait_for()
+            times.append(page.evaluate(TIME_SEALING))
+    return show_row(f"Seal and send {len(programme.kpis)} KPIs in the browser", times)
 
 
 def main():
@@ -211,7 +255,14 @@ def main():
         [letter] = invite(platform.authority, [Company("000000", "Example Company 000000", "", {})])
         member = Member.join(letter.link, Path(folder) / "member")
         for path in (*MEMBER_READS, f"programmes/{programme.digest}"):
-            met.append(measure(f"/v1/{path[:24]}", partial(member.provider.request, "GET", f"/v1/{path}")))
+            met.append(
+                measure(
+                    f"/v1/{path.partition('?')[0][:24]}",
+                    partial(member.provider.request, "GET", f"/v1/{path}"),
+                )
+            )
+        link = reissue(platform.authority, "000000").link
+        met.append(measure_sealing(platform, link, programme))
         for path in LONG if options.long else ():
             took, reply = timed(partial(fetch, f"/console{path}"))
             print(f"/console{path}: {len(reply.content) / 1e6:.0f} MB in {took / 1000:.1f} s", flush=True)

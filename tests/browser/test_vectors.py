@@ -12,11 +12,12 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support import edited_programmes, harness
 from support.member_pages import with_modules
 
-from peerveil.benchmarking.submission import Submission, _add_keystream, purpose
-from peerveil.identity.certificates import Role
+from peerveil.benchmarking.period_keys import SignedKeys, verify_keys
+from peerveil.benchmarking.submission import Submission, SubmissionValidator, own_copy_purpose
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.key_file import KeyFile
 from peerveil.identity.seals import SealingKey
+from peerveil.identity.signed import Signed
 from peerveil.member import draft
 from peerveil.member.history import PastSubmission
 from peerveil.programme.kpi import Kpi, fold
@@ -26,7 +27,7 @@ VECTORS = {
     path.stem: json.loads(path.read_bytes()) for path in (Path(__file__).parents[1] / "vectors").iterdir()
 }
 CREDENTIALS = Credentials.from_json(json.dumps(VECTORS["key_file"]["credentials"]))
-MODULES = ["bytes", "credentials", "draft", "history", "hpke", "key_file", "record", "submission"]
+MODULES = ["bytes", "credentials", "draft", "history", "hpke", "key_file", "panel", "record", "submission"]
 
 
 @pytest.fixture(scope="module")
@@ -189,34 +190,49 @@ def test_hpke_follows_rfc_9180(run):
     )
 
 
-def test_shares_and_own_copies(run):
-    vector, keys = VECTORS["sealing"]["shares"], [SealingKey(bytes([number]) * 32) for number in (1, 2)]
-    record, seed, share, copy = (
-        bytes.fromhex(vector[n]) for n in ("record", "seed", "provider_share", "own_copy")
-    )
-    bound = {role: purpose(vector["programme"], vector["period"], "example", role) for role in Role}
-    assert _add_keystream(seed, record) == share
-    assert CREDENTIALS.decrypt(copy, bound[Role.MEMBER]) == record
-
-    pinned, fresh, decrypted = run(
-        """async ([stored, { programme, period, record, seed, own_copy }, keys]) => {
+def test_own_copies(run):
+    vector = VECTORS["sealing"]["own_copy"]
+    bound = own_copy_purpose(vector["programme"], vector["period"], "example")
+    assert CREDENTIALS.decrypt(bytes.fromhex(vector["encrypted"]), bound).hex() == vector["record"]
+    assert vector["record"] == run(
+        """async ([stored, { programme, period, encrypted }]) => {
           const member = await Credentials.from(stored);
-          const [provider_key, trustee_key] = keys.map((key) => base64url(fromHex(key)));
-          const periodKeys = { programme, period, provider_key, trustee_key };
-          const make = (random) =>
-            makeSubmission(member, periodKeys, fromHex(record), 1, random).then(JSON.stringify);
-          const bound = purpose(programme, period, member, "member");
-          const decrypted = await member.decrypt(fromHex(own_copy), bound);
-          return [await make(() => fromHex(seed)), [await make(), await make()], hex(decrypted)];
+          return hex(await member.decrypt(fromHex(encrypted), ownCopyPurpose(programme, period, member)));
         }""",
-        [VECTORS["key_file"]["credentials"], vector, [key.public.hex() for key in keys]],
+        [VECTORS["key_file"]["credentials"], vector],
     )
-    made = Submission.from_json(pinned)
-    assert keys[0].unseal(made.provider_share, bound[Role.PROVIDER]) == share
-    assert keys[1].unseal(made.trustee_share, bound[Role.TRUSTEE]) == seed
-    assert CREDENTIALS.decrypt(made.own_copy, bound[Role.MEMBER]) == record == bytes.fromhex(decrypted)
-    seeds = {keys[1].unseal(Submission.from_json(each).trustee_share, bound[Role.TRUSTEE]) for each in fresh}
-    assert len(seeds) == 2
+
+
+def test_a_submission_to_a_panel(run):
+    vector = VECTORS["panel"]
+    expected = Submission.from_json(vector["submission"]["body"])
+    digests, made = run(
+        """async ([{ member: stored, keys: signed, programme, period, record, drawn }, group]) => {
+          const member = await Credentials.from(stored);
+          const keys = await verifyKeys(member, signed, programme, period);
+          const make = async (random) =>
+            member.sign("submission", await makeSubmission(member, keys, group, fromHex(record), 1, random));
+          const made = [await make(() => fromHex(drawn.shift())), await make(), await make()];
+          return [[keys.panel.digest, keys.digest], made.map((each) => JSON.stringify(each))];
+        }""",
+        [vector, dict(expected.group)],
+    )
+    assert digests == [vector["panel_digest"], vector["keys_digest"]]
+    member = Credentials.from_json(json.dumps(vector["member"]))
+    signed_keys = SignedKeys.from_json(json.dumps(vector["keys"]))
+    keys = verify_keys(member.trust, signed_keys, vector["programme"], vector["period"])
+    drawn, pseudonym = set(), member.holder.pseudonym
+    for seat, private in enumerate(map(bytes.fromhex, vector["private_keys"])):
+        party = SubmissionValidator(seat, member.trust, harness.programme(), keys, SealingKey(private))
+        pinned, *fresh = (party.check(Signed.from_json(each)) for each in made)
+        assert (pinned.masked, pinned.hashes, pinned.group) == (
+            expected.masked,
+            expected.hashes,
+            expected.group,
+        )
+        assert party.unseal(pinned, pseudonym) == party.unseal(expected, pseudonym)
+        drawn.update(key for each in fresh for key in party.unseal(each, pseudonym).values())
+    assert len(drawn) == 6
 
 
 def test_key_files(run):

@@ -1,15 +1,25 @@
 """What the page refuses to take from the provider. Each test alters one reply on its way to the browser."""
 
 import json
-from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import expect
 from support import harness
-from support.member_pages import enter, join, seal, see
+from support.member_pages import (
+    altered,
+    downloaded,
+    enter,
+    join,
+    seal,
+    see,
+    signed_anew,
+    submit,
+    with_modules,
+)
 
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import PeriodKeys, Receipt
-from peerveil.identity.signed import DOCUMENT_VERSION, Signed
+from peerveil.benchmarking.submission import Receipt
+from peerveil.identity.signed import DOCUMENT_VERSION
 from peerveil.programme.approval import Approval
 
 
@@ -23,21 +33,6 @@ def running(browser, tmp_path_factory):
     join(page, platform.invite(Retail=1)[0].link)
     yield platform, page
     platform.stop()
-
-
-@contextmanager
-def altered(page, address, alter):
-    def answer(route):
-        reply = route.fetch().json()
-        route.fulfill(json=alter(reply) or reply)
-
-    with page.route(address, answer):
-        yield
-
-
-def signed_anew(signed, document, signer, **changes):
-    content = document.from_json(Signed.from_json(json.dumps(signed)).body).model_copy(update=changes)
-    return json.loads(signer.sign(content).to_json())
 
 
 def test_a_programme_that_the_authority_did_not_sign(running):
@@ -84,26 +79,9 @@ def test_a_certificate_of_another_root(running, make_platform):
 @pytest.mark.parametrize("name", ["2024-Q4", "2025-06"])
 def test_a_period_outside_the_calendar(running, name):
     platform, page = running
-    with altered(page, "**/v1/periods", lambda reply: reply["periods"][-1].update(name=name)):
+    with altered(page, "**/v1/periods?*", lambda reply: reply["periods"][-1].update(name=name)):
         enter(page, platform.url)
         see(page, "not in the programme's calendar")
-
-
-def test_sealing_keys_that_the_trustee_did_not_give_for_this_period(running):
-    platform, page = running
-    for signer, changes, message in [
-        (platform.provider.credentials, {}, "not signed by the trustee"),
-        (platform.authority.trustee, {"period": "2025-Q1"}, "for another period or programme"),
-    ]:
-
-        def alter(reply, signer=signer, changes=changes):
-            view = reply["periods"][-1]
-            view["opening"] = signed_anew(view["opening"], PeriodKeys, signer, **changes)
-
-        with altered(page, "**/v1/periods", alter):
-            enter(page, platform.url, Days="5")
-            seal(page)
-            see(page, message)
 
 
 def test_a_receipt_for_another_submission(running):
@@ -120,23 +98,44 @@ def test_a_submission_that_the_provider_has_lost(running):
     enter(page, platform.url, Days="77")
     seal(page)
     see(page, "sealed and sent")
-    with altered(page, "**/v1/periods", lambda reply: reply["periods"][-1].update(own=None)):
+    with altered(page, "**/v1/periods?*", lambda reply: reply["periods"][-1].update(own=None)):
         page.goto(platform.url)
-        page.get_by_role("link", name="Send your answers again").click()
+        see(page, "The provider no longer has the answers")
+        page.get_by_role("link", name="See or correct them first").click()
         see(page, "77 days")
 
 
-def test_a_release_that_the_trustee_did_not_sign(running):
+def test_a_receipt_that_0_1_0_kept_in_the_clear_is_read(running):
     platform, page = running
+    submit(page, platform.url, Days="78")
+    receipt = json.loads(downloaded(page, "Save the receipt").read_text())
+    kept = {key: receipt[key] for key in ("format", "receipt", "programme", "own_copy")}
+    page.evaluate(
+        with_modules('(kept) => exported.keyStore.put("receipt 2025-Q2", kept)', "protocol/store"), kept
+    )
+    page.goto(platform.url)
+    assert json.loads(downloaded(page, "Receipt for 2025-Q2").read_text()) == kept
 
-    def alter(reply):
-        item = reply["releases"][0]
-        item["release"] = signed_anew(item["release"], Release, platform.provider.credentials)
 
-    with altered(page, "**/v1/releases?*", alter):
-        page.goto(f"{platform.url}/report")
-        see(page, "The release was not signed by the trustee")
-        assert page.locator(".report").count() == 0
+def test_nothing_that_the_provider_writes_becomes_markup(running):
+    platform, page = running
+    markup = '"><img src=x>'
+    group = {"id": markup, "label": markup}
+
+    def periods(reply):
+        own = {"sequence": 1, "received_at": markup, "own_copy": "", "left_out": markup}
+        reply["periods"][0].update(name=markup, own=own)
+
+    with (
+        altered(page, "**/v1/profile", lambda reply: reply | {"company": markup, "group": group}),
+        altered(page, "**/v1/groups", lambda _: {"groups": [group | {"id": f"{markup}1"}]}),
+        altered(page, "**/v1/periods?*", periods),
+        altered(page, "**/v1/releases?*", lambda reply: reply | {"group": group}),
+    ):
+        for path in ("/", "/answers", "/report", "/company"):
+            page.goto(platform.url + path)
+            expect(page.locator("[data-view]:visible")).to_contain_text(markup)
+            assert page.locator("main img").count() == 0
 
 
 @pytest.mark.parametrize("name", ["panel", "constructor"])

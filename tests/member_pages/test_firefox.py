@@ -12,6 +12,7 @@ from peerveil.identity.key_file import KeyFile
 from peerveil.member.member import CREDENTIALS, Member
 from peerveil.member_pages.page import page_bytes
 from peerveil.reports.html import render_html
+from peerveil.reports.report import Inclusion
 
 
 def join(window, link):
@@ -58,9 +59,12 @@ def test_from_invitation_to_report(platform, new_firefox, tmp_path):
     others = [answers_of(number)["Margin"] for number in range(14)]
     assert release.figures["Margin"].value("mean") == Fraction(sum(others) - Decimal("17.3")) / 15
     window.goto(f"{platform.url}/report")
-    window.see("Signature checked")
+    window.see("Three signatures checked")
     assert window.texts("[data-column=You]") == ["−17.3", "123.0"]
-    assert window.download("Download", "report-2025-Q1.html").read_text() == render_html(member.report())
+    report = member.report()  # this folder has no receipt, and the browser has
+    verified = report.entries[0].model_copy(update={"inclusion": Inclusion.VERIFIED})
+    expected = render_html(report.model_copy(update={"entries": (verified,)}))
+    assert window.download("Download", "report-2025-Q1.html").read_text() == expected
 
 
 def test_the_kept_file_joins_seals_and_reports(platform, new_firefox, tmp_path):
@@ -93,7 +97,7 @@ def test_the_kept_file_joins_seals_and_reports(platform, new_firefox, tmp_path):
     window.type("passphrase", PASSPHRASE)
     window.press("Sign in")
     window.press("Read the report")
-    window.see("Signature checked")
+    window.see("Three signatures checked")
     assert window.texts("[data-column=You]") == ["−17.3", "123.0"]
 
 

@@ -102,6 +102,7 @@ def test_from_invitation_to_report_with_no_key_left_for_other_files(platform, pa
     assert json.loads(receipt["receipt"]["body"])["period"] == "2025-Q1"
     follow(page, "Read the report")
     expect(page.locator("[data-column=You]").first).to_have_text("−17.3")
+    see(page, "your latest submission was counted")
     page.locator("table").get_by_role("link", name="Days").click()
     expect(page.locator(".kpi").last).to_be_focused()
     follow(page, "Company")

@@ -29,9 +29,8 @@ from support.member_pages import (
 )
 
 from peerveil.authority.invitations import reissue
-from peerveil.benchmarking.submission import purpose
+from peerveil.benchmarking.submission import own_copy_purpose
 from peerveil.clock import system_clock
-from peerveil.identity.certificates import Role
 from peerveil.identity.invitation import Invitation
 from peerveil.programme.record import pack
 from peerveil.provider.scheduler import run_due
@@ -47,7 +46,7 @@ def spellings(secret):
 
 def own_record(member):
     view = member.open_period().view
-    bound = purpose(view.programme, view.name, member.credentials.holder.pseudonym, Role.MEMBER)
+    bound = own_copy_purpose(view.programme, view.name, member.credentials.holder.pseudonym)
     return member.credentials.decrypt(view.own.own_copy, bound)
 
 
@@ -83,6 +82,9 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     field(page, "Days").fill("123 days")
     expect(reading(page, "Margin")).to_have_text("−17.3 % rounded from −17.34")
     press(page, "Check and seal")
+    expect(page.locator("#terms li b")).to_have_text(
+        [seat.name for seat in platform.operator.status().panel.seats]
+    )
     check_page(page, "review")
     press(page, "Seal and send")
     see(page, "replacing what was sent before")
@@ -98,7 +100,8 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     everyone = [OWN, *(answers_of(number, 1) for number in range(19))]
     assert release.figures["Margin"].value("mean") == sum(each["Margin"] for each in everyone) / 20
     page.goto(f"{platform.url}/report")
-    see(page, "Signature checked")
+    see(page, "Three signatures checked")
+    see(page, "All three organisations signed that your latest submission was counted")
 
     secret = Invitation.from_link(letter.link).secret
     private = [*spellings(member.credentials.key), b"17.3", b"17,3", b"123 days", PASSPHRASE.encode()]
@@ -108,9 +111,9 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
         assert request.url.startswith((platform.url, platform.authority_url, "blob:"))
         assert not [each for each in private if each in sent]
         assert any(each in sent for each in spellings(secret)) == request.url.endswith("/v1/certificates")
-    for part in ("provider_share", "trustee_share", "own_copy"):
-        sealed = base64.urlsafe_b64decode(json.loads(submissions[-1].post_data_json["body"])[part])
-        assert record not in sealed
+    body = json.loads(submissions[-1].post_data_json["body"])
+    for part in (body["masked"], body["own_copy"], *body["seals"]):
+        assert record not in base64.urlsafe_b64decode(part)
 
     wiped = new_page()
     sign_in(wiped, platform.url, key_file, "not the passphrase")
@@ -119,6 +122,7 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     sign_in(wiped, platform.url, key_file)
     wiped.get_by_role("link", name="Read the report").click()
     expect(wiped.locator("[data-column=You]")).to_have_text(["−17.3", "123.0"])
+    see(wiped, "it cannot check that you were counted")
     check_page(wiped, "report")
     assert downloaded(wiped, "Download").read_text() == render_html(member.report())
     wiped.get_by_role("combobox", name="Period").select_option("2025-Q1")
@@ -323,4 +327,5 @@ def test_an_old_browser_is_told_so(platform, page):
     headers = page.goto(f"{platform.url}/privacy").headers
     assert f"connect-src 'self' {platform.authority_url};" in headers["content-security-policy"]
     see(page, "The code of these pages")
+    see(page, "Any two together can read everything")
     check_page(page, "privacy")

@@ -3,8 +3,7 @@
 from support import harness
 from support.member_pages import as_member, enter, join, seal, see, submit
 
-from peerveil.benchmarking.submission import purpose
-from peerveil.identity.certificates import Role
+from peerveil.benchmarking.submission import own_copy_purpose
 from peerveil.programme.record import pack
 
 
@@ -25,6 +24,6 @@ def test_a_renamed_kpi_keeps_its_last_answer_and_one_in_another_unit_waits(brows
 
     member = as_member(page, tmp_path / "member")
     current = member.open_period()
-    bound = purpose(edited.digest, "2025-Q2", member.credentials.holder.pseudonym, Role.MEMBER)
+    bound = own_copy_purpose(edited.digest, "2025-Q2", member.credentials.holder.pseudonym)
     record = member.credentials.decrypt(current.view.own.own_copy, bound)
     assert record == pack(edited.kpis, current.history[-1].answers, changed={"Return"})

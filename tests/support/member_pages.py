@@ -1,6 +1,7 @@
 """What a member does on the pages, for the tests of them."""
 
 import json
+from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
@@ -99,3 +100,18 @@ def as_member(page, folder):
     folder.mkdir(exist_ok=True)
     (folder / CREDENTIALS).write_text(json.dumps(stored(page, "credentials")))
     return Member(folder)
+
+
+@contextmanager
+def altered(page, address, alter):
+    def answer(route):
+        reply = route.fetch().json()
+        route.fulfill(json=alter(reply) or reply)
+
+    with page.route(address, answer):
+        yield
+
+
+def signed_anew(signed, document, signer, **changes):
+    content = document.from_json(signed["body"]).model_copy(update=changes)
+    return json.loads(signer.sign(content).to_json())

@@ -5,6 +5,7 @@ from typing import Any
 from peerveil.benchmarking.protocols import PROTOCOLS
 from peerveil.identity import key_file
 from peerveil.identity.invitation import SECRET_SIZE
+from peerveil.identity.panel import Seat
 from peerveil.identity.signed import DOCUMENT_VERSION
 from peerveil.labels import VERSION
 from peerveil.programme.kpi import FAR_FROM_LAST
@@ -16,6 +17,7 @@ def browser_rules() -> dict[str, Any]:
         "version": VERSION,
         "document_version": DOCUMENT_VERSION,
         "secret_size": SECRET_SIZE,
+        "seats": [{"role": seat.role, "title": seat.title} for seat in Seat],
         "far_from_last": FAR_FROM_LAST,
         "reported_periods": REPORTED_PERIODS,
         "protocols": [protocol.for_browser() for protocol in PROTOCOLS.values()],

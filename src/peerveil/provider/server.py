@@ -42,9 +42,8 @@ def create_app(provider: Provider) -> FastAPI:
         member_page.download,
     ):
         app.include_router(router)
-    app.add_middleware(
-        CrossOrigin, [member.router, member.newcomers, browser.router, browser.public], [FROM_DISK]
-    )
+    called_by_the_page = member.router, member.newcomers, panel.for_members, browser.router, browser.public
+    app.add_middleware(CrossOrigin, called_by_the_page, [FROM_DISK])
     mount_static(app)
     mount_console(app)
     return app

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from peerveil import javascript
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import Release
 from peerveil.model import Model
@@ -40,17 +41,8 @@ class Entry(Model):
 
     @property
     def inclusion_in_words(self) -> str:
-        why = f"The provider says: {self.left_out}" if self.left_out else "Tell the authority."
-        return {
-            Inclusion.VERIFIED: "All three organisations signed that your latest submission was counted.",
-            Inclusion.SUPERSEDED: (
-                f"The release for {self.release.period} counted a submission that you had replaced, and not "
-                "your latest. Tell the authority, and show it your receipts."
-            ),
-            Inclusion.MISSING: (
-                f"You hold a receipt for {self.release.period}, but no submission of yours was counted. {why}"
-            ),
-        }.get(self.inclusion, "")
+        facts = self.inclusion, self.release.period, self.left_out
+        return str(javascript.call("report/wording.js", "inclusionInWords", *facts))
 
 
 class Report(Model):

@@ -10,9 +10,10 @@ import { html } from "../report/markup.js";
 import { amount } from "./field.js";
 import { Form } from "./form.js";
 import { templateCsv } from "./template.js";
+import { termsMarkup } from "./terms.js";
 import { attempt, byId, counted, download, inputById, notify, onAction, show, showView, when } from "./ui.js";
 
-/** @import { Member, OpenPeriod } from "../protocol/member.js" */
+/** @import { Member, OpenPeriod, Terms } from "../protocol/member.js" */
 /** @import { Reading } from "../reading/answers.js" */
 
 /** @param {Form} form @param {OpenPeriod} period @param {AbortSignal} signal */
@@ -117,13 +118,12 @@ function review(form, { programme, view, earlier, sent }) {
   byId("same-check").hidden = !sameAs;
   byId("changed-check").hidden = !historyLost;
   notify("send-notice", "", "");
-  showView("check");
 }
 
-/** @param {Member} member @param {Form} form @param {OpenPeriod} period */
-async function send(member, form, { view }) {
+/** @param {Member} member @param {Form} form @param {OpenPeriod} period @param {Terms} terms */
+async function send(member, form, { view }, terms) {
   const said = { sameAnswers: inputById("same").checked, assumeChanged: inputById("changed").checked };
-  const { kept, received_at, sequence, submission } = await member.submit(view, form.answers, said);
+  const { kept, received_at, sequence, submission } = await member.submit(view, terms, form.answers, said);
   await form.discard();
   show(
     "receipt",
@@ -139,9 +139,9 @@ async function send(member, form, { view }) {
 }
 
 /** @param {import("./navigation.js").MemberVisit} visit */
-export async function answersPage({ member, signal }) {
+export async function answersPage({ member, address, signal }) {
   const { company } = await member.profile();
-  const period = await member.openPeriod();
+  const period = await member.openPeriod(address.searchParams.get("period"));
   if (!period) return showView("closed");
   const { view, programme, sent } = period;
   if (!protocolOf(programme).in_browser) return showView("agent");
@@ -151,20 +151,32 @@ export async function answersPage({ member, signal }) {
   const form = new Form(member.credentials, period, signal);
   if (await form.restore()) {
     notify("status", "caution", "These entries were kept from last time, and have not been sent.");
+  } else if (sent?.sendAgain || sent?.lost) {
+    notify("status", "caution", "The answers that you sent do not count until you send them again.");
   } else if (sent) {
     const these = sent.answers
       ? "These are the answers that you sent."
       : "Answers were sent with a key that is now lost.";
     notify("status", "good", `${these} Sending again replaces them.`);
   }
+  if (!view.keys) notify("awaited", "caution", `${await member.awaited(view)} What you enter is kept.`);
+  byId("correct").setAttribute("href", `#/answers?period=${view.name}`);
   acceptTables(form, period, signal);
   onAction("template", "table-notice", async () => {
     if (FROM_DISK) return download(`answers-${view.name}.csv`, templateCsv(programme, view.name), "text/csv");
     const workbook = await member.provider.request("GET", `/v1/periods/${view.name}/template`);
     download(`answers-${view.name}.xlsx`, workbook, workbook.type);
   });
-  onAction("review", "review-notice", () => review(form, period));
-  onAction("send-form", "send-notice", () => send(member, form, period));
+  /** @type {Terms} */
+  let terms;
+  onAction("review", "review-notice", async () => {
+    review(form, period);
+    terms = await member.terms(view);
+    review(form, period); // the member may have typed meanwhile
+    show("terms", termsMarkup(terms));
+    showView("check");
+  });
+  onAction("send-form", "send-notice", () => send(member, form, period, terms));
   byId("back").onclick = () => showView("enter");
   showView("enter");
 }

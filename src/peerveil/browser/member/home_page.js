@@ -2,35 +2,14 @@
 
 import { hasKeyFile, signIn } from "../protocol/enrolment.js";
 import { keptReceipts } from "../protocol/history.js";
-import { protocolOf } from "../protocol/protocols.js";
 import { html } from "../report/markup.js";
 import { guardClosing } from "./key_form.js";
 import { redirect } from "./navigation.js";
+import { showOpenPeriods } from "./open_periods.js";
 import { byId, counted, download, inputById, onAction, show, showView, when } from "./ui.js";
 
 /** @import { Member } from "../protocol/member.js" */
-/** @import { PeriodView, Programme } from "../protocol/types.js" */
-
-/** @param {PeriodView} view @param {Programme} programme @param {number} receipted The sequence in our receipt. */
-function openCard({ name, deadline, own }, programme, receipted) {
-  if (!protocolOf(programme).in_browser) {
-    return html`<h2>${name} is open</h2>
-      <p>This programme is computed among the members, so answers go through your company's agent.</p>
-      <p class="actions"><a class="button" href="#/answers">How to take part</a></p>`;
-  }
-  if (receipted > (own?.sequence ?? 0)) {
-    return html`<h2>${name} <span class="tag danger">Send again</span></h2>
-      <p>The provider no longer has the answers that you hold a receipt for. Send them again by ${when(deadline)}.</p>
-      <p class="actions"><a class="button primary" href="#/answers">Send your answers again</a></p>`;
-  }
-  return own
-    ? html`<h2>${name} <span class="tag good">Sent</span></h2>
-      <p>Your sealed answers have arrived. You can correct them until ${when(deadline)}.</p>
-      <p class="actions"><a class="button" href="#/answers">See or correct your answers</a></p>`
-    : html`<h2>${name} <span class="tag caution">Not sent yet</span></h2>
-      <p>${programme.name} asks for ${counted(programme.kpis.length, "KPI")} by ${when(deadline)}. Answer those that you can.</p>
-      <p class="actions"><a class="button primary" href="#/answers">Enter your answers</a></p>`;
-}
+/** @import { PeriodView } from "../protocol/types.js" */
 
 /** @param {PeriodView | undefined} latest */
 const reportCard = (latest) =>
@@ -60,15 +39,9 @@ function periodRow({ name, state, own }, hasReceipt) {
 async function showOverview(member) {
   const { company, group, group_size } = await member.profile();
   const [periods, receipts] = await Promise.all([member.periods(), keptReceipts(member.credentials)]);
-  const open = periods.find(({ state }) => state === "open");
   show("company", company);
   show("group", `Peer group: ${group.label} · ${counted(group_size, "member")}`);
-  show(
-    "open-period",
-    open
-      ? openCard(open, await member.programme(open.programme), receipts.get(open.name)?.sequence ?? 0)
-      : html`<h2>No period is open</h2><p class="muted">There is nothing to do until the operator opens the next.</p>`,
-  );
+  await showOpenPeriods(member, periods);
   show("latest-report", reportCard(periods.findLast(({ state }) => state === "released")));
   show(
     "period-rows",

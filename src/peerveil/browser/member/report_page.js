@@ -2,8 +2,9 @@
 
 import { html } from "../report/markup.js";
 import { renderBody, renderDocument } from "../report/page.js";
+import { inclusionInWords, reported } from "../report/wording.js";
 import { rename } from "./navigation.js";
-import { attempt, byId, download, inputById, onAction, show, showView } from "./ui.js";
+import { attempt, byId, download, inputById, notify, onAction, show, showView } from "./ui.js";
 
 /** @import { Report } from "../report/types.js" */
 
@@ -12,9 +13,27 @@ const CHOICES = ["until", "group"];
 /** @type {(value: string | number, label: string) => import("../report/markup.js").Content} */
 const option = (value, label) => html`<option value="${value}">${label}</option>`;
 
+/** What the signatures and this browser's receipts prove. @param {Report} report */
+function showChecks(report) {
+  const { release, counted, inclusion } = reported(report);
+  show("signatures", release.panel ? "Three signatures checked" : "Signature checked");
+  const faults = report.entries
+    .filter((entry) => entry.inclusion === "missing" || entry.inclusion === "superseded")
+    .map((entry) => html`<p>${inclusionInWords(entry.inclusion, entry.release.period, entry.left_out)}</p>`);
+  if (faults.length) return notify("report-notice", "danger", faults.reverse());
+  if (release.panel && counted && inclusion === "unchecked") {
+    notify(
+      "report-notice",
+      "",
+      "Your latest receipt is not in this browser, so it cannot check that you were counted.",
+    );
+  }
+}
+
 /** @param {import("./navigation.js").MemberVisit} visit */
 export async function reportPage({ member, address }) {
-  const { company, group } = await member.profile();
+  const profile = await member.profile();
+  const { group } = profile;
   const [periods, { groups }] = await Promise.all([member.periods(), member.provider.get("/v1/groups")]);
   const released = periods.filter(({ state }) => state === "released").reverse();
   const others = /** @type {(typeof group)[]} */ (groups).filter(({ id }) => id !== group.id);
@@ -32,12 +51,13 @@ export async function reportPage({ member, address }) {
     const mine = ++turn;
     byId("report-actions").hidden = true;
     show("report", "");
-    const loaded = await member.report(company, wanted).catch((error) => {
+    const loaded = await member.report(profile, wanted).catch((error) => {
       if (mine === turn) throw error;
     });
     if (!loaded || mine !== turn) return;
     report = loaded;
     show("report", renderBody(report));
+    showChecks(report);
     byId("report-actions").hidden = false;
   }
 

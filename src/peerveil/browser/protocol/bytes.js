@@ -44,6 +44,9 @@ export const randomBytes = (size) => crypto.getRandomValues(new Uint8Array(size)
 /** @type {(bytes: Bytes) => Promise<Bytes>} */
 export const sha256 = async (bytes) => new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
 
+/** @type {(bytes: Bytes) => Promise<string>} */
+export const hexDigest = async (bytes) => hex(await sha256(bytes));
+
 /** @type {(number: number, size: number) => Bytes} */
 export const bigEndian = (number, size) => fromHex(number.toString(16).padStart(2 * size, "0"));
 

@@ -4,7 +4,7 @@ import { fromHex, hex, textOf } from "./bytes.js";
 import { Problem } from "./problem.js";
 
 /** @import { Bytes } from "./types.js" */
-/** @typedef {{ role: string, pseudonym: string, key: CryptoKey }} Holder */
+/** @typedef {{ role: string, pseudonym: string, key: CryptoKey, encodedKey: string }} Holder */
 
 /** The DER elements that follow one another in `bytes`. @param {Bytes} bytes */
 function elements(bytes) {
@@ -52,6 +52,7 @@ export async function readHolder(root, certificate) {
       return {
         role,
         pseudonym,
+        encodedKey: hex(leaf.key),
         key: await crypto.subtle.importKey("spki", leaf.key, "Ed25519", false, ["verify"]),
       };
     }

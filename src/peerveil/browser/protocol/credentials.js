@@ -1,9 +1,9 @@
 /** The member's key, its certificate, and whom it trusts. */
 
-import { base64url, context, fromBase64url, fromHex, hex, join, sha256 } from "./bytes.js";
+import { base64url, context, fromBase64url, fromHex, hexDigest, join } from "./bytes.js";
 import { readHolder } from "./certificates.js";
 import { decrypt, deriveCipher, encrypt } from "./encryption.js";
-import { Problem } from "./problem.js";
+import { Problem, notUsed } from "./problem.js";
 import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Bytes, Signed } from "./types.js" */
@@ -33,8 +33,8 @@ async function isPair(key, publicKey) {
 }
 
 /** @type {(signed: Signed) => Promise<string>} */
-export const digestOf = async ({ certificate, body }) =>
-  hex(await sha256(context("document digest", fromBase64url(certificate), body)));
+export const digestOf = ({ certificate, body }) =>
+  hexDigest(context("document digest", fromBase64url(certificate), body));
 
 /** @type {(key: string) => Promise<CryptoKey>} */
 const cipherOf = (key) =>
@@ -76,23 +76,21 @@ export class Credentials {
     return { body, signature: base64url(signed), certificate: this.stored.certificate };
   }
 
+  /** @param {string} certificate */
+  holderOf(certificate) {
+    return readHolder(fromBase64url(this.stored.root), fromBase64url(certificate));
+  }
+
   /** The document, if `signer` signed it as one of this kind. @param {Signed} signed @param {string} kind @param {string} signer */
   async verify(signed, kind, signer) {
     const content = readDocument(signed);
-    const { role, key } = await readHolder(
-      fromBase64url(this.stored.root),
-      fromBase64url(signed.certificate),
-    );
+    const { role, key } = await this.holderOf(signed.certificate);
     const message = context("document", kind, signed.body);
     if (
       role !== signer ||
       !(await crypto.subtle.verify("Ed25519", key, fromBase64url(signed.signature), message))
     ) {
-      throw new Problem(
-        `The ${kind} was not signed by the ${signer}, or was changed afterwards, so it is not used. ` +
-          "Tell the operator and the authority.",
-        "verification",
-      );
+      throw notUsed(`The ${kind} was not signed by the ${signer}, or was changed afterwards`);
     }
     return content;
   }

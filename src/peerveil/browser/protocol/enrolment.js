@@ -1,7 +1,7 @@
 /** Turning an invitation, or a key file, into this browser's credentials. */
 
 import { FROM_DISK, isOurs, origin } from "./addresses.js";
-import { base64url, context, fromBase64url, hex, sha256, textOf } from "./bytes.js";
+import { base64url, context, fromBase64url, hex, hexDigest, textOf } from "./bytes.js";
 import { Client } from "./client.js";
 import { Credentials, signature, signingKey } from "./credentials.js";
 import { readKeyFile } from "./key_file.js";
@@ -17,7 +17,7 @@ const NOT_WHOLE = "That is not a whole invitation. Copy the full link from the a
 const LINK = /(https?:\/\/[^/#]+)\/join#([\w-]+)/;
 
 /** @type {(root: string) => Promise<string>} */
-const fingerprintOf = async (root) => hex(await sha256(fromBase64url(root)));
+const fingerprintOf = (root) => hexDigest(fromBase64url(root));
 
 /** @param {string} link @returns {Invitation} */
 export function readInvitation(link) {
@@ -87,7 +87,7 @@ export const enrol = ({ provider, authority, secret, fingerprint }) =>
         "This browser holds the key of another platform. Sign out under Company, then open the link again.",
       );
     }
-    const name = hex(await sha256(context("invitation name", secret))).slice(0, 16);
+    const name = (await hexDigest(context("invitation name", secret))).slice(0, 16);
     if (former?.stored.invitation === name) return former;
 
     await checkAddresses(provider, authority);

@@ -2,10 +2,10 @@
 
 import { predecessorIn } from "../report/lineage.js";
 import { FROM_DISK } from "./addresses.js";
-import { bytesOf, context, fromBase64url, textOf } from "./bytes.js";
+import { bytesOf, context, fromBase64url, hex, textOf } from "./bytes.js";
 import { unpack } from "./record.js";
 import { recordStore } from "./store.js";
-import { purpose } from "./submission.js";
+import { ownCopyPurpose } from "./submission.js";
 import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Credentials } from "./credentials.js" */
@@ -17,6 +17,9 @@ import { readDocument, refuseNewerFormat } from "./versions.js";
  * @property {Kpi[]} kpis
  * @property {Answers | null} answers `null` where the copy was encrypted with a key that is lost.
  * @property {boolean} leftOut
+ * @property {boolean} sendAgain Its period has been given new keys.
+ * @property {boolean} elsewhere It is the provider's copy, of which this browser has no receipt.
+ * @property {boolean} lost It is a receipt's copy, which the provider does not have.
  *
  * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
  */
@@ -37,12 +40,23 @@ export function carryOver(kpis, past) {
   return { ...past, kpis, answers: past.answers && answers, original: past };
 }
 
+const SEND_AGAIN = "send_again";
 const RECEIPT = context("kept receipt");
 
-/** @param {Credentials} member @param {string} period @param {KeptReceipt} kept */
-export async function keepReceipt(member, period, kept) {
+/**
+ * With those that it replaces, by which a member notices an earlier submission in a release.
+ * @param {Credentials} member @param {string} period @param {KeptReceipt} latest @returns {Promise<KeptReceipt>}
+ */
+export async function keepReceipt(member, period, latest) {
+  const kept = { ...latest };
+  const earlier = (await keptReceipts(member)).get(period);
+  if (earlier) {
+    const { superseded = [], ...replaced } = earlier.kept;
+    kept.superseded = [...superseded, replaced];
+  }
   const encrypted = await member.encrypt(bytesOf(JSON.stringify(kept)), RECEIPT);
   await recordStore(member).put(`receipt ${period}`, encrypted);
+  return kept;
 }
 
 /** @param {Credentials} member @param {Bytes | KeptReceipt} stored @returns {Promise<KeptReceipt[]>} */
@@ -64,36 +78,59 @@ export async function keptReceipts(member) {
   );
 }
 
+/** By their bytes, which base64 can spell in several ways. @type {(a: { own_copy: string }, b: { own_copy: string }) => boolean} */
+const haveSameCopy = (a, b) => hex(fromBase64url(a.own_copy)) === hex(fromBase64url(b.own_copy));
+
+/**
+ * By a submission from another device, which the provider cannot make from one of these.
+ * @type {(receipt: Receipt & { kept: KeptReceipt }, own: OwnSubmission) => boolean}
+ */
+const isReplacedBy = ({ sequence, kept }, own) =>
+  own.sequence >= sequence && ![kept, ...(kept.superseded ?? [])].some((each) => haveSameCopy(each, own));
+
 /**
  * The last submission to each period, oldest first. The receipts cover a provider that has lost some.
  * @param {Credentials} member @param {PeriodView[]} periods
  * @param {(digest: string) => Promise<Programme>} programmeOf @returns {Promise<Past[]>}
  */
 export async function loadHistory(member, periods, programmeOf) {
-  /** @type {Map<string, OwnSubmission & { programme: string }>} */
-  const copies = new Map(
-    periods.flatMap(({ name, programme, own }) => (own ? [[name, { ...own, programme }]] : [])),
-  );
-  for (const [period, { sequence, received_at, kept }] of await keptReceipts(member)) {
-    if ((copies.get(period)?.sequence ?? 0) < sequence) {
-      copies.set(period, {
-        sequence,
-        received_at,
-        own_copy: kept.own_copy,
-        left_out: null,
-        programme: kept.programme,
-      });
-    }
+  /** @type {Map<string, OwnSubmission & { programme: string, elsewhere: boolean, lost: boolean }>} */
+  const copies = new Map();
+  for (const { name, programme, own } of periods) {
+    if (own) copies.set(name, { ...own, programme, elsewhere: true, lost: false });
+  }
+  for (const [period, receipt] of await keptReceipts(member)) {
+    const [held, { sequence, received_at, kept }] = [copies.get(period), receipt];
+    if (held && isReplacedBy(receipt, held)) continue;
+    // An earlier submission that must be sent again stands for the latest.
+    const standing = held && (haveSameCopy(held, kept) || held.reason === SEND_AGAIN) ? held : null;
+    copies.set(period, {
+      sequence,
+      received_at,
+      own_copy: kept.own_copy,
+      programme: kept.programme,
+      left_out: standing?.left_out ?? null,
+      reason: standing?.reason,
+      elsewhere: false,
+      lost: !standing,
+    });
   }
   const inOrder = [...copies].sort(([, a], [, b]) => Date.parse(a.received_at) - Date.parse(b.received_at));
   return Promise.all(
-    inOrder.map(async ([period, { programme, sequence, own_copy, left_out }]) => {
+    inOrder.map(async ([period, { programme, sequence, own_copy, left_out, reason, elsewhere, lost }]) => {
       const { kpis } = await programmeOf(programme);
-      const record = await member.decrypt(
-        fromBase64url(own_copy),
-        purpose(programme, period, member, "member"),
-      );
-      return { period, sequence, kpis, answers: record && unpack(kpis, record), leftOut: left_out !== null };
+      const record = await member.decrypt(fromBase64url(own_copy), ownCopyPurpose(programme, period, member));
+      const answers = record && unpack(kpis, record);
+      return {
+        period,
+        sequence,
+        kpis,
+        answers,
+        leftOut: left_out !== null,
+        sendAgain: reason === SEND_AGAIN,
+        elsewhere,
+        lost,
+      };
     }),
   );
 }

@@ -3,10 +3,12 @@
 import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
 import { makeDraft } from "./draft.js";
-import { carryOver, keepReceipt, loadHistory } from "./history.js";
+import { carryOver, keepReceipt, keptReceipts, loadHistory } from "./history.js";
+import { Panel, verifyKeys } from "./panel.js";
 import { Problem, isProblem } from "./problem.js";
 import { protocolOf } from "./protocols.js";
 import { pack, plain } from "./record.js";
+import { checkInclusion, verifyRelease } from "./releases.js";
 import { rules } from "./rules.js";
 import { makeSubmission } from "./submission.js";
 import { readDocument } from "./versions.js";
@@ -14,8 +16,10 @@ import { readDocument } from "./versions.js";
 /** @import { Report } from "../report/types.js" */
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Earlier, Past } from "./history.js" */
-/** @import { Answers, Calendar, PeriodKeys, PeriodView, Profile, Programme, Receipt } from "./types.js" */
+/** @import { PeriodKeys } from "./panel.js" */
+/** @import { Answers, Calendar, Cosigned, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
 /** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
+/** @typedef {{ keys: PeriodKeys, group: GroupName }} Terms What the member is shown before it seals. */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
 
@@ -26,6 +30,8 @@ const hasPeriod = ({ every, first, last }, period) =>
 export class Member {
   /** @type {Map<string, Promise<Programme>>} */
   #programmes = new Map();
+  /** @type {Map<string, Panel>} */
+  #panels = new Map();
 
   /** @param {Credentials} credentials */
   constructor(credentials) {
@@ -43,7 +49,7 @@ export class Member {
 
   /** @returns {Promise<PeriodView[]>} */
   async periods() {
-    return (await this.provider.get("/v1/periods")).periods;
+    return (await this.provider.get(`/v1/periods?version=${rules.document_version}`)).periods;
   }
 
   /** Only ever one that the authority has signed. @param {string} digest */
@@ -54,10 +60,13 @@ export class Member {
     return programme;
   }
 
-  /** The period that takes submissions now, if any. @returns {Promise<OpenPeriod | null>} */
-  async openPeriod() {
+  /**
+   * The period that takes submissions now, if any. After an upgrade there can be several, and `name` chooses.
+   * @param {string | null} name @returns {Promise<OpenPeriod | null>}
+   */
+  async openPeriod(name) {
     const periods = await this.periods();
-    const view = periods.find(({ state }) => state === "open");
+    const view = periods.findLast((each) => each.state === "open" && each.name === (name ?? each.name));
     if (!view) return null;
     const programme = await this.programme(view.programme);
     if (!hasPeriod(programme.calendar, view.name)) {
@@ -72,16 +81,25 @@ export class Member {
     return { view, programme, sent, earlier };
   }
 
+  /** Whom answers would be sealed to, and in which group, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
+  async terms(shown) {
+    const [{ view }, { group }] = await Promise.all([this.#stillOpen(shown), this.profile()]);
+    return { keys: await this.#periodKeys(view), group };
+  }
+
+  /** What must happen before a period without keys takes answers. @param {PeriodView} view */
+  async awaited({ name }) {
+    const { missing } = await this.provider.get(`/v1/periods/${name}/awaited`);
+    return `${name} takes answers once all three organisations are ready. ${missing} Try again later.`;
+  }
+
   /**
    * Seals and sends answers, and keeps the receipt. The page may be hours old, so the period is read again.
-   * @param {PeriodView} shown @param {Answers} given @param {{ sameAnswers: boolean, assumeChanged: boolean }} said
+   * @param {PeriodView} shown @param {Terms} terms @param {Answers} given
+   * @param {{ sameAnswers: boolean, assumeChanged: boolean }} said
    */
-  async submit(shown, given, { sameAnswers, assumeChanged }) {
-    const open = await this.openPeriod();
-    if (!open || open.view.name !== shown.name || open.view.programme !== shown.programme) {
-      throw new Problem(`${shown.name} has closed, so nothing was sent. Wait for the next period.`, "state");
-    }
-    const { view, programme, earlier, sent } = open;
+  async submit(shown, terms, given, { sameAnswers, assumeChanged }) {
+    const { view, programme, earlier, sent } = await this.#stillOpen(shown);
     const { answers, changed, sameAs } = makeDraft(programme.kpis, given, earlier, assumeChanged);
     if (sameAs && !sameAnswers) {
       throw new Problem(
@@ -89,8 +107,15 @@ export class Member {
       );
     }
     const record = pack(programme.kpis, answers, changed);
-    const sequence = (sent && !sent.leftOut ? sent.sequence : 0) + 1;
-    const submission = await makeSubmission(this.credentials, await this.#periodKeys(view), record, sequence);
+    const sequence = (sent && (sent.sendAgain || !sent.leftOut) ? sent.sequence : 0) + 1;
+    const keys = await this.#periodKeys(view);
+    if (keys.panel.digest !== terms.keys.panel.digest) {
+      throw new Problem(
+        "The three organisations have changed since they were shown to you, so nothing was sent. Look at them again.",
+        "state",
+      );
+    }
+    const submission = await makeSubmission(this.credentials, keys, terms.group, record, sequence);
     const signed = await this.credentials.sign("submission", submission);
     const reply = await this.provider.send("PUT", `/v1/periods/${view.name}/submission`, signed);
     /** @type {Receipt} */
@@ -101,22 +126,26 @@ export class Member {
         "verification",
       );
     }
-    const kept = {
-      format: /** @type {1} */ (1),
+    const kept = await keepReceipt(this.credentials, view.name, {
+      format: 1,
       receipt: reply,
       programme: view.programme,
       own_copy: submission.own_copy,
-    };
-    await keepReceipt(this.credentials, view.name, kept);
+      panel: keys.panel.digest,
+    });
     return { ...receipt, kept };
   }
 
   /**
    * A group's release, by default the latest of one's own, with one's own answers merged in here.
-   * @param {string} company @param {{ group?: string, until?: string }} wanted @returns {Promise<Report>}
+   * @param {Profile} profile @param {{ group?: string, until?: string }} wanted @returns {Promise<Report>}
    */
-  async report(company, wanted) {
-    const query = new URLSearchParams({ ...wanted, limit: String(rules.reported_periods) });
+  async report({ company, group: own }, wanted) {
+    const query = new URLSearchParams({
+      ...wanted,
+      limit: String(rules.reported_periods),
+      version: String(rules.document_version),
+    });
     const { group, own_group, releases } = await this.provider.get(`/v1/releases?${query}`);
     if (!releases.length) {
       throw new Problem(
@@ -124,18 +153,25 @@ export class Member {
         "not_found",
       );
     }
-    const history = await this.#history(await this.periods());
+    const periods = await this.periods();
+    const [history, receipts] = await Promise.all([this.#history(periods), keptReceipts(this.credentials)]);
+    const isOwn = !wanted.group || wanted.group === String(own.id);
     const entries = [];
-    for (const { release: signed, counted } of releases) {
-      const programme = await this.programme(readDocument(signed).programme);
-      const protocol = protocolOf(programme);
-      const [release] = await Promise.all(
-        protocol.signers.map((signer) => this.credentials.verify(signed, "release", signer)),
-      );
-      if (!protocol.signers.includes("trustee")) await this.#checkProgrammeHolds(release, programme, history);
-      const own = [...(history.find(({ period }) => period === release.period)?.answers ?? [])];
-      const answers = Object.fromEntries(own.map(([name, value]) => [name, plain(value)]));
-      entries.push({ programme, protocol, release, answers, counted });
+    for (const published of /** @type {PublishedRelease[]} */ (releases)) {
+      const { programme, protocol, release } = await this.#checkedRelease(published.release);
+      if (!protocol.has_trustee) await this.#checkProgrammeHolds(release, programme, history);
+      const past = history.find(({ period }) => period === release.period);
+      const kept = receipts.get(release.period)?.kept;
+      const inclusion = isOwn ? await checkInclusion(release, published, kept, past) : "unchecked";
+      entries.push({
+        programme,
+        protocol,
+        release,
+        answers: Object.fromEntries([...(past?.answers ?? [])].map(([name, value]) => [name, plain(value)])),
+        counted: inclusion === "unchecked" ? published.counted : inclusion !== "missing",
+        inclusion,
+        left_out: periods.find(({ name }) => name === release.period)?.own?.left_out ?? null,
+      });
     }
     return { company, group: group.label, own_group, entries };
   }
@@ -171,19 +207,36 @@ export class Member {
 
   /** @param {PeriodView} view @returns {Promise<PeriodKeys>} */
   async #periodKeys(view) {
-    if (!view.opening) {
-      throw new Problem(
-        `${view.name} is waiting for the trustee's key. Try again in a few minutes.`,
-        "state",
-      );
+    if (!view.keys) throw new Problem(await this.awaited(view), "state");
+    return verifyKeys(this.credentials, view.keys, view.programme, view.name);
+  }
+
+  /** @param {PeriodView} shown */
+  async #stillOpen({ name, programme }) {
+    const open = await this.openPeriod(name);
+    if (open?.view.programme !== programme) {
+      throw new Problem(`${name} has closed, so nothing was sent. Wait for the next period.`, "state");
     }
-    const keys = await this.credentials.verify(view.opening, "period opening", "trustee");
-    if (keys.period !== view.name || keys.programme !== view.programme) {
-      throw new Problem(
-        "The trustee's key is for another period or programme. Tell the authority.",
-        "verification",
-      );
-    }
-    return keys;
+    return open;
+  }
+
+  /** @param {Signed | Cosigned} signed */
+  async #checkedRelease(signed) {
+    const named = readDocument(signed);
+    const programme = await this.programme(named.programme);
+    const [protocol, panel] = [protocolOf(programme), named.panel ? await this.#panel(named.panel) : null];
+    return { programme, protocol, release: await verifyRelease(this.credentials, protocol, signed, panel) };
+  }
+
+  /** @param {string} digest */
+  async #panel(digest) {
+    const panel =
+      this.#panels.get(digest) ??
+      (await Panel.verify(
+        this.credentials,
+        await this.provider.get(`/v1/panels/${encodeURIComponent(digest)}`),
+      ));
+    this.#panels.set(digest, panel);
+    return panel;
   }
 }

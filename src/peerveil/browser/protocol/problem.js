@@ -7,5 +7,9 @@ export class Problem extends Error {
   }
 }
 
+/** Something that a server sent fails a check. @param {string} fault */
+export const notUsed = (fault) =>
+  new Problem(`${fault}, so it is not used. Tell the operator and the authority.`, "verification");
+
 /** @type {(error: unknown, ...kinds: string[]) => boolean} */
 export const isProblem = (error, ...kinds) => error instanceof Problem && kinds.includes(error.kind);

@@ -5,6 +5,7 @@
  * @property {string} version
  * @property {number} document_version
  * @property {number} secret_size
+ * @property {{ role: string, title: string }[]} seats
  * @property {number} far_from_last
  * @property {number} reported_periods
  * @property {import("../report/types.js").Protocol[]} protocols

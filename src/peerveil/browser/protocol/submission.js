@@ -1,40 +1,60 @@
 /**
  * The member's one message, as `peerveil.benchmarking.submission` makes it.
  *
- *     trustee's share  = AES-256-CTR(seed)            sealed as the seed alone
- *     provider's share = record XOR trustee's share
+ *     masked = record XOR G(k0) XOR G(k1) XOR G(k2)        G is AES-256-CTR
+ *     seat i is sent ki and ki+1
  */
 
-import { base64url, context, fromBase64url, randomBytes } from "./bytes.js";
+import { base64url, context, join, randomBytes, sha256 } from "./bytes.js";
 import { seal } from "./hpke.js";
 
 /** @import { Credentials } from "./credentials.js" */
-/** @import { Bytes, PeriodKeys } from "./types.js" */
+/** @import { PeriodKeys } from "./panel.js" */
+/** @import { Bytes, GroupName } from "./types.js" */
 
-/** @type {(programme: string, period: string, member: Credentials, recipient: string) => Bytes} */
-export const purpose = (programme, period, member, recipient) =>
-  context("submission seal", programme, period, member.pseudonym, recipient);
+const VERSION = 3;
+const KEY_SIZE = 32;
 
-/** A seed is used once, so the counter can start at zero. @param {Bytes} seed @param {Bytes} data */
-async function addKeystream(seed, data) {
-  const key = await crypto.subtle.importKey("raw", seed, "AES-CTR", false, ["encrypt"]);
+/** @type {(programme: string, period: string, member: Credentials) => Bytes} */
+export const ownCopyPurpose = (programme, period, member) =>
+  context("submission seal", programme, period, member.pseudonym, "member");
+
+/** A key is used once, so the counter can start at zero. @param {Bytes} key @param {Bytes} data */
+async function addKeystream(key, data) {
+  const cipher = await crypto.subtle.importKey("raw", key, "AES-CTR", false, ["encrypt"]);
   const mode = { name: "AES-CTR", counter: new Uint8Array(16), length: 128 };
-  return new Uint8Array(await crypto.subtle.encrypt(mode, key, data));
+  return new Uint8Array(await crypto.subtle.encrypt(mode, cipher, data));
 }
 
-/** @param {Credentials} member @param {PeriodKeys} keys @param {Bytes} record @param {number} sequence */
-export async function makeSubmission(member, keys, record, sequence, random = randomBytes) {
-  const { programme, period, provider_key, trustee_key } = keys;
-  /** @param {string} recipient */
-  const boundTo = (recipient) => purpose(programme, period, member, recipient);
-  const seed = random(32);
-  const share = await addKeystream(seed, record);
+/**
+ * @param {Credentials} member @param {PeriodKeys} keys @param {GroupName} group
+ * @param {Bytes} record @param {number} sequence
+ */
+export async function makeSubmission(member, keys, { id, label }, record, sequence, random = randomBytes) {
+  const { programme, period, bySeat, digest } = keys;
+  const drawn = bySeat.map(() => random(KEY_SIZE));
+  let masked = record;
+  for (const key of drawn) masked = await addKeystream(key, masked);
+  const hashes = drawn.map((key, share) =>
+    sha256(context("share key", digest, member.pseudonym, String(share), key)),
+  );
+  const seals = bySeat.map((recipient, seat) =>
+    seal(
+      join(drawn[seat], drawn[(seat + 1) % drawn.length]),
+      recipient,
+      context("share seal", digest, member.pseudonym, String(seat)),
+    ),
+  );
   return {
+    version: VERSION,
     programme,
     period,
     sequence,
-    provider_share: base64url(await seal(share, fromBase64url(provider_key), boundTo("provider"))),
-    trustee_share: base64url(await seal(seed, fromBase64url(trustee_key), boundTo("trustee"))),
-    own_copy: base64url(await member.encrypt(record, boundTo("member"))),
+    own_copy: base64url(await member.encrypt(record, ownCopyPurpose(programme, period, member))),
+    keys: digest,
+    group: { id, label },
+    masked: base64url(masked),
+    hashes: (await Promise.all(hashes)).map(base64url),
+    seals: (await Promise.all(seals)).map(base64url),
   };
 }

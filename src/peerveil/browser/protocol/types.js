@@ -5,6 +5,7 @@
  *
  * @typedef {Uint8Array<ArrayBuffer>} Bytes
  * @typedef {{ body: string, signature: string, certificate: string }} Signed
+ * @typedef {{ body: string, signatures: Omit<Signed, "body">[] }} Cosigned
  * @typedef {Map<string, import("../report/exact.js").Exact>} Answers By KPI name. A blank is absent.
  *
  * @typedef {ReportedKpi & { range: [string, string], usual: [string, string] | null }} Kpi
@@ -12,26 +13,32 @@
  * @typedef {Omit<ReportedProgramme, "kpis"> & { kpis: Kpi[], calendar: Calendar }} Programme
  * @typedef {{ name: string, kind: string, order: string[], unit: string }} Criterion
  *
+ * @typedef {{ id: number, label: string }} GroupName
+ * @typedef {{ name: string, certificate: string }} Party
+ * @typedef {{ panel: Cosigned, keys: Signed[] }} SignedKeys
+ *
  * @typedef {object} Profile
  * @property {string} company
  * @property {Record<string, string>} criteria
  * @property {Record<string, string> | null} requested_criteria
- * @property {{ id: number, label: string }} group
+ * @property {GroupName} group
  * @property {number} group_size
  *
- * @typedef {{ sequence: number, received_at: string, own_copy: string, left_out: string | null }} OwnSubmission
+ * @typedef {{ sequence: number, received_at: string, own_copy: string, left_out: string | null,
+ *   reason?: string }} OwnSubmission
  *
  * @typedef {object} PeriodView
  * @property {string} name
  * @property {"open" | "closed" | "released"} state
  * @property {string} programme
  * @property {string} deadline
- * @property {Signed | null} opening
+ * @property {SignedKeys} [keys]
  * @property {OwnSubmission | null} own
  *
- * @typedef {Record<"programme" | "period" | "provider_key" | "trustee_key", string>} PeriodKeys
+ * @typedef {{ release: Signed | Cosigned, counted: boolean, submissions?: string[] }} PublishedRelease
  * @typedef {{ period: string, sequence: number, submission: string, received_at: string }} Receipt
- * @typedef {{ format: 1, receipt: Signed, programme: string, own_copy: string }} KeptReceipt
+ * @typedef {{ format: 1, receipt: Signed, programme: string, own_copy: string, panel?: string,
+ *   superseded?: KeptReceipt[] }} KeptReceipt
  */
 
 export {};

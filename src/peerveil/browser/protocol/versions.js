@@ -4,8 +4,6 @@ import { FROM_DISK } from "./addresses.js";
 import { Problem } from "./problem.js";
 import { rules } from "./rules.js";
 
-/** @import { Signed } from "./types.js" */
-
 /** A member has nothing to install. */
 export const UPGRADE = FROM_DISK
   ? "Ask the authority for the current page, and check it as “Keep this page” says."
@@ -23,7 +21,7 @@ export function refuseNewerFormat(what, format) {
   if (typeof format === "number" && format > 1) throw newer(what);
 }
 
-/** The content, before any check of its signature. @param {Signed} signed */
+/** The content, before any check of its signature. @param {{ body: string }} signed */
 export function readDocument({ body }) {
   let content;
   try {

@@ -27,7 +27,8 @@
  *
  * @typedef {object} Protocol As `peerveil.benchmarking.protocols` declares it.
  * @property {string} name
- * @property {string[]} signers
+ * @property {boolean} has_trustee
+ * @property {string} sole_signer
  * @property {boolean} in_browser
  * @property {Declaration[]} figures All that there are, in the order shown.
  * @property {"median" | "mean"} centre
@@ -35,15 +36,19 @@
  * @property {number} spare_answers
  *
  * @typedef {object} Release
+ * @property {string} programme
  * @property {string} period
  * @property {{ id: number, label: string }[]} groups
  * @property {number} members
  * @property {string} roster
  * @property {string} released_at
  * @property {Record<string, Figures>} figures
+ * @property {string} [panel]
+ * @property {{ reported: number[], no_room: number }} [left_out]
  *
+ * @typedef {"verified" | "superseded" | "missing" | "unchecked"} Inclusion
  * @typedef {{ programme: Programme, protocol: Protocol, release: Release, answers: Record<string, string>,
- *   counted: boolean }} Entry
+ *   counted: boolean, inclusion: Inclusion, left_out: string | null }} Entry
  * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[] }} Report
  */
 

@@ -5,7 +5,7 @@ import { written } from "./notation.js";
 
 /** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
-/** @import { Entry, Kpi, Policy, Reason, Report } from "./types.js" */
+/** @import { Entry, Kpi, Policy, Inclusion, Reason, Report } from "./types.js" */
 
 const MONTHS = "January February March April May June July August September October November December";
 
@@ -114,6 +114,14 @@ export function groupInWords(report) {
   }
   const you = entry.counted ? ", you among them" : "; you are not among them";
   sentences.push(`In ${release.period}, ${release.members} members took part${you}.`);
+  if (entry.inclusion !== "unchecked")
+    sentences.push(inclusionInWords(entry.inclusion, release.period, entry.left_out));
+  const failed = (release.left_out?.reported ?? []).reduce((sum, count) => sum + count, 0);
+  if (failed) {
+    sentences.push(
+      `${failed} more ${failed === 1 ? "was" : "were"} left out after a report by a computing organisation.`,
+    );
+  }
   if (before && groupChanged(before, entry)) {
     const earlier = listed(before.release.groups.map(({ label }) => `“${label}”`));
     sentences.push(
@@ -230,4 +238,18 @@ export function source({ release }) {
   const [year, month, day] = release.released_at.slice(0, 10).split("-").map(Number);
   const date = `${day} ${MONTHS.split(" ")[month - 1]} ${year}`;
   return `Released on ${date}, roster ${release.roster.slice(0, 12)}. Made with Peerveil.`;
+}
+
+/** What the member's own receipts show. @param {Inclusion} inclusion @param {string} period @param {string | null} leftOut */
+export function inclusionInWords(inclusion, period, leftOut) {
+  return {
+    verified: "All three organisations signed that your latest submission was counted.",
+    superseded:
+      `The release for ${period} counted a submission that you had replaced, and not your latest. ` +
+      "Tell the authority, and show it your receipts.",
+    missing:
+      `You hold a receipt for ${period}, but no submission of yours was counted. ` +
+      (leftOut ? `The provider says: ${leftOut}` : "Tell the authority."),
+    unchecked: "",
+  }[inclusion];
 }

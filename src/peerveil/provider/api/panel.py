@@ -16,22 +16,22 @@ from peerveil.transport.member_api import Done
 from peerveil.transport.panel_api import Objection, Published, Registration, RevocationLists, Standing
 from peerveil.transport.server import LARGE_BODY
 
-_members = guarded("/v1", "member", guards.check_member)
+for_members = guarded("/v1", "member", guards.check_member)
 _candidates = guarded("/v1/trustee", "any trustee", guards.check_any_trustee)
 _readers = guarded("/v1/trustee", "trustee", guards.check_reader)
 _authority = guarded("/v1/trustee", "authority's trustee", guards.check_authority_trustee)
-routers = _members, _candidates, _readers, _authority
+routers = for_members, _candidates, _readers, _authority
 
 _readers.get("/programmes/{digest}", response_model=Signed)(read_programme)
 
 
-@_members.get("/panels")
+@for_members.get("/panels")
 @_readers.get("/panels")
 async def list_panels(request: Request) -> Panels:
     return await provider_of(request).database.run(panels.all_panels)
 
 
-@_members.get("/panels/{digest}")
+@for_members.get("/panels/{digest}")
 async def read_panel(request: Request, digest: Digest) -> Cosigned:
     return await provider_of(request).database.run(panels.signed_panel, digest)
 

@@ -1,0 +1,61 @@
+/** Checking a release, as `Protocol.verify_release` and `peerveil.member.inclusion` do. */
+
+import { context, hexDigest } from "./bytes.js";
+import { notUsed } from "./problem.js";
+import { readDocument } from "./versions.js";
+
+/** @import { Inclusion, Protocol, Release } from "../report/types.js" */
+/** @import { Credentials } from "./credentials.js" */
+/** @import { Past } from "./history.js" */
+/** @import { Panel } from "./panel.js" */
+/** @import { Cosigned, KeptReceipt, PublishedRelease, Signed } from "./types.js" */
+
+/**
+ * @param {Credentials} member @param {Protocol} protocol @param {Signed | Cosigned} signed
+ * @param {Panel | null} panel The verified one that the release names.
+ * @returns {Promise<Release>}
+ */
+export async function verifyRelease(member, protocol, signed, panel) {
+  if (!("signatures" in signed)) {
+    const release = await member.verify(signed, "release", protocol.sole_signer);
+    if (!release.panel) return release;
+  } else if (panel && protocol.has_trustee) {
+    const release = await panel.verifyFromAll(signed, "release");
+    if (release.panel === panel.digest) return release;
+  }
+  throw notUsed("The release does not bear the signatures that its protocol needs");
+}
+
+/**
+ * For a release of the member's own group.
+ *
+ * 1. Answers that were sealed to a panel are in no release that the panel has not signed.
+ * 2. The roster that all three signed is the hash of the digests that came with it.
+ * 3. The latest receipt's submission is among those, or else an earlier one's, or none.
+ * @param {Release} release @param {PublishedRelease} published
+ * @param {KeptReceipt | undefined} kept @param {Past | undefined} past @returns {Promise<Inclusion>}
+ */
+export async function checkInclusion(
+  { panel, programme, period, roster },
+  { counted, submissions = [] },
+  kept,
+  past,
+) {
+  if (!panel) {
+    if (!(kept?.panel && counted)) return "unchecked"; // 1
+    throw notUsed(
+      `Your answers for ${period} were sealed to three organisations, and the release bears one signature`,
+    );
+  }
+  const digests = [...submissions].sort();
+  if ((await hexDigest(context("roster digest", programme, period, ...digests))) !== roster) {
+    throw notUsed("The provider sent another roster than the release names"); // 2
+  }
+  if (!kept) return "unchecked";
+  /** @param {KeptReceipt} each */
+  const isCounted = ({ receipt }) => digests.includes(readDocument(receipt).submission);
+  const replaced = past?.elsewhere && past.answers;
+  if (isCounted(kept)) return replaced ? "superseded" : "verified"; // 3
+  if (kept.superseded?.some(isCounted)) return "superseded";
+  return replaced ? "unchecked" : "missing";
+}
