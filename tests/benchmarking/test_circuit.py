@@ -8,6 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import reference
+from support.batches import (
+    BLANK,
+    SCORE,
+    TOP,
+    WIDEST,
+    fresh,
+    programme_of,
+    random_batch,
+    random_kpi,
+    records_of,
+)
 from support.three_parties import PlainEngine, deal, run_three
 
 from peerveil.benchmarking import columns as blocks
@@ -17,44 +28,19 @@ from peerveil.errors import InputError, LimitError
 from peerveil.mpc import arithmetic, replicated
 from peerveil.mpc.arithmetic import to_integers
 from peerveil.mpc.replicated import ReplicatedEngine
-from peerveil.policy.figures import FIGURES
-from peerveil.policy.rules import Policy, Reason
+from peerveil.policy.figures import FROM_RANKS
+from peerveil.policy.rules import Reason
 from peerveil.programme.kpi import Kpi
-from peerveil.programme.programme import Programme
-from peerveil.programme.record import offsets, record_size
+from peerveil.programme.record import record_size
 from peerveil.transport import relay
 
-BLANK = (0, 0, 0)
-TOP = 2**64 - 1
-WIDEST = Kpi(name="widest", range=(-(2**63), 2**63 - 1), decimals=0, better="higher")
-SCORE = Kpi(name="score", range=(0, 1000), decimals=0, better="lower")
-
-
-def programme_of(kpis, **policy):
-    calendar = {"every": "year", "first": "2026"}
-    return Programme(name="Test", calendar=calendar, kpis=kpis, policy=Policy(**policy))
-
-
-def fresh(codes):
-    """Fields are (answered, changed, code)."""
-    return [(1, 1, code) for code in codes]
-
-
-def records_of(kpis, rosters):
-    """`rosters[r][k][m]` is the field of member m for KPI k."""
-
-    def record(fields):
-        placed = zip(fields, offsets(kpis), strict=True)
-        bits = sum((answered | changed << 1 | code << 2) << at for (answered, changed, code), at in placed)
-        return bits.to_bytes(record_size(kpis), "little")
-
-    return [[record(fields) for fields in zip(*columns, strict=True)] for columns in rosters]
+FIGURES = [figure.name for figure in FROM_RANKS.figures]
 
 
 def in_the_clear(programme, rosters):
     engine = PlainEngine()
     records = [[(record,) for record in roster] for roster in records_of(programme.kpis, rosters)]
-    return compute(engine, programme, records), engine
+    return compute(engine, programme, records, None), engine
 
 
 def among_three(programme, rosters, deal=deal, **options):
@@ -62,7 +48,7 @@ def among_three(programme, rosters, deal=deal, **options):
 
     def work(links):
         held = [[shares[links.seat] for shares in roster] for roster in dealt]
-        return compute(ReplicatedEngine(links), programme, held)
+        return compute(ReplicatedEngine(links), programme, held, None)
 
     return run_three(work, **options)
 
@@ -120,33 +106,6 @@ def check_columns(kpi, *columns, **policy):
 
 def reasons(results, figure="mean"):
     return [figures.withheld.get(figure) for figures in results]
-
-
-def random_kpi(rng, name):
-    width = rng.choice([1, 2, 3, 31, 32, 33, 63, 64, rng.randint(1, 64)])
-    span = rng.choice([2**width - 1, 2 ** (width - 1), rng.randrange(2 ** (width - 1), 2**width)])
-    low, decimals = rng.choice([0, 7, -span // 2, -span - 5]), rng.choice([0, 2, 6])
-    ends = f"{low}e-{decimals}", f"{low + span}e-{decimals}"
-    return Kpi(name=name, range=ends, decimals=decimals, better=rng.choice(["higher", "lower", None]))
-
-
-def random_column(rng, kpi, size):
-    common = rng.randint(0, kpi.span)
-    draw = rng.choice(
-        [
-            lambda: rng.randint(0, kpi.span),
-            lambda: rng.getrandbits(kpi.width),
-            lambda: rng.choice([0, 1, kpi.span - 1, kpi.span]),
-            lambda: common if rng.random() < 0.85 else rng.randint(0, kpi.span),
-            lambda: rng.randint(0, kpi.span) >> rng.randrange(kpi.width),
-        ]
-    )
-    answering, changing = rng.choice([1, 0.9, 0.5]), rng.choice([1, 1, 0.2])
-    return [(rng.random() < answering, rng.random() < changing, draw()) for _ in range(size)]
-
-
-def random_batch(rng, kpis, sizes):
-    return [[random_column(rng, kpi, size) for kpi in kpis] for size in sizes]
 
 
 @settings(max_examples=15)
@@ -316,11 +275,11 @@ def test_all_that_a_party_receives_is_noise_and_the_release():
 
 def test_unusable_rosters_are_refused_before_any_gate():
     programme = programme_of([SCORE])
-    assert compute(None, programme, []) == []
+    assert compute(None, programme, [], None) == []
     with pytest.raises(InputError, match="2 bytes"):
-        compute(None, programme, [[(bytes(2), bytes(2)), (bytes(3), bytes(1))]])
-    with pytest.raises(LimitError, match="1000 members"):
-        compute(None, programme, [[(bytes(2), bytes(2))] * 1001])
+        compute(None, programme, [[(bytes(2), bytes(2)), (bytes(3), bytes(1))]], None)
+    with pytest.raises(LimitError, match="250,000 members"):
+        compute(None, programme, [[(bytes(2), bytes(2))] * 250_001], None)
 
 
 @pytest.mark.parametrize(("better", "quartile"), [("higher", "q3"), ("lower", "q1")])

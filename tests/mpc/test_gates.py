@@ -6,8 +6,17 @@ import numpy as np
 import pytest
 from support.three_parties import PlainEngine
 
-from peerveil.mpc.arithmetic import SharedSum, add_up, sum_of_squares, to_integers, to_lanes
-from peerveil.mpc.comparison import all_of, differ, exceeds
+from peerveil.mpc.arithmetic import (
+    SharedSum,
+    add_up,
+    divide,
+    product,
+    sum_of_signed_squares,
+    sum_of_squares,
+    to_integers,
+    to_lanes,
+)
+from peerveil.mpc.comparison import all_of, differ, exceeds, keep_leading, minimum
 from peerveil.mpc.shares import SharedBits, pack, unpack
 from peerveil.mpc.sorting import merge_exchange, sort
 
@@ -38,11 +47,10 @@ def test_comparisons(width):
     assert np.array_equal(all_of(engine, shared).held[0], pack(left == 2**width - 1))
 
 
-@pytest.mark.parametrize(("width", "rows"), [(1, 5), (5, 1), (13, 2), (32, 17), (64, 50)])
+@pytest.mark.parametrize(("width", "rows"), [(1, 5), (5, 1), (13, 2), (32, 17), (64, 50), (9, 1003)])
 def test_sorting(width, rows):
     numbers = numbers_of(width, rows)
-    shared = secret(numbers, width)
-    sort(PlainEngine(), shared)
+    shared = sort(PlainEngine(), secret(numbers, width))
     assert np.array_equal(shared.held[0], to_lanes(np.sort(numbers, axis=0), width))
 
 
@@ -56,7 +64,7 @@ def test_the_network_sorts_all_zeros_and_ones(rows):
 
 
 @pytest.mark.parametrize(
-    ("width", "rows", "result"), [(1, 1, 1), (1, 40, 6), (9, 3, 5), (32, 11, 80), (64, 5, 131)]
+    ("width", "rows", "result"), [(1, 1, 1), (1, 40, 6), (9, 3, 5), (32, 11, 80), (64, 5, 131), (6, 203, 21)]
 )
 def test_sums_products_and_squares(width, rows, result, monkeypatch):
     monkeypatch.setattr("peerveil.mpc.arithmetic._PRODUCT_BYTES", 7000)
@@ -74,6 +82,28 @@ def test_sums_products_and_squares(width, rows, result, monkeypatch):
         (terms.sum(0) % 2**result).tolist() for terms in (x, 0 * x, y - x * factors, x * x - y * y + y)
     ]
     assert list(map(opened, add_up(engine, sums, result))) == expected
+
+
+@pytest.mark.parametrize("width", [2, 9, 40, 64])
+def test_products_quotients_signs_and_limits(width, monkeypatch):
+    monkeypatch.setattr("peerveil.mpc.arithmetic._PRODUCT_BYTES", 300)
+    x, y = numbers_of(width, 2)
+    engine, shared_x, shared_y = PlainEngine(), secret(x, width), secret(y, width)
+    divisors = np.array([1, 2, 3, 7, 60, 2**20, 2**44 - 1] * 3)
+    public_y, x, y = to_lanes(y, width), x.astype(object), y.astype(object)
+    signed = x - (x >> width - 1 << width)
+    sums = [
+        product(engine, shared_x, shared_y),
+        product(engine, shared_x, public_y) + 5 << 3,
+        SharedSum.of_signed(shared_x, divisors),
+        sum_of_signed_squares(engine, shared_x),
+    ]
+    expected = x * y, x * y + 5 << 3, signed * divisors.astype(object), signed**2
+    assert list(map(opened, add_up(engine, sums, 140))) == [(each % 2**140).tolist() for each in expected]
+    assert opened(*divide(engine, [shared_x], [divisors], width)) == (x // divisors.astype(object)).tolist()
+    assert opened(minimum(engine, shared_x, shared_y)) == list(map(min, x, y))
+    dropped = [max(number.bit_length() - 5, 0) for number in x]
+    assert opened(keep_leading(engine, shared_x, 5)) == [a >> b << b for a, b in zip(x, dropped, strict=True)]
 
 
 def test_a_secret_cannot_steer_the_program_or_be_printed():

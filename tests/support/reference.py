@@ -1,10 +1,14 @@
 """The release policy in plain fractions. It takes the thresholds from the product, and no logic."""
 
+import hashlib
 from collections import Counter
 from fractions import Fraction
-from math import ceil
+from functools import reduce
+from math import ceil, floor
+from operator import xor
 from statistics import mean, variance
 
+from peerveil.labels import context
 from peerveil.policy.results import Figures
 
 LEVELS = {
@@ -14,6 +18,7 @@ LEVELS = {
     "q3": Fraction(3, 4),
     "p90": Fraction(9, 10),
 }
+PROTECTED = ("mean", "stddev", *LEVELS, "best_in_class", "highest_five", "lowest_five")
 
 
 def figures(kpi, answers, changed, policy):
@@ -45,6 +50,67 @@ def figures(kpi, answers, changed, policy):
         else:
             exact[figure] = mean(x) if figure == "mean" else variance(x)
     return Figures(answers=n if n >= policy.min_answers else None, exact=exact, withheld=withheld)
+
+
+def protected(kpi, answers, policy, factors, draws):
+    """`factors` are the low and the high stretch, and `draws[figure]` four numbers from 0 to 1."""
+    low, step = Fraction(kpi.range[0]), Fraction(1, 10**kpi.decimals)
+    x = sorted((Fraction(answer) - low) / step for answer in answers)
+    n, withheld = len(x), {}
+    needed = dict.fromkeys(
+        ("stddev", "best_in_class", "highest_five", "lowest_five"), policy.min_answers_spread
+    )
+    needed |= dict.fromkeys(("p10", "p90"), policy.min_answers_tails)
+    for figure in PROTECTED:
+        if figure == "best_in_class" and kpi.better is None:
+            withheld[figure] = "no_direction"
+        elif n < max(policy.min_answers, needed.get(figure, 0)):
+            withheld[figure] = "too_few_answers"
+        elif n - max(Counter(x).values()) < policy.min_different:
+            withheld[figure] = "too_little_variety"
+    due = [figure for figure in PROTECTED if figure not in withheld]
+    codes = _protected_codes(x, kpi, due, factors, draws) if due else {}
+    exact = {
+        figure: code * step**2 if figure == "stddev" else low + code * step for figure, code in codes.items()
+    }
+    return Figures(answers=n if n >= policy.min_answers else None, exact=exact, withheld=withheld)
+
+
+def _protected_codes(x, kpi, due, factors, draws):
+    n, m = len(x), x[len(x) // 2]
+    c = [min(max(answer, sum(x[2:5]) - 2 * m), sum(x[-5:-2]) - 2 * m) for answer in x]
+    y = [
+        *(m - Fraction(floor(16 * factors[0] * (m - answer)), 16) for answer in c[:2]),
+        *c[2:-2],
+        *(m + Fraction(floor(16 * factors[1] * (answer - m)), 16) for answer in c[-2:]),
+    ]
+    up, down, share = y[-1] - m, m - y[0], Fraction(2, 5)
+    best = (y[-(n // 4) :], up) if kpi.better == "higher" else (y[: n // 4], down)
+    plain = {
+        "mean": (mean(y), share * (up + down) / n),
+        "stddev": (variance(y), (up**2 + down**2) / (4 * (n - 1))),
+        "best_in_class": (mean(best[0]), share * best[1] / (n // 4)),
+        "highest_five": (mean(y[-5:]), share * up / 5),
+        "lowest_five": (mean(y[:5]), share * down / 5),
+    }
+    quantiles = [figure for figure in LEVELS if figure in due]
+    for figure in quantiles:
+        i, f = divmod((n - 1) * LEVELS[figure], 1)
+        smoothed = ((1 - f) * c[i - 1] + c[i] + c[i + 1] + f * c[i + 2]) / 3
+        plain[figure] = smoothed, (c[min(i + 3, n - 1)] - c[max(i - 2, 0)]) / 10
+
+    codes = {}
+    for figure in due:
+        (value, spread), parts = plain[figure], 1 if figure in LEVELS else 16
+        count = max(
+            0, floor(parts * (value + spread * Fraction(7, 4) * (sum(draws[figure]) - 2)) + Fraction(1, 2))
+        )
+        if figure == "stddev":
+            dropped = max(0, count.bit_length() - 16)
+            codes[figure] = Fraction(count >> dropped << dropped, parts)
+        else:
+            codes[figure] = min(Fraction(count, parts), Fraction(kpi.span))
+    return codes | dict(zip(quantiles, sorted(codes[figure] for figure in quantiles), strict=True))
 
 
 def opened_integers(kpi, release):
@@ -83,3 +149,24 @@ def _verdicts(kpi, x, changed, policy):
 
 def _squared_deviations(x):
     return variance(x) * (len(x) - 1)
+
+
+def draws_of(keys, period, subject, kpi, answers):
+    """The factors and draws that the lasting keys give for one column, as docs/engine.md describes them."""
+
+    def drawn(size, label, *parts):
+        streams = (hashlib.shake_256(key + context(label, *parts)).digest(size) for key in keys)
+        return reduce(xor, map(int.from_bytes, streams)).to_bytes(size)
+
+    ends = drawn(2, "factor draw", subject.name, kpi.key)
+    factors = [Fraction(5, 8) + Fraction(3, 4) * Fraction(2 * byte + 1, 512) for byte in ends]
+    question, bits = (subject.members, str(answers), kpi.key), max(kpi.width + 6, 24)
+    layers = drawn(180, "lasting draw", *question), drawn(180, "period draw", *question, period)
+    return factors, {
+        figure: [
+            Fraction(int.from_bytes(layer[at : at + 9]) >> 72 - bits, 2**bits)
+            for layer in layers
+            for at in (18 * place, 18 * place + 9)
+        ]
+        for place, figure in enumerate(PROTECTED)
+    }

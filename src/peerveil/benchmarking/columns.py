@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from peerveil.errors import InputError, LimitError
 from peerveil.mpc.arithmetic import Integers
 from peerveil.mpc.shares import Lanes, SharedBits, pack
-from peerveil.policy.rules import MAX_ROSTER
+from peerveil.policy.rules import MAX_CUT
 from peerveil.programme import record
 from peerveil.programme.kpi import Kpi
 
@@ -17,6 +17,8 @@ Roster = Sequence[Sequence[bytes]]
 """For each member, this party's shares of its record, which may hold any bits."""
 _GATES_OF_A_BLOCK = 10**9
 """What a further block must save. Its steps cost as much waiting as so many gates cost work."""
+_MOST_CODES = 2**22
+"""In one block, which bounds memory."""
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,23 @@ class Columns:
 
 def read_columns(kpis: Sequence[Kpi], rosters: Sequence[Roster]) -> Iterator[Columns]:
     size = record.record_size(kpis)
-    if any(not 0 < len(roster) <= MAX_ROSTER for roster in rosters):
-        raise LimitError(f"A roster must have 1 to {MAX_ROSTER} members. Form the groups again.")
+    if any(not 0 < len(roster) <= MAX_CUT for roster in rosters):
+        raise LimitError(f"A roster must have 1 to {MAX_CUT:,} members.")
     if any(len(share) != size for roster in rosters for shares in roster for share in shares):
         raise InputError(f"A share of a record must have {size} bytes. Leave that submission out.")
     offsets = np.array(record.offsets(kpis))
     sizes, widths = np.array([len(roster) for roster in rosters]), np.array([kpi.width for kpi in kpis])
     for some_rosters, some_kpis in _blocks(sizes, widths) if rosters else ():
         records = _records([rosters[index] for index in some_rosters], size)
-        lengths = record.CODE + widths[some_kpis]
-        planes = [_plane(records, offsets[some_kpis], bit, bit < lengths) for bit in range(lengths.max())]
-        fields = SharedBits(np.stack(planes, axis=1))
-        subjects = [(roster, kpis[kpi]) for kpi in some_kpis for roster in some_rosters]
-        yield Columns(subjects, fields[record.ANSWERED], fields[record.CHANGED], fields[record.CODE :])
+        room = max(1, _MOST_CODES // (records.shape[1] * len(some_rosters)))
+        step = len(some_kpis) if room >= len(some_kpis) * 3 // 4 else 1 << room.bit_length() - 1
+        for start in range(0, len(some_kpis), step):
+            these = some_kpis[start : start + step]
+            lengths = record.CODE + widths[these]
+            planes = [_plane(records, offsets[these], bit, bit < lengths) for bit in range(lengths.max())]
+            fields = SharedBits(np.stack(planes, axis=1))
+            subjects = [(roster, kpis[kpi]) for kpi in these for roster in some_rosters]
+            yield Columns(subjects, fields[record.ANSWERED], fields[record.CHANGED], fields[record.CODE :])
 
 
 def _records(rosters: Sequence[Roster], size: int) -> Lanes:

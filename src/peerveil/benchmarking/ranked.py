@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peerveil.mpc.arithmetic import Integers
+from peerveil.mpc.arithmetic import Integers, SharedSum
 from peerveil.mpc.shares import SharedBits, pack, stack
 from peerveil.policy.rules import Reason
-from peerveil.policy.statistics import Better
+from peerveil.policy.statistics import Better, Terms
 
 
 class Case(NamedTuple):
@@ -43,3 +43,23 @@ class Ranked:
             rows = np.flatnonzero(np.bincount(wanted + 1)[1:])
             picked.append(self._codes.take(rows, axis=1).where(pack(wanted == rows[:, None])).parity(axis=1))
         return stack(picked, axis=1)
+
+    def within(self, run: Callable[[Case], range]) -> SharedBits:
+        """The answers in each column's run of ranks, in their rows, with zeros around them."""
+        starts, stops = self.table(lambda case: [run(case).start, run(case).stop])
+        rows = np.arange(starts[starts < stops].min(initial=stops.max()), stops.max())
+        return self._codes.take(rows, axis=1).where(pack((starts <= rows[:, None]) & (rows[:, None] < stops)))
+
+    def total(self, terms: Callable[[Case], Terms]) -> SharedSum:
+        """Of any number of single ranks, and at most one longer run, whose weight must be one."""
+
+        def singles(case: Case) -> dict[int, int]:
+            return {ranks.start: weight for ranks, weight in terms(case) if len(ranks) == 1}
+
+        def run(case: Case) -> range:
+            return next((ranks for ranks, _ in terms(case) if len(ranks) > 1), range(0))
+
+        weights = self.table(lambda case: list(singles(case).values()))
+        return SharedSum.of(self.within(run)) + SharedSum.of(
+            self.at(lambda case: list(singles(case))), weights
+        )

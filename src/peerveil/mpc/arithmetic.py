@@ -3,7 +3,7 @@
 A number's bits lie along the first axis, lowest first, and each lane of the last axis is a sum of its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from peerveil.mpc.shares import Engine, Lanes, Secret, SharedBits, concatenate, pack, stack, unpack
 
 Integers = NDArray[np.int64]
-_PRODUCT_BYTES = 2**21
+_ROW_BYTES = 512
+_PRODUCT_BYTES = 2**20
 """Of partial products made at a time. About three times as many wait to be added."""
 
 
@@ -39,7 +40,17 @@ class SharedSum(Secret):
             terms.reshape(width * len(rows), lanes), np.add.outer(np.arange(width), shifts).reshape(-1)
         )
 
-    def __add__(self, other: "SharedSum") -> "SharedSum":
+    @classmethod
+    def of_signed(cls, numbers: SharedBits, times: Integers | None = None) -> "SharedSum":
+        """Of numbers in two's complement."""
+        return cls.of(numbers[:-1], times) - (cls.of(numbers[-1:], times) << len(numbers) - 1)
+
+    def __lshift__(self, places: int) -> "SharedSum":
+        return SharedSum(self.bits, self.powers + places, self.constant << places)
+
+    def __add__(self, other: "SharedSum | int") -> "SharedSum":
+        if isinstance(other, int):
+            return SharedSum(self.bits, self.powers, self.constant + other)
         bits, powers = concatenate((self.bits, other.bits)), np.concatenate((self.powers, other.powers))
         return SharedSum(bits, powers, self.constant + other.constant)
 
@@ -53,15 +64,61 @@ def sum_of_squares(engine: Engine, numbers: SharedBits) -> SharedSum:
     """Over any axes between the bits and the lanes. Each product of two different bits counts twice."""
     width, lanes = len(numbers), numbers.shape[-1]
     numbers = numbers.reshape(width, -1, lanes)
+    # Many short rows are laid side by side, since each row of a sum has its price.
+    abreast = max(1, min(numbers.shape[1] // 64, _ROW_BYTES // lanes))
+    numbers = concatenate((numbers, numbers.zeros(width, -numbers.shape[1] % abreast, lanes)), axis=1)
+    numbers = numbers.reshape(width, -1, abreast * lanes)
     low, high = np.triu_indices(width, 1)
-    step = max(1, _PRODUCT_BYTES // (width * width * lanes))
-    total = SharedSum.of(numbers[:, :0])
-    for start in range(0, numbers.shape[1], step):
-        part = numbers[:, start : start + step]
+    powers = np.concatenate((2 * np.arange(width), low + high + 1))
+
+    def squares(rows: slice) -> SharedSum:
+        part = numbers[:, rows]
         products = concatenate((part, engine.and_(part.take(low), part.take(high))))
-        powers = np.repeat(np.concatenate((2 * np.arange(width), low + high + 1)), part.shape[1])
-        total = _carry_save(engine, total) + SharedSum(products.reshape(-1, lanes), powers)
-    return total
+        return SharedSum(products.reshape(-1, abreast * lanes), np.repeat(powers, part.shape[1]))
+
+    total = _in_parts(engine, squares, numbers.shape[1], len(powers) * abreast * lanes)
+    return SharedSum(total.bits.reshape(-1, lanes), np.repeat(total.powers, abreast))
+
+
+def sum_of_signed_squares(engine: Engine, numbers: SharedBits) -> SharedSum:
+    """Of numbers in two's complement. With the sign s, each is -(a + s) or a, where a is its bits XOR s."""
+    sign = numbers[-1:]
+    magnitude = numbers[:-1] ^ sign
+    return (
+        sum_of_squares(engine, magnitude)
+        + (SharedSum.of(engine.and_(sign, magnitude)) << 1)
+        + SharedSum.of(sign)
+    )
+
+
+def product(engine: Engine, left: SharedBits, right: SharedBits | Lanes) -> SharedSum:
+    """Of one number in each lane with another, which may be public."""
+
+    def partial_products(places: slice) -> SharedSum:
+        if isinstance(right, SharedBits):
+            shifts, products = np.arange(len(right))[places], engine.and_(left[:, None], right[None, places])
+        else:
+            shifts = places.start + np.flatnonzero(right[places].any(axis=1))
+            products = left[:, None].where(right[shifts])
+        return SharedSum(
+            products.reshape(-1, left.shape[-1]), np.add.outer(np.arange(len(left)), shifts).reshape(-1)
+        )
+
+    return _in_parts(engine, partial_products, len(right), len(left) * left.shape[-1])
+
+
+def divide(
+    engine: Engine, numbers: Sequence[SharedBits], divisors: Sequence[Integers], width: int
+) -> list[SharedBits]:
+    """Exact quotients of `width` bits, rounded down, by public divisors (Granlund and Montgomery, 1994)."""
+    shift = max(map(len, numbers)) + max(int(each.max()) for each in divisors).bit_length()
+    products = []
+    for number, each in zip(numbers, divisors, strict=True):
+        distinct, of_lane = np.unique(each, return_inverse=True)
+        inverses = np.array([-(-(1 << shift) // divisor) for divisor in distinct.tolist()], object)
+        bits = unpack(to_lanes(inverses, int(inverses[0]).bit_length()), len(distinct))
+        products.append(product(engine, number, pack(bits[:, of_lane])))
+    return [total[shift:] for total in add_up(engine, products, shift + width)]
 
 
 def add_up(engine: Engine, sums: Sequence[SharedSum], width: int) -> list[SharedBits]:
@@ -93,6 +150,15 @@ def to_lanes(numbers: NDArray[np.integer], width: int) -> Lanes:
 
 def to_integers(opened: Lanes, count: int) -> list[int]:
     return [int.from_bytes(row, "little") for row in map(bytes, pack(unpack(opened, count).T))]
+
+
+def _in_parts(engine: Engine, terms: Callable[[slice], SharedSum], count: int, bytes_each: int) -> SharedSum:
+    """The sum of `count` terms, which are made while the earlier ones are added, so that few wait."""
+    step = max(1, _PRODUCT_BYTES // bytes_each)
+    total = terms(slice(0, step))
+    for start in range(step, count, step):
+        total = _carry_save(engine, total) + terms(slice(start, start + step))
+    return total
 
 
 def _carry_save(engine: Engine, heap: SharedSum, kept: NDArray[np.bool_] | bool = True) -> SharedSum:

@@ -19,8 +19,25 @@ def highest_difference(
     return nodes[0, 0], nodes[0, 1]
 
 
-def exceeds(engine: Engine, numbers: SharedBits, public: Lanes) -> SharedBits:
-    return engine.and_(*highest_difference(engine, numbers, numbers ^ public))
+def exceeds(engine: Engine, numbers: SharedBits, others: SharedBits | Lanes) -> SharedBits:
+    return engine.and_(*highest_difference(engine, numbers, numbers ^ others))
+
+
+def minimum(engine: Engine, numbers: SharedBits, others: SharedBits | Lanes) -> SharedBits:
+    differs = numbers ^ others
+    _, greater = highest_difference(engine, numbers, differs)
+    return numbers ^ engine.and_(greater[None], differs)
+
+
+def keep_leading(engine: Engine, numbers: SharedBits, count: int) -> SharedBits:
+    """Clears all but so many bits, counted from the highest that is set."""
+    if len(numbers) <= count:
+        return numbers
+    none_from, reach = ~numbers[count:], 1
+    while reach < len(none_from):
+        none_from[:-reach] = engine.and_(none_from[:-reach], none_from[reach:])
+        reach *= 2
+    return concatenate((engine.and_(numbers[:-count], none_from), numbers[-count:]))
 
 
 def differ(engine: Engine, left: SharedBits, right: SharedBits) -> SharedBits:

@@ -52,6 +52,11 @@ class SharedBits(Secret):
     def __xor__(self, other: "SharedBits | Lanes") -> Self:
         return type(self)(self.held ^ (self.beside(other) if isinstance(other, SharedBits) else other))
 
+    def __ixor__(self, other: "SharedBits | Lanes") -> Self:
+        """In place, as in NumPy, and so also in the array that this is a slice of."""
+        self.held ^= self.beside(other) if isinstance(other, SharedBits) else other
+        return self
+
     def __invert__(self) -> Self:
         return type(self)(~self.held)
 
@@ -70,6 +75,10 @@ class SharedBits(Secret):
 
     def zeros(self, *shape: int) -> Self:
         return type(self)(np.zeros((len(self.held), *shape), np.uint8))
+
+    def public(self, bits: Lanes) -> Self:
+        """Bits that all parties know, as an operand for these."""
+        return self.zeros(*bits.shape) ^ bits
 
     def beside(self, other: "SharedBits") -> Lanes:
         """The other operand's shares. With fewer axes, NumPy would take its shares for bits."""

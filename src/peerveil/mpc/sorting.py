@@ -8,15 +8,40 @@ from numpy.typing import NDArray
 from peerveil.mpc.comparison import highest_difference
 from peerveil.mpc.shares import Engine, SharedBits
 
+_LONG = 1000
+"""Rows beyond which a third fewer gates are worth five times the steps."""
 
-def sort(engine: Engine, numbers: SharedBits) -> None:
-    """In place, lowest first. The axes are bit, row and column."""
-    for lower, upper in merge_exchange(numbers.shape[1]):
-        left, right = numbers.take(lower, axis=1), numbers.take(upper, axis=1)
+
+def sort(engine: Engine, numbers: SharedBits) -> SharedBits:
+    """Lowest first. The axes are bit, row and column."""
+    rows = numbers.shape[1]
+    place = np.arange(rows)  # where each row lies now: gathering is quick, and putting back is not
+    for lower, upper in merge_exchange(rows):
+        idle = np.ones(rows, np.bool_)
+        idle[lower] = idle[upper] = False
+        order = np.concatenate((lower, upper, np.flatnonzero(idle)))
+        numbers = numbers.take(place[order], axis=1)
+        place[order] = np.arange(rows)
+
+        left, right = numbers[:, : len(lower)], numbers[:, len(lower) : 2 * len(lower)]
         differs = left ^ right
-        _, swap = highest_difference(engine, left, differs)  # equal numbers may be swapped or not
+        # Equal numbers may be swapped or not.
+        swap = (
+            _bit_by_bit(engine, left, differs)
+            if rows > _LONG
+            else highest_difference(engine, left, differs)[1]
+        )
         change = engine.and_(swap[None], differs)
-        numbers[:, lower], numbers[:, upper] = left ^ change, right ^ change
+        left ^= change
+        right ^= change
+    return numbers.take(place, axis=1)
+
+
+def _bit_by_bit(engine: Engine, left: SharedBits, differs: SharedBits) -> SharedBits:
+    greater = left[0]
+    for bit in range(1, len(left)):
+        greater = greater ^ engine.and_(differs[bit], greater ^ left[bit])
+    return greater
 
 
 def merge_exchange(rows: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:

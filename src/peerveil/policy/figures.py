@@ -1,11 +1,11 @@
 """The figures, each declared once. The computations, the exports and the reports' words follow from this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
 
+from peerveil.policy.protection import PARTS
 from peerveil.policy.rules import Policy, Reason, Threshold
-from peerveil.policy.statistics import BestQuarter, Better, Mean, Quantile, Statistic, Variance
+from peerveil.policy.statistics import BestQuarter, Better, Mean, Outermost, Quantile, Statistic, Variance
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,21 @@ class Figure:
     """The policy's key for the answers that it needs."""
     rules: tuple[Rule, ...]
     """Those that can withhold it. Where several fail, the release names the first."""
-    rounding: Literal["exact"] = "exact"
-    """Of what is opened and released. Reports round further, for display only."""
+    only_protected: bool = False
+    """Other releases do not mention it."""
+
+    @property
+    def parts(self) -> int:
+        """A protected figure is rounded to one of so many parts of the KPI's step, or of its square."""
+        return PARTS if self.statistic.stretched else 1
 
     def answers_needed(self, policy: Policy) -> int:
         own: int = getattr(policy, self.threshold)
         return max(policy.min_answers, own)
 
 
-_ALWAYS = Rule(Reason.TOO_LITTLE_CHANGE), Rule(Reason.TOO_LITTLE_VARIETY)
+_VARIETY = (Rule(Reason.TOO_LITTLE_VARIETY),)
+_ALWAYS = Rule(Reason.TOO_LITTLE_CHANGE), *_VARIETY
 _WITH_DOMINANCE = *_ALWAYS, Rule(Reason.DOMINANCE)
 _WITH_LOW_TIES = *_ALWAYS, Rule(Reason.TIES, only_if_better="lower")
 _WITH_HIGH_TIES = *_ALWAYS, Rule(Reason.TIES, only_if_better="higher")
@@ -49,6 +55,22 @@ FIGURES = {
         Figure("q3", "Upper quartile", Quantile(Fraction(3, 4)), "min_answers", _WITH_HIGH_TIES),
         Figure("p90", "90th percentile", Quantile(Fraction(9, 10)), "min_answers_tails", _ALWAYS),
         Figure("best_in_class", "Best in class", BestQuarter(), "min_answers_spread", _WITH_DOMINANCE),
+        Figure(
+            "highest_five",
+            "Highest five",
+            Outermost(True),
+            "min_answers_spread",
+            _VARIETY,
+            only_protected=True,
+        ),
+        Figure(
+            "lowest_five",
+            "Lowest five",
+            Outermost(False),
+            "min_answers_spread",
+            _VARIETY,
+            only_protected=True,
+        ),
     )
 }
 """By name, in the order of the exports' columns."""
@@ -70,11 +92,12 @@ class FigureSet:
 
 
 FROM_RANKS = FigureSet(
-    tuple(FIGURES.values()),
+    tuple(figure for figure in FIGURES.values() if not figure.only_protected),
     centre=FIGURES["median"],
     headline={"q1": "Q1", "median": "Median", "q3": "Q3", "best_in_class": "Best in class"},
     ranked=True,
 )
+PROTECTED = replace(FROM_RANKS, figures=tuple(FIGURES.values()))
 FROM_SUMS = FigureSet(
     tuple(figure for figure in FIGURES.values() if isinstance(figure.statistic, Mean)),
     centre=FIGURES["mean"],

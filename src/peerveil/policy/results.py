@@ -1,6 +1,6 @@
 """What is released about one KPI in one roster: which figures are withheld, and the others' values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -49,7 +49,7 @@ class Scale(Protocol):
     @property
     def better(self) -> Better | None: ...
     def decode_mean(self, total: int, weight: int) -> Fraction: ...
-    def decode_variance(self, answers: int, total: int, squares: int) -> Fraction: ...
+    def decode_variance(self, total: int, weight: int) -> Fraction: ...
 
 
 @lru_cache(maxsize=4096)
@@ -68,7 +68,10 @@ def withheld_figures(
         applying = (rule.reason for rule in figure.rules if rule.only_if_better in (None, better))
         return next((reason for reason in applying if reason in failed), None)
 
-    return {name: why for name, figure in FIGURES.items() if (why := reason(figure))}
+    mentioned = (
+        figure for figure in FIGURES.values() if not figure.only_protected or figure in computed.figures
+    )
+    return {figure.name: why for figure in mentioned if (why := reason(figure))}
 
 
 def released_figures(
@@ -76,19 +79,41 @@ def released_figures(
 ) -> Figures:
     """`numerators` has, for each figure that is not withheld, its statistic's sum over the answers' codes."""
 
-    def value(figure: Figure) -> Fraction:
-        numerator = numerators[figure.name]
+    def value(figure: Figure, numerator: int) -> Fraction:
         if figure.statistic.of_squares:
-            return kpi.decode_variance(answers, numerators["mean"], numerator)
-        return kpi.decode_mean(numerator, _total_weight(figure, answers, kpi.better))
+            return kpi.decode_variance(answers * numerator - numerators["mean"] ** 2, answers * (answers - 1))
+        return kpi.decode_mean(numerator, total_weight(figure, answers, kpi.better))
 
-    return Figures.model_construct(  # a batch has tens of thousands, and validating copies each fraction
-        answers=answers if answers >= policy.min_answers else None,
-        exact={name: value(figure) for name, figure in FIGURES.items() if name not in withheld},
-        withheld=dict(withheld),
-    )
+    return _figures(policy, answers, withheld, numerators, value)
+
+
+def protected_figures(
+    policy: Policy, kpi: Scale, answers: int, withheld: Mapping[str, Reason], parts: Mapping[str, int]
+) -> Figures:
+    """`parts` has each figure that is not withheld, as a code in its `Figure.parts`."""
+
+    def value(figure: Figure, count: int) -> Fraction:
+        return (kpi.decode_variance if figure.statistic.of_squares else kpi.decode_mean)(count, figure.parts)
+
+    return _figures(policy, answers, withheld, parts, value)
 
 
 @lru_cache(maxsize=4096)
-def _total_weight(figure: Figure, answers: int, better: Better | None) -> int:
+def total_weight(figure: Figure, answers: int, better: Better | None) -> int:
     return sum(len(ranks) * weight for ranks, weight in figure.statistic.terms(answers, better))
+
+
+def _figures(
+    policy: Policy,
+    answers: int,
+    withheld: Mapping[str, Reason],
+    integers: Mapping[str, int],
+    value: Callable[[Figure, int], Fraction],
+) -> Figures:
+    return Figures.model_construct(  # a batch has tens of thousands, and validating copies each fraction
+        answers=answers if answers >= policy.min_answers else None,
+        exact={
+            name: value(FIGURES[name], integer) for name, integer in integers.items() if name not in withheld
+        },
+        withheld=dict(withheld),
+    )

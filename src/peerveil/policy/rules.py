@@ -13,6 +13,8 @@ from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
 Threshold = Literal["min_answers", "min_answers_spread", "min_answers_tails"]
 MAX_ROSTER = 1000
+"""Of groups. A cut's roster may hold all members."""
+MAX_CUT = 250_000
 EXTREMES = 0, 1, -2, -1
 """Ranks, counted from either end."""
 DOMINANCE_PAIRS = (0, 1), (-2, -1), (0, -1)
@@ -33,6 +35,7 @@ class Reason(StrEnum):
 
 
 class Policy(Model):
+    figures: Literal["protected", "exact"] = "protected"
     min_roster: int = Field(default=15, ge=15, le=MAX_ROSTER // 2)
     min_answers: int = Field(default=10, ge=10, le=MAX_ROSTER)
     """For the count itself, and so for any figure."""
@@ -46,6 +49,10 @@ class Policy(Model):
     """Dominance: without two extreme answers, more than this share of the squared deviations must remain."""
     min_interval: int = Field(default=7, ge=0, le=3660)
     """Days between two releases that a member enters. The one setting that a programme may lower."""
+
+    @property
+    def protects(self) -> bool:
+        return self.figures == "protected"
 
     @property
     def interval_rule(self) -> str:

@@ -4,23 +4,43 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 Better = Literal["higher", "lower"]
+Terms = list[tuple[range, int]]
+"""Runs of ranks, each with its weight."""
+_NOISE = Fraction(2, 5)
+_OUTERMOST = 5
+
+
+class Spread(NamedTuple):
+    """The scale of a protected figure's noise: this share of the distance between two ranks' answers."""
+
+    share: Fraction
+    low: int
+    high: int
 
 
 class Statistic(ABC):
     needs_direction: ClassVar[bool] = False
     of_squares: ClassVar[bool] = False
+    stretched: ClassVar[bool] = True
+    """Whether the protected figure takes the outer answers stretched, or only fenced."""
 
     @abstractmethod
-    def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
-        """Runs of ranks, each with its weight. Their sum is the statistic's numerator."""
+    def terms(self, answers: int, better: Better | None) -> Terms:
+        """Their sum is the statistic's numerator."""
+
+    @abstractmethod
+    def spread(self, answers: int, better: Better | None) -> Spread: ...
 
 
 class Mean(Statistic):
-    def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
+    def terms(self, answers: int, better: Better | None) -> Terms:
         return [(range(answers), 1)]
+
+    def spread(self, answers: int, better: Better | None) -> Spread:
+        return Spread(_NOISE / answers, 0, answers - 1)
 
 
 class Variance(Mean):
@@ -28,20 +48,47 @@ class Variance(Mean):
 
     of_squares = True
 
+    def spread(self, answers: int, better: Better | None) -> Spread:
+        """Here a share of the two ends' squared distances from the middle answer."""
+        return Spread(Fraction(1, 4 * (answers - 1)), 0, answers - 1)
+
 
 @dataclass(frozen=True)
 class Quantile(Statistic):
     level: Fraction
+    stretched = False
 
-    def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
+    def terms(self, answers: int, better: Better | None) -> Terms:
         return _quantile_terms(answers, self.level)
+
+    def spread(self, answers: int, better: Better | None) -> Spread:
+        rank = int((answers - 1) * self.level)
+        return Spread(Fraction(1, 10), max(rank - 2, 0), min(rank + 3, answers - 1))
 
 
 class BestQuarter(Statistic):
     needs_direction = True
 
-    def terms(self, answers: int, better: Better | None) -> list[tuple[range, int]]:
+    def terms(self, answers: int, better: Better | None) -> Terms:
         return [(best_ranks(answers, better), 1)] if better else []
+
+    def spread(self, answers: int, better: Better | None) -> Spread:
+        return _from_the_middle(answers, better == "higher", answers // 4)
+
+
+@dataclass(frozen=True)
+class Outermost(Statistic):
+    highest: bool
+
+    def terms(self, answers: int, better: Better | None) -> Terms:
+        return [(range(answers - _OUTERMOST, answers) if self.highest else range(_OUTERMOST), 1)]
+
+    def spread(self, answers: int, better: Better | None) -> Spread:
+        return _from_the_middle(answers, self.highest, _OUTERMOST)
+
+
+def _from_the_middle(answers: int, upwards: bool, count: int) -> Spread:
+    return Spread(_NOISE / count, *((answers // 2, answers - 1) if upwards else (0, answers // 2)))
 
 
 def quantile_weights(answers: int, level: Fraction) -> dict[int, Fraction]:
@@ -52,7 +99,7 @@ def quantile_weights(answers: int, level: Fraction) -> dict[int, Fraction]:
 
 
 @cache
-def _quantile_terms(answers: int, level: Fraction) -> list[tuple[range, int]]:
+def _quantile_terms(answers: int, level: Fraction) -> Terms:
     weights = quantile_weights(answers, level).items()
     return [(range(rank, rank + 1), int(3 * level.denominator * weight)) for rank, weight in weights]
 

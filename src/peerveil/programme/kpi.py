@@ -107,9 +107,9 @@ class Kpi(Model):
         """From a weighted sum of codes to their mean, in the KPI's unit."""
         return Fraction(total + weight * self._lowest, weight * 10**self.decimals)
 
-    def decode_variance(self, answers: int, total: int, squares: int) -> Fraction:
-        """From the sums of the codes and of their squares to the sample variance."""
-        return Fraction(answers * squares - total**2, answers * (answers - 1) * 100**self.decimals)
+    def decode_variance(self, total: int, weight: int) -> Fraction:
+        """The same for a sum of squared distances between codes."""
+        return Fraction(total, weight * 100**self.decimals)
 
     @cached_property
     def _lowest(self) -> int:

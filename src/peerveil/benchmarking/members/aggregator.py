@@ -83,6 +83,6 @@ def _judge(kpi: Kpi, answers: int, total: int, squares: int) -> Reason | None:
             f"The sums for {kpi.name} are impossible, so a member sent something other than answers."
         )
     mean = kpi.decode_mean(total, answers)
-    variance = kpi.decode_variance(answers, total, squares)
+    variance = kpi.decode_variance(answers * squares - total**2, answers * (answers - 1))
     (low, high), step = map(Fraction, kpi.range), Fraction(1, 10**kpi.decimals)
     return judge_sums(mean, variance, answers, low, high, step)

@@ -1,0 +1,95 @@
+"""The secret draws of protected figures. No party knows one, and the same question always gets the same.
+
+Share j of a draw is SHAKE-256 of a lasting key and the question. That key is agreed between the two holders of
+share j from their certified keys, so neither can change it, and it is wherever their credentials are.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from nacl.signing import SigningKey, VerifyKey
+
+from peerveil.identity.credentials import Credentials
+from peerveil.identity.panel import Panel
+from peerveil.labels import context
+from peerveil.mpc.masking import MaskKey
+from peerveil.mpc.shares import Lanes, SharedBits, pack
+from peerveil.policy.figures import FIGURES
+from peerveil.policy.protection import FACTOR_BITS, draw_bits
+from peerveil.programme.kpi import MAX_WIDTH, Kpi
+
+_DRAW_BYTES = -(-draw_bits(MAX_WIDTH) // 8)
+
+
+class Subject(NamedTuple):
+    """What a roster's draws are keyed on."""
+
+    name: str
+    """Of its groups or its cut. It lasts while members come and go."""
+    members: str
+    """A hash of its members' pseudonyms."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    keys: Sequence[bytes] = field(repr=False)
+    """One for each share that this party holds."""
+    period: str
+    rosters: Sequence[Subject]
+
+    def factors(self, columns: Sequence[tuple[int, Kpi]]) -> SharedBits:
+        """The axes are bit, end (low, high) and lane."""
+        questions = [context("factor draw", self.rosters[roster].name, kpi.key) for roster, kpi in columns]
+        return _planes(self._bytes(questions, 2, 1), FACTOR_BITS)
+
+    def noise(self, columns: Sequence[tuple[int, Kpi]], answers: Sequence[int]) -> dict[str, SharedBits]:
+        """For each figure, four fractions below one, of which two last. The axes are bit, draw and lane."""
+        subjects = [
+            (self.rosters[roster].members, str(count), kpi.key)
+            for (roster, kpi), count in zip(columns, answers, strict=True)
+        ]
+        layers = (
+            [context("lasting draw", *subject) for subject in subjects],
+            [context("period draw", *subject, self.period) for subject in subjects],
+        )
+        # A figure's draws lie at its place in `FIGURES`, so a new figure goes at the end.
+        drawn = np.concatenate(
+            [self._bytes(questions, 2 * len(FIGURES), _DRAW_BYTES) for questions in layers], axis=1
+        )
+        bits = np.array([draw_bits(kpi.width) for _, kpi in columns])
+        # A column's draws must not depend on the widest KPI beside it.
+        planes = _planes(drawn, bits.max()).where(pack(np.arange(bits.max(), 0, -1)[:, None, None] <= bits))
+        places = np.arange(4 * len(FIGURES)).reshape(2, -1, 2)
+        return {name: planes.take(places[:, at].reshape(-1), axis=1) for at, name in enumerate(FIGURES)}
+
+    def _bytes(self, questions: Sequence[bytes], count: int, size: int) -> Lanes:
+        """The axes are share, draw, byte and column."""
+        drawn = b"".join(
+            hashlib.shake_256(key + question).digest(count * size)
+            for key in self.keys
+            for question in questions
+        )
+        by_column = np.frombuffer(drawn, np.uint8).reshape(len(self.keys), len(questions), count, size)
+        return np.ascontiguousarray(by_column.transpose(0, 2, 3, 1))
+
+
+def lasting_keys(party: Credentials, panel: Panel) -> tuple[bytes, ...]:
+    """With the previous seat and with the next, by X25519 on the Ed25519 keys, which libsodium converts."""
+    own, seat = (
+        MaskKey(bytes(SigningKey(party.key).to_curve25519_private_key())),
+        panel.seat_of(party.certificate),
+    )
+    neighbours = (party.trust.holder(panel.certificates[(seat + step) % 3]).key for step in (-1, 1))
+    return tuple(
+        own.agree(bytes(VerifyKey(key.public_bytes_raw()).to_curve25519_public_key()), context("lasting key"))
+        for key in neighbours
+    )
+
+
+def _planes(drawn: Lanes, bits: int) -> SharedBits:
+    """The first so many bits of each draw, as a number: the last of them is its lowest."""
+    planes = [pack(drawn[:, :, bit // 8] & 0x80 >> bit % 8) for bit in reversed(range(bits))]
+    return SharedBits(np.stack(planes, axis=1))

@@ -1,0 +1,22 @@
+"""The constants of protected figures. `Statistic.spread` gives each figure's scale of noise."""
+
+from fractions import Fraction
+
+OUTER = 2
+"""Answers at each end that are fenced and stretched."""
+FENCE_POSTS = 3
+"""The fence lies as far from the middle answer as the next so many answers do together."""
+FACTOR_BITS = 8
+LOWEST_FACTOR, FACTOR_RANGE = Fraction(5, 8), Fraction(3, 4)
+"""A stretch is the middle of one of 2^FACTOR_BITS equal parts of this range."""
+NOISE_GAIN = Fraction(7, 4)
+"""Near the root of three, which gives a sum of four uniform draws the variance one."""
+PART_BITS = 4
+PARTS = 2**PART_BITS
+VARIANCE_BITS = 16
+"""The leading bits that a variance keeps."""
+
+
+def draw_bits(width: int) -> int:
+    """For a KPI of this width. Coarser noise would leave a lattice in the figures that shows its scale."""
+    return max(width + PART_BITS + 2, VARIANCE_BITS + 8)
