@@ -16,6 +16,17 @@ class GroupName(Model):
     label: str
 
 
+class CutName(Model):
+    """All members, or those with one value of a criterion."""
+
+    criterion: str = ""
+    value: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.criterion}: {self.value}" if self.criterion else "All members"
+
+
 class LeftOut(Model):
     """How many submissions to a release's groups were listed at the close and are not in it."""
 
@@ -40,10 +51,14 @@ class Release(Document, kind="release"):
     panel: str | None = Field(default=None, exclude_if=lambda given: given is None)
     """The digest of the panel that computed it. With `left_out`, it makes the release version 3."""
     left_out: LeftOut | None = Field(default=None, exclude_if=lambda given: given is None)
+    protected: bool = Field(default=False, exclude_if=lambda given: not given)
+    """Whether the figures are blurred. The programme cannot say: its earlier periods may have been exact."""
+    cut: CutName | None = Field(default=None, exclude_if=lambda given: given is None)
+    """A cut's release names no groups."""
 
     @property
     def name(self) -> str:
-        return " + ".join(group.label for group in self.groups)
+        return self.cut.label if self.cut else " + ".join(group.label for group in self.groups)
 
 
 def roster_digest(programme: str, period: str, submissions: Iterable[str]) -> str:
