@@ -48,10 +48,13 @@ class Entry(Model):
 class Report(Model):
     company: str
     group: str
-    """The label of the group asked for. A new group shows its parent's release, which has another label."""
+    """The label of the group or cut asked for. A new group shows the release of its parent."""
     own_group: bool
+    """Whether the member belongs to it."""
     entries: tuple[Entry, ...] = Field(min_length=1)
     """Oldest first. The last is the period reported; the others give the previous period and the trends."""
+    cuts: tuple[Release, ...] = ()
+    """The verified releases of the reported period's cuts that the member belongs to, all members last."""
 
     def for_renderer(self) -> dict[str, Any]:
         """The JSON, with the declaration of each entry's protocol and figures."""

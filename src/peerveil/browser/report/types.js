@@ -45,11 +45,13 @@
  * @property {Record<string, Figures>} figures
  * @property {string} [panel]
  * @property {{ reported: number[], no_room: number }} [left_out]
+ * @property {boolean} [protected]
+ * @property {{ criterion: string, value: string }} [cut] Both are empty for all members.
  *
  * @typedef {"verified" | "superseded" | "missing" | "unchecked"} Inclusion
  * @typedef {{ programme: Programme, protocol: Protocol, release: Release, answers: Record<string, string>,
  *   counted: boolean, inclusion: Inclusion, left_out: string | null }} Entry
- * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[] }} Report
+ * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[], cuts?: Release[] }} Report
  */
 
 export {};
