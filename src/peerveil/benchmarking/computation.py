@@ -21,6 +21,7 @@ from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.closing import Outcome, Roster
+from peerveil.benchmarking.draws import Draws, lasting_keys, subject_of
 from peerveil.benchmarking.release import Release
 from peerveil.benchmarking.submission import Shares, Submission, SubmissionValidator
 from peerveil.errors import ProtocolError, VerificationError
@@ -133,7 +134,9 @@ def compute_releases(
     if not admitted:
         return []
     keys = validator.keys
-    opened = compute(ReplicatedEngine(links), validator.programme, shares)
+    subjects = [subject_of(ruling.roster) for ruling in admitted]
+    draws = Draws(lasting_keys(party, keys.panel), keys.period, subjects)
+    opened = compute(ReplicatedEngine(links), validator.programme, shares, draws)
     own = [
         party.sign(
             Release(
@@ -147,6 +150,7 @@ def compute_releases(
                 figures=figures,
                 panel=keys.panel.digest,
                 left_out=ruling.roster.left_out,
+                protected=validator.programme.policy.protects,
             )
         )
         for ruling, figures in zip(admitted, opened, strict=True)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from nacl.signing import SigningKey, VerifyKey
 
+from peerveil.benchmarking.closing import Roster
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.panel import Panel
 from peerveil.labels import context
@@ -31,6 +32,11 @@ class Subject(NamedTuple):
     """Of its groups or its cut. It lasts while members come and go."""
     members: str
     """A hash of its members' pseudonyms."""
+
+
+def subject_of(roster: Roster) -> Subject:
+    members = hashlib.sha256(context("roster members", *sorted(roster.members))).hexdigest()
+    return Subject(f"group {min(group.id for group in roster.groups)}", members)
 
 
 @dataclass(frozen=True)
