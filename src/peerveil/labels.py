@@ -10,7 +10,8 @@ Label = Literal[
     # the trustee protocol and its engine
     "batch", "batch view", "period key", "period keys", "roster digest", "share key", "share seal",
     "submission seal", "challenge hash", "engine key", "failed check", "relay key",
-    "factor draw", "lasting draw", "lasting key", "period draw", "roster members",
+    "draw key", "kept lasting keys", "lasting key", "lasting key hash", "lasting keys",
+    "factor draw", "lasting draw", "period draw", "roster members",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     "unmasking pad",

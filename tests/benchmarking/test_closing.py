@@ -14,6 +14,7 @@ from peerveil.benchmarking.closing import (
     verify_closing,
     work_out_rosters,
 )
+from peerveil.benchmarking.draws import subject_of
 from peerveil.benchmarking.release import GroupName
 from peerveil.errors import ProtocolError, VerificationError
 from peerveil.identity.panel import Seat
@@ -135,3 +136,19 @@ def test_a_trustee_cannot_sign_the_list_or_the_plan(seat, part, document):
     forged = WORLD.parties[seat].sign(document.from_json(getattr(honest, part).body))
     with pytest.raises(VerificationError, match="not signed by the provider"):
         outcome(honest.model_copy(update={part: forged}))
+
+
+def test_a_rosters_factors_are_those_of_its_largest_group_under_any_label():
+    def name(*groups):
+        [roster] = outcome(closing(groups, [range(len(groups))])).rosters.values()
+        return subject_of(roster).name
+
+    alone = name(group("A", 16, 7))
+    assert alone == name(group("Renamed", 30, 7)) == name(group("Thin", 3, 1), group("A", 16, 7))
+    assert alone == name(group("Thin", 12, 1), group("A", 9, 7), group("Renamed", 9, 7))
+    assert alone != name(group("A", 16, 8))
+
+
+def test_two_rosters_cannot_have_one_groups_factors():
+    with pytest.raises(ProtocolError, match="two labels of one group"):
+        outcome(closing([group("A", 15), group("B", 15)], [[0], [1]]))

@@ -5,12 +5,13 @@ The cheater is the real code with one thing changed. Batches run on links in mem
 
 import json
 import shutil
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
 import pytest
 from sqlalchemy import delete, select, update
-from support import harness, reference
+from support import harness
 from support.checkpoints import checkpoint
 from support.console_visitor import signed_in, text
 from support.three_parties import outcomes
@@ -136,15 +137,7 @@ def releases_at(platform, seat):
 def check_right(platform, releases, without=()):
     for release in releases:
         numbers = [n for group in release.groups for n in NUMBERS[group.label] if n not in without]
-        assert release.figures == {
-            kpi.name: reference.figures(
-                kpi,
-                [harness.answers_of(n)[kpi.name] for n in numbers],
-                len(numbers),
-                platform.programme.policy,
-            )
-            for kpi in platform.programme.kpis
-        }
+        assert release.figures == platform.expected(release, numbers)
 
 
 def check_both_others_halted(platform, cheater, results):
@@ -208,6 +201,18 @@ def test_a_party_flips_one_members_answered_bit(planned, opened, monkeypatch, ch
     monkeypatch.setattr(SubmissionValidator, "shares", flipped)
     check_both_others_halted(planned, cheater, run_batch(planned))
     assert not opened
+
+
+@pytest.mark.parametrize("cheater", Seat)
+def test_a_party_draws_its_shares_of_the_noise_from_another_key(planned, monkeypatch, cheater):
+    def with_other_key(engine, programme, shares, draws):
+        if engine._links.seat == cheater:
+            draws = replace(draws, keys=[draws.keys[0], bytes(32)])
+        return honest(engine, programme, shares, draws)
+
+    honest = computation.compute
+    monkeypatch.setattr(computation, "compute", with_other_key)
+    check_both_others_halted(planned, cheater, run_batch(planned))
 
 
 @pytest.mark.parametrize("cheater", Seat)
@@ -325,8 +330,8 @@ def test_a_trustee_reports_a_second_time(running, seat):
 
 @pytest.mark.parametrize("cheater", Seat)
 def test_a_party_signs_a_made_up_mean(planned, monkeypatch, cheater):
-    def made_up(engine, programme, shares):
-        results = honest(engine, programme, shares)
+    def made_up(engine, *inputs):
+        results = honest(engine, *inputs)
         if engine._links.seat == cheater:
             days = results[0]["Days"]
             results[0]["Days"] = days.model_copy(update={"exact": days.exact | {"mean": Fraction(1)}})

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import select as select_rows
-from support import harness, reference
+from support import harness
+from support.expected import expected_of
 from support.harness import eventually
 from support.real_processes import enrol, kill, open_period, put_answers, start_agent, tls_files
 from typer.testing import CliRunner
@@ -117,10 +118,8 @@ def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_
         releases = sorted(platform.operator.releases("2025-Q1"), key=lambda release: release.name)
         assert [release.name for release in releases] == list(sectors)
         for index, release in enumerate(releases):
-            values = [harness.answers_of(number)["Margin"] for number in range(15 * index, 15 * index + 15)]
-            assert release.figures["Margin"] == reference.figures(
-                programme.kpis[0], values, 15, programme.policy
-            )
+            answers = {members[n]: harness.answers_of(n) for n in range(15 * index, 15 * index + 15)}
+            assert release.figures == expected_of(platform, release, answers, provider=provider)
         with platform.authority.ledger.read() as connection:
             in_ledger = [
                 Release.from_json(signed.body)

@@ -2,11 +2,13 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx2
 import pytest
 from sqlalchemy import event, select
 from support import harness
+from support.expected import draw_keys
 
 from peerveil.authority import invitations
 from peerveil.authority.folder import Authority
@@ -19,8 +21,10 @@ from peerveil.member.pacing import Pacer
 from peerveil.provider import schema
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.provider import Provider
+from peerveil.storage.lasting_keys import StoredKeys
 from peerveil.transport.tasks_api import TaskStatus
 from peerveil.trustee import ledger
+from peerveil.trustee import schema as trustee_schema
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.worker import Worker
 
@@ -134,6 +138,46 @@ def restore_provider(platform, archive, database=None):
         shutil.rmtree(platform.provider.folder)
         Provider.restore(archive, platform.provider.folder, database)
         platform.database = database
+
+
+def test_a_retry_and_a_restore_open_the_same_figures_to_the_last_digit(submitted, tmp_path, monkeypatch):
+    platform, compute, opened = submitted, computation.compute, []
+
+    def hang_up_after_opening(*inputs):
+        opened.append(compute(*inputs))
+        raise UnavailableError("crashed")
+
+    def is_opened(times):
+        with suppress(UnavailableError):
+            platform.drain()
+        return len(opened) >= times
+
+    platform.operator.close("2025-Q1")
+    platform.provider.back_up(tmp_path / "backup.zip")  # before there are lasting keys
+    with monkeypatch.context() as patch:
+        patch.setattr(computation, "compute", hang_up_after_opening)
+        harness.eventually(lambda: is_opened(4))  # more than the three parties' of one run
+    restore_provider(platform, tmp_path / "backup.zip")
+    platform.drain()
+    [release] = platform.operator.releases("2025-Q1")
+    assert opened == [[release.figures]] * len(opened)
+    assert release.figures == platform.expected(release, range(16))
+
+
+def test_each_backup_holds_the_partys_lasting_keys(submitted, tmp_path):
+    submitted.release()
+    keys = draw_keys(submitted.provider, submitted.authority)
+    restored = []
+    for seat, party in enumerate((submitted.provider, submitted.authority, submitted.invited)):
+        party.back_up(tmp_path / f"{seat}.zip")
+        party.restore(tmp_path / f"{seat}.zip", tmp_path / str(seat))
+        restored.append(type(party)(tmp_path / str(seat)))
+    provider, authority, invited = restored
+    assert draw_keys(provider, authority) == keys
+    stored = StoredKeys(invited.ledger, trustee_schema.lasting_keys, invited.credentials)
+    assert stored.load().for_draws == [keys[2], keys[0]]
+    with pytest.raises(StateError, match="Another worker"):
+        stored.replace(None, stored.load().model_copy(update={"fingerprint": bytes(32)}))
 
 
 @pytest.mark.parametrize(

@@ -4,26 +4,14 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from support import harness, reference
+from support import harness
 
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 from peerveil.programme.calendar import Period
 from peerveil.provider.scheduler import run_due
 
 
-def expected(platform, numbers, round_number=0):
-    return {
-        kpi.name: reference.figures(
-            kpi,
-            [harness.answers_of(n, round_number)[kpi.name] for n in numbers],
-            len(numbers),
-            platform.programme.policy,
-        )
-        for kpi in platform.programme.kpis
-    }
-
-
-def test_each_group_gets_exact_figures_and_a_thin_one_is_merged(platform_on_either):
+def test_each_group_gets_the_references_figures_and_a_thin_one_is_merged(platform_on_either):
     platform = platform_on_either
     platform.enrol(Retail=20, Mining=15, Farming=15)
     platform.open()
@@ -36,9 +24,9 @@ def test_each_group_gets_exact_figures_and_a_thin_one_is_merged(platform_on_eith
     numbers = {"Retail": range(20), "Mining": range(20, 35), "Farming": range(35, 38)}
     assert "Farming" in merged.name
     for release in releases:
-        assert release.figures == expected(
-            platform, [n for group in release.groups for n in numbers[group.label]]
-        )
+        counted = [n for group in release.groups for n in numbers[group.label]]
+        [host] = {group.label for group in release.groups} - {"Farming"}
+        assert (release.protected, release.figures) == (True, platform.expected(release, counted, host=host))
 
 
 def test_a_correction_replaces_the_submission_and_still_counts_as_first(platform_on_either):
@@ -48,7 +36,8 @@ def test_a_correction_replaces_the_submission_and_still_counts_as_first(platform
     platform.submit(round_number=5)
     platform.submit()
     platform.submit()
-    assert platform.release()[0].figures == expected(platform, range(15))
+    [release] = platform.release()
+    assert release.figures == platform.expected(release, range(15))
 
 
 def test_anyone_reads_any_group_even_a_newcomer_who_never_submitted(platform):

@@ -5,7 +5,8 @@ from decimal import Decimal
 import httpx2
 import pytest
 from sqlalchemy import delete, insert, update
-from support import harness, reference
+from support import harness
+from support.expected import expected_of
 
 from peerveil.authority import invitations, publications
 from peerveil.benchmarking import submission as submission_module
@@ -26,16 +27,19 @@ def test_too_few_submissions_give_no_release(platform):
     )
 
 
-def test_a_second_period_in_which_only_one_newcomer_differs_is_withheld(platform):
+@pytest.mark.parametrize("before", ["exact", "protected"])
+def test_exact_figures_are_withheld_if_only_one_newcomer_differs(make_platform, before):
+    platform = make_platform(policy=harness.EXACT | {"figures": before})
     old = platform.enrol(Retail=20)
     [first] = platform.play()
+    assert (first.protected, first.figures) == (before == "protected", platform.expected(first, range(20)))
+    platform.approve(harness.programme(policy=harness.EXACT))
     [newcomer] = platform.enrol(Retail=1)
     platform.open("2025-Q2")
     for number, member in enumerate(old):
         member.submit(harness.answers_of(number), same_answers=True)
     platform.submit([newcomer])
     [second] = platform.release("2025-Q2")
-    assert "mean" in first.figures["Margin"].exact
     for figures in second.figures.values():
         assert (figures.answers, figures.exact, figures.withheld["median"]) == (21, {}, "too_little_change")
 
@@ -275,9 +279,8 @@ def test_an_out_of_range_or_undecryptable_submission_is_left_out_and_spoils_noth
     [release] = platform.release()
 
     assert release.members == 21
-    for kpi in platform.programme.kpis:
-        values = [harness.answers_of(number)[kpi.name] for number in range(20)]
-        assert release.figures[kpi.name] == reference.figures(kpi, values, 20, platform.programme.policy)
+    answers = {member: harness.answers_of(number) for number, member in enumerate(honest)}
+    assert release.figures == expected_of(platform, release, answers | {cheat: {}})
     assert "Reported by Example University: The seal does not open" in garbler.periods()[0].own.left_out
     assert not garbler.report().entries[-1].counted
 

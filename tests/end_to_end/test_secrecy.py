@@ -7,15 +7,18 @@ import re
 import subprocess
 from collections import defaultdict
 from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 from sqlalchemy import select
 from support import harness, reference
+from support.expected import draw_keys, expected_of, subject_of
 
 from peerveil.identity.seals import SealingKey
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.programme.record import pack
 from peerveil.provider import schema
+from peerveil.storage.lasting_keys import StoredKeys
 from peerveil.transport.request_metrics import RequestMetrics
 from peerveil.trustee import schema as trustee_schema
 
@@ -117,9 +120,33 @@ def stored(platform):
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 
-def test_no_answer_is_received_stored_logged_or_opened(witness, make_platform, caplog):
+def check_no_draw_is_seen(platform, release, seen, opened):
+    """Every opened bit is one of the release's, which leaves none for a factor, a spread or a lower digit."""
+    kpis, integers = platform.programme.kpis, []
+    for kpi in kpis:
+        figures, scale = release.figures[kpi.name], 10**kpi.decimals
+        integers.append(figures.answers or 0)
+        for name, value in figures.exact.items():
+            code = value * scale**2 if name == "stddev" else (value - Fraction(kpi.range[0])) * scale
+            integers.append(int(code * (1 if name in reference.LEVELS else 16)))
+    assert int.from_bytes(opened).bit_count() == sum(each.bit_count() for each in integers)
+
+    keys = draw_keys(platform.provider, platform.authority)
+    pseudonyms = [member.credentials.holder.pseudonym for member in platform.members]
+    _, draws = reference.draws_of(keys, release.period, subject_of("", pseudonyms), kpis[0], len(pseudonyms))
+    needles = [int(draw * 2**48).to_bytes(6) for four in draws.values() for draw in four]
+    haystack = b"".join(layer for data in seen for layer in layers(data))
+    assert not any(needle in haystack for needle in (*needles, *keys))
+
+    ledger = platform.authority.ledger, trustee_schema.lasting_keys, platform.authority.trustee
+    with_provider, between_trustees = StoredKeys(*ledger).load().held
+    assert (with_provider in haystack, between_trustees in haystack) == (True, False)
+
+
+@pytest.mark.parametrize("figures", ["protected", "exact"])
+def test_no_answer_or_draw_is_received_stored_logged_or_opened(witness, make_platform, caplog, figures):
     seen, opened = witness
-    platform, answers = make_platform(kpis=KPIS), marker_answers(22)
+    platform, answers = make_platform(kpis=KPIS, policy={"figures": figures}), marker_answers(22)
     platform.enrol(Retail=22)
     platform.open()
     for member, own in zip(platform.members, answers, strict=True):
@@ -129,19 +156,20 @@ def test_no_answer_is_received_stored_logged_or_opened(witness, make_platform, c
     platform.members[0].report()
     seen += [stored(platform), caplog.text.encode(), *opened[0]]
 
-    kpis, policy = platform.programme.kpis, platform.programme.policy
     assert sum(map(len, seen)) > 300_000, "the computation's messages were not recorded"
     assert "Released 1 of 1 rosters" in caplog.text
     assert opened[0] == opened[1] == opened[2] != []
-    assert found_markers(seen, kpis, answers) == set()
-    for kpi in kpis:
-        values = [own[kpi.name] for own in answers if kpi.name in own]
-        assert release.figures[kpi.name] == reference.figures(kpi, values, len(values), policy)
+    assert found_markers(seen, platform.programme.kpis, answers) == set()
+    assert release.figures == expected_of(
+        platform, release, dict(zip(platform.members, answers, strict=True))
+    )
     assert [release.figures[name].withheld.get("mean") for name in ("Everyone", "Nine", "Dominated")] == [
         None,
         "too_few_answers",
-        "dominance",
+        "dominance" if figures == "exact" else None,
     ]
+    if figures == "protected":
+        check_no_draw_is_seen(platform, release, seen, b"".join(opened[0]))
 
 
 def test_the_search_would_find_a_leak():

@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from sqlalchemy import func, select
-from support import harness, reference
+from support import harness
+from support.expected import expected_of
 from support.harness import eventually
 from support.real_processes import PEERVEIL, enrol, kill, put_answers
 
@@ -22,6 +23,7 @@ from peerveil.demo.platform import LocalPlatform
 from peerveil.errors import RefusedError, StateError, UnavailableError
 from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
+from peerveil.provider.provider import Provider
 from peerveil.trustee.schema import admissions
 
 KILLS = int(os.environ.get("PEERVEIL_SOAK_KILLS", 5))
@@ -81,6 +83,7 @@ def test_no_acknowledged_submission_is_lost_and_no_roster_is_released_twice_or_w
     programme, chance = harness.programme(calendar={"every": "month", "first": "2000-01"}), random.Random(8)
     with LocalPlatform(tmp_path, programme) as platform, ThreadPoolExecutor(1) as pool:
         members, operator, chaos = enrol(platform, Mining=15, Retail=15), platform.operator, Chaos(platform)
+        provider = Provider(tmp_path / "provider")
         killing = pool.submit(chaos.run)
 
         def state_of(period):
@@ -106,13 +109,9 @@ def test_no_acknowledged_submission_is_lost_and_no_roster_is_released_twice_or_w
             eventually(lambda: state_of(period) == "released")  # noqa: B023
 
             releases = persist(lambda: sorted(operator.releases(period), key=lambda release: release.name))  # noqa: B023
-            assert [release.figures for release in releases] == [
-                {
-                    kpi.name: reference.figures(kpi, [own[kpi.name] for own in part], 15, programme.policy)
-                    for kpi in programme.kpis
-                }
-                for part in (answers[:15], answers[15:])
-            ]
+            given = list(zip(members, answers, strict=True))
+            for release, part in zip(releases, (given[:15], given[15:]), strict=True):
+                assert release.figures == expected_of(platform, release, dict(part), provider=provider)
             if killing.done() and chaos.kills["member"] == chaos.owed_member_kills:
                 break
         killing.result()

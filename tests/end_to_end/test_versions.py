@@ -45,11 +45,16 @@ def test_documents_of_0_1_0_verify_and_are_still_written_byte_for_byte(tmp_path)
             assert (read.version, read.model_dump_json(), signed.to_json()) == (1, signed.body, stored)
 
 
-def test_only_a_programme_with_ids_needs_a_newer_reader():
+def test_only_a_programme_with_ids_or_exact_figures_needs_a_newer_reader():
     first, second = harness.PROGRAMME["kpis"]
-    for kpis, version in [([first, second], None), ([first, second | {"id": "days out"}], 2)]:
-        approval = Approval.of(harness.programme(kpis=kpis), harness.system_clock())
+    for changes, version in [
+        ({"policy": {"figures": "protected"}}, None),
+        ({"kpis": [first, second | {"id": "days out"}]}, 2),
+        ({"policy": {"figures": "exact"}}, 3),
+    ]:
+        approval = Approval.of(harness.programme(**changes), harness.system_clock())
         assert json.loads(approval.to_json()).get("version") == version
+        assert (b'"figures"' in approval.to_json()) == (version == 3)
 
 
 def test_a_member_asks_for_an_upgrade_before_it_complains_of_keys_or_signatures(platform, monkeypatch):

@@ -34,10 +34,11 @@ def test_a_fact_that_stood_still_never_counts_as_changed():
     ("edit", "rate"),
     [({"name": "MARGIN"}, 1), ({"name": "Yield", "unit": "points"}, Decimal("1.7"))],
 )
-def test_an_edit_does_not_give_away_a_newcomer(platform, edit, rate):
+def test_an_edit_does_not_give_away_a_newcomer_to_exact_figures(make_platform, edit, rate):
+    platform = make_platform(policy=harness.EXACT)
     platform.enrol(Retail=16)
     platform.play(members=platform.members[:15])
-    platform.approve(harness.programme(kpis=[MARGIN | edit, DAYS]))
+    platform.approve(harness.programme(kpis=[MARGIN | edit, DAYS], policy=harness.EXACT))
     platform.open("2025-Q2")
     for number, member in enumerate(platform.members):
         margin, days = harness.answers_of(number)["Margin"], harness.answers_of(number, 1)["Days"]
@@ -47,11 +48,15 @@ def test_an_edit_does_not_give_away_a_newcomer(platform, edit, rate):
     assert release.figures["Days"].value("mean") == Decimal("28.5")
 
 
-def test_a_renamed_and_a_new_kpi_are_released_at_once_when_answers_move(platform):
+def test_a_renamed_and_a_new_kpi_get_exact_figures_at_once_when_answers_move(platform):
     member, *_ = platform.enrol(Retail=15)
     platform.play()
     added = {"name": "Stock", "range": [0, 100], "decimals": 0}
-    platform.approve(harness.programme(kpis=[MARGIN, DAYS | {"id": "days", "name": "Days to pay"}, added]))
+    platform.approve(
+        harness.programme(
+            kpis=[MARGIN, DAYS | {"id": "days", "name": "Days to pay"}, added], policy=harness.EXACT
+        )
+    )
     platform.open("2025-Q2")
     for number, each in enumerate(platform.members):
         each.submit({"Margin": harness.answers_of(number, 1)["Margin"], "days": 50 + number, "Stock": number})

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import select
-from support import harness, reference
+from support import harness
+from support.expected import draw_keys, expected_figures
 
 from peerveil.authority.folder import Authority
 from peerveil.authority.invitations import invite_trustee, reissue
@@ -80,11 +81,18 @@ class Upgraded:
             opened.close()
 
 
-def check_entry(entry, own, numbers, round_number):
+def check_entry(platform, entry, own, members, round_number):
+    """What 0.1.0 released is exact, and all since is protected, under the same programme."""
+    release = entry.release
     assert entry.answers == harness.answers_of(own, round_number)
-    for kpi in entry.programme.kpis:
-        values = [harness.answers_of(number, round_number)[kpi.name] for number in numbers]
-        assert entry.release.figures[kpi.name] == reference.figures(kpi, values, 15, entry.programme.policy)
+    assert release.protected == (release.panel is not None)
+    answers = {
+        member.credentials.holder.pseudonym: harness.answers_of(number, round_number)
+        for number, member in members.items()
+    }
+    programme = entry.programme if release.protected else harness.programme(policy=harness.EXACT)
+    keys, name = draw_keys(platform.provider, platform.authority), f"group {release.groups[0].id}"
+    assert release.figures == expected_figures(keys, programme, release.period, name, answers)
 
 
 def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_path):
@@ -108,16 +116,18 @@ def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_pa
         ]
         member = Member.join(reissue(authority, "c0001").link, member.folder, clock)
         assert [receipt.sequence for receipt in member.send_again()] == [2]
+        members = {0: member}
         for number in range(1, 15):
             other = Member.join(reissue(authority, f"c{number + 1:04}").link, tmp_path / str(number), clock)
             with pytest.raises(RefusedError, match="encrypted with a lost key"):
                 other.send_again()
             other.submit(other.prepare(harness.answers_of(number, 1), assume_changed=True))
+            members[number] = other
         platform.release("2025-Q2")
         entries = member.report().entries
         assert [entry.inclusion for entry in entries] == ["unchecked", "verified"]
         for round_number, entry in enumerate(entries):
-            check_entry(entry, 0, range(15), round_number)
+            check_entry(platform, entry, 0, members, round_number)
 
 
 def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_twice(tmp_path):
@@ -152,7 +162,8 @@ def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_t
         assert "already entered" in miner.report("2025-Q1").entries[-1].inclusion_in_words
         for start, member in ((0, farmer), (30, retailer)):
             for round_number, entry in zip((0, 1), member.report().entries, strict=True):
-                check_entry(entry, start, range(start, start + 15), round_number)
+                roster = dict(enumerate(members[start : start + 15], start))
+                check_entry(platform, entry, start, roster, round_number)
 
 
 def test_the_sentences_that_0_1_0_stored_become_codes_and_none_is_lost(tmp_path):

@@ -31,6 +31,7 @@ from peerveil.transport.server import http_server
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.seat import report
 from peerveil.trustee.worker import Worker
+from support.expected import expected_of
 
 PROGRAMME = {
     "name": "Test benchmark",
@@ -50,6 +51,10 @@ PROGRAMME = {
         {"name": "Days", "unit": "days", "range": [0, 365], "decimals": 0, "better": "lower"},
     ],
 }
+
+
+EXACT = {"min_interval": 0, "figures": "exact"}
+"""A policy."""
 
 
 def programme(**changes):
@@ -207,6 +212,11 @@ class Platform:
         self.open(period)
         self.submit(members, round_number)
         return self.release(period)
+
+    def expected(self, release, numbers, round_number=0, host=None):
+        """The reference's figures for those members' usual answers, given this platform's draws."""
+        answers = {self.members[number]: answers_of(number, round_number) for number in numbers}
+        return expected_of(self, release, answers, host)
 
     def period_keys(self, member):
         return member.period_keys(member.open_period().view)

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from support import harness
+from support.expected import draw_keys
 
 from peerveil.authority.folder import SIGNER, TRUSTEE, Authority
 from peerveil.authority.invitations import invite_provider, invite_trustee
@@ -107,6 +108,12 @@ def test_only_a_worker_counts_as_its_trustee_being_seen(unseated):
     assert [bool(seat.seen) for seat in unseated.operator.status().panel.seats] == [False, True, False]
 
 
+def check_draws_last(platform, keys):
+    [release] = platform.play("2025-Q2", round_number=1)
+    assert draw_keys(platform.provider, platform.authority) == keys
+    assert release.figures == platform.expected(release, range(15), 1)
+
+
 def test_a_trustee_is_replaced_between_periods_only_and_earlier_releases_still_verify(platform):
     member, *_ = platform.enrol(Retail=15)
     former, successor = platform.invited, platform.join_trustee("Successor")
@@ -115,11 +122,12 @@ def test_a_trustee_is_replaced_between_periods_only_and_earlier_releases_still_v
     with pytest.raises(StateError, match="only between periods"):
         confirm(platform, successor)
     platform.release()
+    keys = draw_keys(platform.provider, platform.authority)
     confirm(platform, successor)
     with pytest.raises(StateError, match=r"Waiting for the invited trustee \(Successor\)"):
         platform.operator.open("2025-Q2")
     platform.seat(successor)
-    platform.play("2025-Q2", round_number=1)
+    check_draws_last(platform, keys)
     assert [entry.release.period for entry in member.report().entries] == ["2025-Q1", "2025-Q2"]
     panels = member.provider.get("/v1/panels", Panels).panels
     names = [verify_panel(member.credentials.trust, each).seats[2].name for each in panels]
@@ -216,6 +224,7 @@ def lose_key(platform, party):
         (platform.authority.folder / TRUSTEE).unlink()
         authority = Authority(platform.authority.folder, clock=platform.clock, key=SIGNER)
         reissue_trustee(authority)
+        platform.authority.trustee = authority.trustee
         platform.trustee = Worker(trustee_of(authority))
     else:
         (platform.invited.folder / "trustee.json").unlink()
@@ -225,12 +234,13 @@ def lose_key(platform, party):
 
 
 @pytest.mark.parametrize("party", ["provider", "authority", "invited"])
-def test_a_party_that_lost_its_key_gets_a_new_panel(platform, party):
+def test_a_party_that_lost_its_key_gets_a_new_panel_and_the_same_draws(platform, party):
     member, *_ = platform.enrol(Retail=15)
     platform.play()
+    keys = draw_keys(platform.provider, platform.authority)
     platform.seat(lose_key(platform, party))
     assert sitting(platform) == (2, "Example University")
-    platform.play("2025-Q2", round_number=1)
+    check_draws_last(platform, keys)
     assert [entry.release.period for entry in member.report().entries] == ["2025-Q1", "2025-Q2"]
 
 

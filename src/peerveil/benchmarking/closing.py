@@ -8,7 +8,7 @@ The rosters follow from these five documents, and nobody has any further say in 
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, Self
@@ -90,6 +90,8 @@ class Roster:
     members: Mapping[str, str]
     """The digest of each pseudonym's submission, in the digests' order."""
     left_out: LeftOut
+    host: int = 0
+    """The id under which most of its members signed."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ def verify_closing(trust: Trust, closing: Closing, period: str) -> VerifiedClosi
 def work_out_rosters(closing: VerifiedClosing, least: int) -> Outcome:
     """The rosters, if
 
-    5. the plan puts each listed group in exactly one, and
+    5. the plan puts each listed group in exactly one, the same for all labels of an id, and
     6. leaves none below the minimum while there is another to merge it with.
     """
     plan, keys, groups = closing.plan, closing.keys, closing.groups
@@ -157,6 +159,9 @@ def work_out_rosters(closing: VerifiedClosing, least: int) -> Outcome:
         raise ProtocolError("The provider has signed no plan of the rosters.")
     if sorted(chain(*plan.rosters)) != list(range(len(groups))):  # 5
         raise ProtocolError("The plan does not put each group in exactly one roster.")
+    ids = [{groups[place].group.id for place in places} for places in plan.rosters]
+    if sum(map(len, ids)) > len(set(chain(*ids))):  # they would share their factors
+        raise ProtocolError("The plan puts two labels of one group in different rosters.")
     rosters, left_out = {}, {}
     for places in plan.rosters:
         passing = {place: closing.passing(place) for place in sorted(places)}
@@ -179,6 +184,14 @@ def work_out_rosters(closing: VerifiedClosing, least: int) -> Outcome:
             tuple(groups[place].group for place, its in passing.items() if its and its[0][0] in kept),
             {pseudonym: digest for digest, pseudonym in kept.items()},
             LeftOut(reported=(by_seat[0], by_seat[1], by_seat[2]), no_room=len(beyond)),
+            host=_host(groups, passing),
         )
         rosters[roster.digest] = roster
     return Outcome(closing.signed.plan.digest, keys, rosters, left_out)
+
+
+def _host(groups: Sequence[ListedGroup], passing: Mapping[int, Sized]) -> int:
+    sizes = Counter[int]()
+    for place, entries in passing.items():
+        sizes[groups[place].group.id] += len(entries)
+    return min(sizes, key=lambda group: (-sizes[group], group))

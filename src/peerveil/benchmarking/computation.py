@@ -4,7 +4,7 @@ provider -> trustees   Batch, which only chooses among the rosters that each has
 each -> both others    Decisions; then a hash of all that is about to be computed
                        (each now writes the rosters that all three admit to its ledger)
 provider -> trustees   those rosters' submissions, in Pages
-all                    the circuit
+all                    the lasting keys, and the circuit
 each -> both others    Signatures, over the figures that it opened itself
 provider -> trustees   an empty message, once it has stored the releases
 """
@@ -21,7 +21,8 @@ from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.closing import Outcome, Roster
-from peerveil.benchmarking.draws import Draws, lasting_keys, subject_of
+from peerveil.benchmarking.draws import Draws, subject_of
+from peerveil.benchmarking.lasting_keys import KeyKeeper, settle_keys
 from peerveil.benchmarking.release import Release
 from peerveil.benchmarking.submission import Shares, Submission, SubmissionValidator
 from peerveil.errors import ProtocolError, VerificationError
@@ -127,6 +128,7 @@ def shares_of(validator: SubmissionValidator, roster: Roster, submissions: Seque
 def compute_releases(
     links: Links,
     party: Credentials,
+    keeper: KeyKeeper,
     validator: SubmissionValidator,
     admitted: Sequence[Ruling],
     shares: Sequence[Sequence[Shares]],
@@ -135,7 +137,7 @@ def compute_releases(
         return []
     keys = validator.keys
     subjects = [subject_of(ruling.roster) for ruling in admitted]
-    draws = Draws(lasting_keys(party, keys.panel), keys.period, subjects)
+    draws = Draws(settle_keys(links, party, keeper).for_draws, keys.period, subjects)
     opened = compute(ReplicatedEngine(links), validator.programme, shares, draws)
     own = [
         party.sign(

@@ -1,7 +1,6 @@
 """The secret draws of protected figures. No party knows one, and the same question always gets the same.
 
-Share j of a draw is SHAKE-256 of a lasting key and the question. That key is agreed between the two holders of
-share j from their certified keys, so neither can change it, and it is wherever their credentials are.
+Share j of a draw is SHAKE-256 of that share's lasting key and the question.
 """
 
 import hashlib
@@ -10,13 +9,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from nacl.signing import SigningKey, VerifyKey
 
 from peerveil.benchmarking.closing import Roster
-from peerveil.identity.credentials import Credentials
-from peerveil.identity.panel import Panel
 from peerveil.labels import context
-from peerveil.mpc.masking import MaskKey
 from peerveil.mpc.shares import Lanes, SharedBits, pack
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.protection import FACTOR_BITS, draw_bits
@@ -29,14 +24,14 @@ class Subject(NamedTuple):
     """What a roster's draws are keyed on."""
 
     name: str
-    """Of its groups or its cut. It lasts while members come and go."""
+    """Of its largest group, or its cut. It lasts while members come and go, and through a new label."""
     members: str
     """A hash of its members' pseudonyms."""
 
 
 def subject_of(roster: Roster) -> Subject:
     members = hashlib.sha256(context("roster members", *sorted(roster.members))).hexdigest()
-    return Subject(f"group {min(group.id for group in roster.groups)}", members)
+    return Subject(f"group {roster.host}", members)
 
 
 @dataclass(frozen=True)
@@ -80,19 +75,6 @@ class Draws:
         )
         by_column = np.frombuffer(drawn, np.uint8).reshape(len(self.keys), len(questions), count, size)
         return np.ascontiguousarray(by_column.transpose(0, 2, 3, 1))
-
-
-def lasting_keys(party: Credentials, panel: Panel) -> tuple[bytes, ...]:
-    """With the previous seat and with the next, by X25519 on the Ed25519 keys, which libsodium converts."""
-    own, seat = (
-        MaskKey(bytes(SigningKey(party.key).to_curve25519_private_key())),
-        panel.seat_of(party.certificate),
-    )
-    neighbours = (party.trust.holder(panel.certificates[(seat + step) % 3]).key for step in (-1, 1))
-    return tuple(
-        own.agree(bytes(VerifyKey(key.public_bytes_raw()).to_curve25519_public_key()), context("lasting key"))
-        for key in neighbours
-    )
 
 
 def _planes(drawn: Lanes, bits: int) -> SharedBits:

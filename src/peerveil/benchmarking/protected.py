@@ -1,7 +1,7 @@
 """The stages of protected figures: fence, stretch, noise, round. docs/release-policy.md defines them.
 
-Only the two outer answers at each end differ from the sorted ones, so they are kept apart, as `ends`. Stretched
-answers, and all sums of them, count in `PARTS` of the KPI's step.
+Only the two outer answers at each end differ from the sorted ones, so they are kept apart, as `ends`.
+Stretched answers, and all sums of them, count in `PARTS` of the KPI's step.
 """
 
 from collections.abc import Callable, Mapping, Sequence

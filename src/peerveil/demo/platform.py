@@ -50,7 +50,7 @@ class LocalPlatform:
 
         The provider and the authority share `database`. Two ledgers cannot, hence `trustee_database`.
         """
-        self.folder, self._programme = folder, programme
+        self.folder, self.programme = folder, programme
         self._databases = {"provider": database, "authority": database, "trustee": trustee_database}
         self._provider_options = provider_options
         self._authority_url, free_url = free_addresses(2)
@@ -65,16 +65,16 @@ class LocalPlatform:
             self.start("authority", "authority", "serve")
             provider_folder.create_folder(self.folder / "provider", self._databases["provider"])
             write_private(
-                self.folder / "provider" / provider_folder.PROGRAMME, programme_toml(self._programme).encode()
+                self.folder / "provider" / provider_folder.PROGRAMME, programme_toml(self.programme).encode()
             )
-            approve(self.authority, self._programme)
+            approve(self.authority, self.programme)
             self.await_server(self._authority_url)
             provider_folder.join(self.folder / "provider", invite_provider(self.authority))
             self.start("provider", "provider", "serve", *self._provider_options)
             self.await_server(self.url)
             self.operator = Operator(self.folder / "provider")
             publish(self.authority)
-            if protocol_of(self._programme).has_trustee:
+            if protocol_of(self.programme).has_trustee:
                 self._form_panel()
         except BaseException:
             self.__exit__()

@@ -78,6 +78,9 @@ class Credentials(Model):
         signature = self.signing_key.sign(signed_bytes(document.kind, body))
         return Signed(body=body, signature=signature, certificate=self.certificate)
 
+    def derive(self, purpose: bytes) -> bytes:
+        return _derive(self.key, purpose)
+
     def encrypt(self, secret: bytes, purpose: bytes) -> bytes:
         """Seal something to oneself."""
         nonce = secrets.token_bytes(_NONCE)
@@ -93,4 +96,8 @@ class Credentials(Model):
 
 
 def _cipher(key: bytes) -> AESGCM:
-    return AESGCM(HKDF(SHA256(), 32, salt=None, info=context("lock key")).derive(key))
+    return AESGCM(_derive(key, context("lock key")))
+
+
+def _derive(key: bytes, purpose: bytes) -> bytes:
+    return HKDF(SHA256(), 32, salt=None, info=purpose).derive(key)

@@ -18,7 +18,7 @@ from peerveil.labels import context
 from peerveil.model import Model, refuse_newer
 
 DOCUMENT_VERSION = 3
-"""The highest that this software reads. 2: a programme's KPIs may have ids. 3: a period under a panel."""
+"""The highest that this software reads. 2: KPIs may have ids. 3: panels, and protected or exact figures."""
 _SPARE_CHARACTERS = 200
 
 

@@ -35,7 +35,9 @@ class Reason(StrEnum):
 
 
 class Policy(Model):
-    figures: Literal["protected", "exact"] = "protected"
+    figures: Literal["protected", "exact"] = Field(
+        default="protected", exclude_if=lambda given: given == "protected"
+    )
     min_roster: int = Field(default=15, ge=15, le=MAX_ROSTER // 2)
     min_answers: int = Field(default=10, ge=10, le=MAX_ROSTER)
     """For the count itself, and so for any figure."""

@@ -19,7 +19,8 @@ class Approval(Document, kind="programme"):
 
     @classmethod
     def of(cls, programme: Programme, at: datetime) -> Self:
-        version = 2 if any(kpi.id is not None for kpi in programme.kpis) else 1
+        has_ids = any(kpi.id is not None for kpi in programme.kpis)
+        version = 3 if not programme.policy.protects else 2 if has_ids else 1
         return cls(version=version, digest=programme.digest, approved_at=at, programme=programme)
 
 

@@ -154,6 +154,12 @@ closings = Table(
     Column("plan", String),
     required("closing", StoredModel(Closing)),  # the documents that those three stand for
 )
+lasting_keys = Table(
+    "lasting_keys",
+    metadata,
+    Column("fingerprint", String, primary_key=True),
+    required("locked", LargeBinary),
+)
 halts = Table(
     "halts",
     metadata,

@@ -14,10 +14,12 @@ from peerveil.identity.panel import Seat
 from peerveil.mpc.links import Links, failed_check
 from peerveil.programme.calendar import Period
 from peerveil.reasons import Cause
+from peerveil.storage.lasting_keys import StoredKeys
 from peerveil.trustee import ledger
 from peerveil.trustee.closing import outcome_of
 from peerveil.trustee.halts import halting
 from peerveil.trustee.period_keys import validator_for
+from peerveil.trustee.schema import lasting_keys
 from peerveil.trustee.trustee import Trustee
 
 _log = logging.getLogger("peerveil.trustee")
@@ -50,7 +52,8 @@ def _compute(trustee: Trustee, period: Period, links: Links) -> int:
             shares_of(validator, ruling.roster, receive_submissions(provider, ruling.roster))
             for ruling in admitted
         ]
-        releases = compute_releases(links, trustee.credentials, validator, admitted, shares)
+        keeper = StoredKeys(trustee.ledger, lasting_keys, trustee.credentials)
+        releases = compute_releases(links, trustee.credentials, keeper, validator, admitted, shares)
         with trustee.ledger.write() as connection:
             for ruling, release in zip(admitted, releases, strict=True):
                 ledger.record_release(connection, ruling.roster.digest, release, trustee.clock())

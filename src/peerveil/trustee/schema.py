@@ -64,6 +64,12 @@ closings = Table(
     Column("plan", String),
     required("closing", StoredModel(Closing)),  # the documents that those two are the digests of
 )
+lasting_keys = Table(
+    "ledger_lasting_keys",
+    metadata,
+    Column("fingerprint", String, primary_key=True),
+    required("locked", LargeBinary),
+)
 halts = Table(
     "ledger_halts",
     metadata,

@@ -11,7 +11,8 @@ import httpx2
 import psutil
 import pytest
 import tomli_w
-from support import harness, reference
+from support import harness
+from support.expected import expected_of
 
 from peerveil.demo.platform import LocalPlatform
 from peerveil.errors import InputError
@@ -24,7 +25,7 @@ from peerveil.transport.operator_api import MAX_MEMBERS
 WIDEST = {"range": [-(2**63), 2**63 - 1], "decimals": 0, "better": "higher", "definition": "d" * 2000}
 
 
-def test_the_most_kpis_at_the_greatest_width_are_exact(make_platform):
+def test_the_most_kpis_at_the_greatest_width_equal_the_reference(make_platform):
     platform = make_platform(kpis=[WIDEST | {"name": f"{number:0200}"} for number in range(MAX_KPIS)])
     members, kpis, draw = platform.enrol(Mills=15), platform.programme.kpis, random.Random(0).randint
     answers = [{kpi.name: Decimal(draw(*WIDEST["range"])) for kpi in kpis} for _ in members]
@@ -33,9 +34,7 @@ def test_the_most_kpis_at_the_greatest_width_are_exact(make_platform):
         member.submit(own)
     [release] = platform.release()
 
-    for kpi in kpis:
-        column = [own[kpi.name] for own in answers]
-        assert release.figures[kpi.name] == reference.figures(kpi, column, 15, platform.programme.policy)
+    assert release.figures == expected_of(platform, release, dict(zip(members, answers, strict=True)))
     report = members[0].report()
     assert kpis[-1].name in render_html(report)
     assert render_xlsx(report).startswith(b"PK")

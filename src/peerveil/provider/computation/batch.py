@@ -29,12 +29,13 @@ from peerveil.provider.computation.closing import progress_of, stored_closing
 from peerveil.provider.computation.halts import halt, halts_of
 from peerveil.provider.computation.period_keys import keys_of, validator_for
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import rosters, submissions
+from peerveil.provider.schema import lasting_keys, rosters, submissions
 from peerveil.provider.store.leases import Lease
 from peerveil.provider.store.periods import find_period, finish_if_done
 from peerveil.provider.store.rosters import WITH_SHARES, RosterRecord, ready, settle, submissions_in
 from peerveil.reasons import Cause, Reason
 from peerveil.states import RosterState
+from peerveil.storage.lasting_keys import StoredKeys
 from peerveil.storage.records import fetch_all, select_fields
 
 _MAX_MEMBERS = 50_000
@@ -78,7 +79,8 @@ class BatchRunner:
                 raise StateError("Another process has settled a roster meanwhile. The rest are taken again.")
             send_submissions(trustees, submitted)
             shares.append(shares_of(validator, ruling.roster, submitted))
-        releases = compute_releases(links, provider.credentials, validator, admitted, shares)
+        keeper = StoredKeys(provider.database, lasting_keys, provider.credentials)
+        releases = compute_releases(links, provider.credentials, keeper, validator, admitted, shares)
         self._store([leased[ruling.roster.digest] for ruling in admitted], releases)
         for trustee in trustees:
             trustee.send(b"")

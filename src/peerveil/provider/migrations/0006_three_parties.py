@@ -46,6 +46,11 @@ def upgrade() -> None:
             column,
         )
     op.create_table(
+        "lasting_keys",
+        sa.Column("fingerprint", sa.String(), primary_key=True),
+        sa.Column("locked", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
         "closings",
         sa.Column("period", sa.String(), sa.ForeignKey("periods.name"), primary_key=True),
         sa.Column("listing", sa.String(), nullable=False),

@@ -11,6 +11,11 @@ def upgrade() -> None:
     op.execute("UPDATE ledger_periods SET locked_key = NULL")
     op.drop_column("ledger_periods", "last_revocation")
     op.create_table(
+        "ledger_lasting_keys",
+        sa.Column("fingerprint", sa.String(), primary_key=True),
+        sa.Column("locked", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
         "ledger_closings",
         sa.Column("period", sa.String(), primary_key=True),
         sa.Column("listing", sa.String(), nullable=False),

@@ -1,0 +1,76 @@
+"""The three keys behind all draws, one for each share. They outlast restores, new certificates and trustees.
+
+Whoever could have them replaced could average the draws away, so they stand while any two parties keep them.
+docs/engine.md has the argument.
+"""
+
+import hashlib
+from collections import Counter
+from typing import Protocol
+
+from pydantic import Field
+
+from peerveil.identity.credentials import Credentials
+from peerveil.labels import context
+from peerveil.model import Model
+from peerveil.mpc.links import SEATS, Links, failed_check
+
+_HASH = 32
+
+
+class LastingKeys(Model):
+    held: tuple[bytes, bytes] = Field(repr=False)
+    """The one that this party has in common with the previous seat, and with the next."""
+    fingerprint: bytes
+    """Of all three."""
+
+    @property
+    def for_draws(self) -> list[bytes]:
+        """Each depends on all three, or a party that changed its own would know how every draw had moved."""
+        return [_hash(context("draw key", key, self.fingerprint)) for key in self.held]
+
+
+class KeyKeeper(Protocol):
+    def load(self) -> LastingKeys | None: ...
+
+    def replace(self, old: LastingKeys | None, new: LastingKeys) -> None:
+        """Raises if what is kept is neither."""
+
+
+def settle_keys(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingKeys:
+    """1. Each party names the keys that it keeps. Those that two name stand.
+    2. A party that names others, or none, is handed its two. If none stand, each makes one.
+    3. Each share's two holders show the same hash, and the hashes are those of the standing keys.
+    4. All three have seen the same, and keep it before anything is drawn.
+    """
+    kept = keeper.load()
+    named = links.exchange(kept.fingerprint if kept else b"")  # 1
+    standing = next((each for each, count in Counter(named).items() if each and count > 1), None)
+
+    if standing is None:  # 2
+        # Not random, so that two workers that start together, or a restored one, make the same.
+        own = party.derive(context("lasting key"))
+        links.previous.send(own)
+        held = own, links.next.receive()
+    elif kept and kept.fingerprint == standing:
+        held = kept.held
+        for key, seat in zip(held, ((links.seat - 1) % SEATS, (links.seat + 1) % SEATS), strict=True):
+            if named[seat] != standing:
+                links.to(seat).send(key)
+    else:
+        held = links.previous.receive(), links.next.receive()
+
+    hashes = links.exchange(b"".join(_hash(context("lasting key hash", key)) for key in held))  # 3
+    fingerprint = _hash(context("lasting keys", *hashes))
+    paired = all(hashes[seat - 1][_HASH:] == hashes[seat][:_HASH] for seat in range(SEATS))
+    if not paired or standing not in (None, fingerprint) or set(links.exchange(fingerprint)) != {fingerprint}:
+        raise failed_check("they do not hold the same lasting keys")
+
+    settled = LastingKeys(held=held, fingerprint=fingerprint)
+    if settled != kept:  # 4
+        keeper.replace(kept, settled)
+    return settled
+
+
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
