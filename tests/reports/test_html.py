@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.sample_reports import FULL, entry, figures, kpi, report
+from support.sample_reports import FULL, PROTECTED, entry, figures, kpi, report
 
 from peerveil import javascript
 from peerveil.policy.figures import FIGURES
@@ -46,7 +46,7 @@ def scaled(factor=1, shift=0):
 def test_opens_with_strengths_and_weaknesses_clearest_first():
     page = Page(
         entry(
-            kpi("Slightly good", 21),
+            kpi("Slightly good", 23),
             kpi("Large but ordinary", 31_000, scaled(1000)),
             kpi("Outstanding", -40, better="lower"),
             kpi("Poor", 5),
@@ -56,7 +56,7 @@ def test_opens_with_strengths_and_weaknesses_clearest_first():
             kpi("Thin", 1, figures({}, None)),
         )
     )
-    assert "better than the group’s median on 3 of 5 KPIs, level on 1 and worse on 1." in page.text
+    assert "better than the group’s median on 3 of 5 KPIs and worse on 1. You are in line on 1." in page.text
     assert "1 KPI without an answer from you, 1 KPI with figures withheld and 1 KPI with no" in page.text
     names = "Slightly good|Large but ordinary|Outstanding|Poor|Level|Neutral|Blank|Thin"
     found = re.findall(f"{names}|Weaknesses", page.between("Strengths and weaknesses", "The peer group"))
@@ -64,7 +64,7 @@ def test_opens_with_strengths_and_weaknesses_clearest_first():
 
 
 def test_two_hundred_kpis_are_all_shown_and_five_highlighted():
-    page = Page(entry(*(kpi(f"KPI {number}", 21 + number) for number in range(200))))
+    page = Page(entry(*(kpi(f"KPI {number}", 23 + number) for number in range(200))))
     assert page.between("Strengths and weaknesses", "The peer group").count("against a median") == 5
     assert "And 195 more" in page.text
     anchors = [f"#{attributes['id']}" for _, attributes in page.elements if "id" in attributes]
@@ -77,7 +77,10 @@ def test_two_hundred_kpis_are_all_shown_and_five_highlighted():
     [
         (31, "higher", "Best 25%", "+11.0 better Gap to best in class −7.0 worse"),
         (30, "higher", "Better than median", "+10.0 better"),
-        (20, "higher", "At the median", "0.0 level"),
+        (20, "higher", "In line", "0.0 in line"),
+        ("19.9", "higher", "In line", "−0.1 in line"),
+        (22, "higher", "In line", "+2.0 in line"),
+        ("22.1", "higher", "Better than median", "+2.1 better"),
         (31, "lower", "Weakest 25%", "+11.0 worse"),
         (-4, "lower", "Best 25%", "−24.0 better"),
         (10, None, "Below median", "−10.0 Gap"),
@@ -93,7 +96,7 @@ def test_standing_and_gaps_follow_the_direction(own, better, standing, gaps):
 def test_comparison_is_exact_past_the_precision_of_a_float():
     own = Decimal("10000000000000.0001")
     released = scaled(shift=Fraction(own) - 20 - Fraction(1, 30000))
-    assert "Gap to median +0.00003 better" in Page(entry(kpi(own=own, released=released, decimals=4))).text
+    assert "Gap to median +0.00003 in line" in Page(entry(kpi(own=own, released=released, decimals=4))).text
 
 
 @pytest.mark.parametrize(
@@ -235,7 +238,8 @@ def test_hostile_text_stays_text():
     def page(text):
         kpis = kpi(text, 31, unit=text[:40], definition=text)
         entries = (entry(kpis, period=period, groups=[text], name=text) for period in (f"{text}1", text))
-        return Page(*entries, company=text, group=text)
+        cut = entry(kpis, cut={"criterion": text, "value": text})
+        return Page(*entries, company=text, group=text, cuts=[cut])
 
     hostile, harmless = page(HOSTILE), page("x" * len(HOSTILE))
     assert [(tag, list(a)) for tag, a in hostile.elements] == [(tag, list(a)) for tag, a in harmless.elements]
@@ -259,5 +263,107 @@ def test_page_loads_nothing_and_its_body_suits_a_strict_content_security_policy(
 
 
 def test_an_answer_just_off_the_median_does_not_read_as_equal_to_it():
-    page = Page(entry(kpi("Days", 20, scaled(shift=Fraction(-1, 6)), decimals=0, better="lower")))
-    assert "20.0 against a median of 19.8" in page.text
+    tied = figures({"q1": 3 * 10**9, "median": 3 * 10**9, "q3": 3 * 10**9, "stddev": 10**18})
+    page = Page(entry(kpi("Tied", 3_001_000_000, tied, decimals=0)))
+    assert "3.001 bn against a median of 3.000 bn" in page.text
+
+
+def test_an_answer_that_cannot_come_nearer_to_the_median_is_in_line():
+    released = figures({"q1": 3, "median": "10/3", "q3": 4})
+    assert "Margin In line" in Page(entry(kpi(own=3, released=released, decimals=0))).text
+
+
+def blurred(own, shift=0, count=10, **settings):
+    """With ten answers, the median's margin is 2 and the quartiles' are 3 and 4."""
+    values = {name: PROTECTED[name] + shift for name in ("mean", "q1", "median", "q3")}
+    return entry(kpi(own=own, released=figures(values, count)), protected=True, **settings)
+
+
+def test_protected_figures_are_called_blurred_and_show_their_margins_and_no_noise():
+    amounts = {name: value * Fraction("1234.56") for name, value in PROTECTED.items()} | {"stddev": 15_000**2}
+    text = Page(entry(kpi(own=31_234, released=figures(amounts, 25)), protected=True)).text
+    assert "slightly blurred and extreme answers are limited" in text
+    assert "31,234 against a median of 25,000" in text
+    assert "Gap to median +6,000 better" in text
+    assert "Median 25,000 ±1,000" in text
+    assert "Highest five 62,000 ±9,000 Lowest five 2,000 ±5,000" in text
+    assert "releases the count" not in text
+
+
+def test_exact_figures_are_not_called_blurred():
+    assert not re.search("(?i)blur|±|highest five|releases the count", Page(entry(kpi(own=31))).text)
+
+
+@pytest.mark.parametrize(("own", "standing"), [(33, "Better than median"), (35, "Best 25%")])
+def test_the_best_quarter_starts_beyond_the_quartiles_margin(own, standing):
+    assert f"Margin {standing} " in Page(blurred(own)).text
+
+
+def test_a_gap_inside_the_margin_is_in_line_though_not_trivial():
+    released = figures({"mean": 21, "stddev": 2500}, 10, reason=Reason.NOT_IN_PROTOCOL)
+    exact, protected = (
+        Page(entry(kpi(own=28, released=released), protocol="members", protected=each)).text
+        for each in (False, True)
+    )
+    assert "Margin Better than mean" in exact
+    assert "Margin In line" in protected
+    assert "figures are slightly blurred. " in protected
+    assert "Mean 21 ±8" in protected
+    assert not re.search("(?i)median|extreme", protected)
+
+
+@pytest.mark.parametrize(("shift", "moved"), [(4, "no clear change"), (5, "+5")])
+def test_a_median_moves_only_by_more_than_both_margins(shift, moved):
+    assert f"Median in 2026-Q3 20 {moved} since" in Page(blurred(1, period="2026-Q3"), blurred(1, shift)).text
+
+
+def test_a_trend_without_a_spread_does_not_magnify_noise():
+    def period(name, mean):
+        released = figures({"mean": mean}, 12, reason=Reason.NOT_IN_PROTOCOL)
+        return entry(kpi(released=released), period=name, protocol="members", protected=True)
+
+    page = Page(period("2026-Q3", 100), period("2026-Q4", 101))
+    lines = [a for _, a in page.elements if a.get("class") == "centre" and a["y1"] == a["y2"]]
+    assert 0 < float(lines[0]["y1"]) - float(lines[1]["y1"]) < 3
+
+
+def test_an_exact_period_stays_exact_beside_a_protected_one():
+    text = Page(entry(kpi(released=scaled(shift=Fraction("0.3"))), period="2026-Q3"), blurred(1)).text
+    assert "Median in 2026-Q3 20.3" in text
+    assert "blurring began in 2026-Q4" in text
+
+
+SECTOR, EVERYONE = {"criterion": "Sector", "value": "Retail"}, {}
+
+
+def test_group_and_cuts_share_one_scale():
+    cuts = blurred(None, 10, 100, cut=SECTOR), blurred(None, 20, 1000, cut=EVERYONE)
+    page = Page(blurred(30), cuts=cuts)
+    assert (
+        "Your peer group median 20 ±2 · 10 answers Better than median You 30.0 "
+        "Sector: Retail median 30.0 ±0.2 · 100 answers In line "
+        "All members median 40.0 · 1000 answers Worse than median"
+    ) in page.text
+    boxes = [a for tag, a in page.elements if a.get("class", "").startswith("box") and "x" in a]
+    assert len(boxes) == 6  # at a glance, and in the KPI's own chart
+    for group, sector, everyone in (boxes[:3], boxes[3:]):
+        left, width = float(group["x"][:-1]), float(group["width"][:-1])
+        places = [float(box["x"][:-1]) for box in (sector, everyone)]
+        assert places == pytest.approx([left + width / 2, left + width], abs=0.02)
+
+
+def test_cuts_are_shown_where_the_group_is_withheld_and_say_why_they_are_blank():
+    thin = kpi(own=1, released=figures({}, None))
+    cuts = entry(thin, cut=SECTOR), blurred(None, cut=EVERYONE)
+    text = Page(entry(thin), cuts=cuts).text
+    assert "All members median 20 ±2 · 10 answers Weakest 25%" in text
+    assert "Sector: Retail. All figures are withheld: fewer than 10 members answered." in text
+
+
+def test_a_report_of_one_cut():
+    sector, everyone = blurred(30, cut=SECTOR), blurred(30, cut=EVERYONE)
+    text = Page(sector, group="Sector: Retail", cuts=[sector, everyone]).text
+    assert "better than the median of “Sector: Retail” on 1 of 1 KPI" in text
+    assert "figures for all members whose Sector is “Retail”, whatever their peer group." in text
+    assert "You are also compared with “All members” (64 members)." in text
+    assert "Your peer group" not in text

@@ -1,9 +1,10 @@
+from fractions import Fraction
 from io import BytesIO
 
 import pytest
 from openpyxl import load_workbook
 from support import answer_files
-from support.sample_reports import FULL, entry, figures, kpi, report
+from support.sample_reports import FULL, PROTECTED, entry, figures, kpi, report
 
 from peerveil.errors import StateError
 from peerveil.policy.rules import Reason
@@ -60,6 +61,23 @@ def test_trend_marks_where_the_group_changed():
         ("2026-Q4", 2, "group changed"),
     ]
     assert records(book["KPIs"])[0]["You in 2026-Q3"] == 1
+
+
+def test_protected_figures_and_cuts():
+    def release(shift, count, **settings):
+        values = {name: value + shift + Fraction("0.4375") for name, value in PROTECTED.items()}
+        return entry(kpi(own=30, released=figures(values, count)), protected=True, **settings)
+
+    book = workbook(release(0, 25, period="2026-Q3"), release(1, 25), cuts=[release(10, 240, cut={})])
+    assert any("slightly blurred" in (cell.value or "") for cell in book["Summary"]["A"])
+    (row,) = records(book["KPIs"])
+    assert [row[name] for name in ("Median", "Median ±", "Highest five", "Lowest five")] == [21, 1, 51, 3]
+    assert [row["Median moved"] for row in records(book["Trend"])] == [None, "no clear change"]
+    columns = "Compared with", "Standing", "Median", "Median ±"
+    assert [[row[name] for name in columns] for row in records(book["Cuts"])] == [
+        ["Mills", "Better than median", 21, 1],
+        ["All members", "In line", 30.4, 0.1],
+    ]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "{=1+1}", "https://example.com", "007", "<r><t>a</t>&</r>"])

@@ -11,12 +11,15 @@ from peerveil.programme.programme import Programme
 from peerveil.reports.report import Entry, Report
 
 FULL = {"mean": 21, "stddev": 144, "p10": 5, "q1": 10, "median": 20, "q3": 30, "p90": 40, "best_in_class": 38}
+PROTECTED = FULL | {"highest_five": 50, "lowest_five": 2}
 
 
 def figures(exact=FULL, count=60, reason=Reason.TOO_FEW_ANSWERS, **withheld):
     """Figures that are not in `exact` are withheld for `reason`, unless given a reason of their own."""
     exact = {name: Fraction(value) for name, value in exact.items() if name not in withheld}
-    rest = {name: reason for name in FIGURES if name not in exact}
+    rest = {
+        name: reason for name, figure in FIGURES.items() if name not in exact and not figure.only_protected
+    }
     return Figures(answers=count, exact=exact, withheld=rest | withheld)
 
 
@@ -25,21 +28,36 @@ def kpi(name="Margin", own=None, released=None, **settings):
     return {"name": name} | defaults | settings, own, released or figures()
 
 
-def entry(*kpis, period="2026-Q4", groups=("Mills",), counted=True, name="Association", **settings):
+def entry(
+    *kpis,
+    period="2026-Q4",
+    groups=("Mills",),
+    counted=True,
+    name="Association",
+    protected=False,
+    cut=None,
+    **settings,
+):
     calendar = {"every": "quarter", "first": "2020-Q1"}
     programme = Programme(name=name, calendar=calendar, kpis=[spec for spec, _, _ in kpis], **settings)
     release = Release(
         programme=programme.digest,
         period=period,
-        groups=[GroupName(id=number, label=label) for number, label in enumerate(groups)],
+        groups=[
+            GroupName(id=number, label=label) for number, label in enumerate(groups if cut is None else ())
+        ],
         members=64,
         roster="3f9a" * 16,
         released_at=datetime(2027, 1, 29, tzinfo=UTC),
         figures={spec["name"]: released for spec, _, released in kpis},
+        protected=protected,
+        cut=cut,
     )
     answers = {spec["name"]: own for spec, own, _ in kpis if own is not None}
     return Entry(programme=programme, release=release, answers=answers, counted=counted)
 
 
-def report(*entries, company="Company 0042", group="Mills", own_group=True):
-    return Report(company=company, group=group, own_group=own_group, entries=entries)
+def report(*entries, company="Company 0042", group="Mills", own_group=True, cuts=()):
+    return Report(
+        company=company, group=group, own_group=own_group, entries=entries, cuts=[cut.release for cut in cuts]
+    )

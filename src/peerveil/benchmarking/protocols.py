@@ -13,7 +13,7 @@ from peerveil.identity.certificates import Role
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.panel import Panel
 from peerveil.identity.signed import Signed, Trust
-from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, FigureSet
+from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, PROTECTED, FigureSet
 from peerveil.policy.statistics import Quantile
 from peerveil.programme.programme import Programme
 
@@ -35,6 +35,10 @@ class Protocol:
     """Whether members have rounds to answer after the close."""
     in_browser: bool
     """Whether the member's pages can make the upload."""
+
+    def figures(self, protected: bool) -> FigureSet:
+        """Protection adds figures where the answers are put in order."""
+        return PROTECTED if protected and self.figure_set.ranked else self.figure_set
 
     def verify_release(self, trust: Trust, signed: Signed | Cosigned, panel: Panel | None) -> Release:
         """`panel` is the verified one that the release names."""

@@ -1,11 +1,11 @@
-/** Who can see what. While it knows of no platform, the page describes every protocol. */
+/** Who can see what. While it knows of no platform, the page describes every protocol and policy. */
 
 import { FROM_DISK } from "../protocol/addresses.js";
 import { Client } from "../protocol/client.js";
 import { byId, show } from "./ui.js";
 
 /** @import { Member } from "../protocol/member.js" */
-/** @typedef {{ authority: string, protocol: string, min_answers: number }} Platform */
+/** @typedef {{ authority: string, protocol: string, min_answers: number, figures?: string }} Platform */
 
 /** From disk, only what the authority has signed. @param {Member | null} member @returns {Promise<Platform | null>} */
 async function platformOf(member) {
@@ -13,7 +13,7 @@ async function platformOf(member) {
   const latest = (await member?.periods())?.at(-1);
   if (!member || !latest) return null;
   const { protocol, policy } = await member.programme(latest.programme);
-  return { authority: member.credentials.stored.authority, protocol, min_answers: policy.min_answers };
+  return { ...policy, authority: member.credentials.stored.authority, protocol };
 }
 
 /** @param {import("./navigation.js").Visit} visit */
@@ -24,5 +24,8 @@ export async function privacyPage({ member }) {
   show("min-answers", platform.min_answers);
   for (const part of byId("page").querySelectorAll("[data-protocol], [data-unless-known]")) {
     if (part.getAttribute("data-protocol") !== platform.protocol) part.remove();
+  }
+  for (const part of byId("page").querySelectorAll("[data-figures]")) {
+    if (part.getAttribute("data-figures") !== (platform.figures ?? "protected")) part.remove();
   }
 }

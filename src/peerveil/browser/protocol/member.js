@@ -19,7 +19,7 @@ import { readDocument } from "./versions.js";
 /** @import { PeriodKeys } from "./panel.js" */
 /** @import { Answers, Calendar, Cosigned, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
 /** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
-/** @typedef {{ keys: PeriodKeys, group: GroupName }} Terms What the member is shown before it seals. */
+/** @typedef {{ keys: PeriodKeys, group: GroupName, exactFigures: boolean }} Terms What the member is shown before it seals. */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
 
@@ -84,7 +84,8 @@ export class Member {
   /** Whom answers would be sealed to, and in which group, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
   async terms(shown) {
     const [{ view }, { group }] = await Promise.all([this.#stillOpen(shown), this.profile()]);
-    return { keys: await this.#periodKeys(view), group };
+    const { policy } = await this.programme(view.programme);
+    return { keys: await this.#periodKeys(view), group, exactFigures: policy.figures === "exact" };
   }
 
   /** What must happen before a period without keys takes answers. @param {PeriodView} view */

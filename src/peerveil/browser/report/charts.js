@@ -1,10 +1,20 @@
 /** The SVG charts. Horizontal places are percentages, so a chart fills any width and its text keeps its size. */
 
 import { axis, extent } from "./axis.js";
+import { marginOf, trivialGap } from "./comparison.js";
 import { compare, exact, minus, plus, times } from "./exact.js";
 import { html } from "./markup.js";
 import { written } from "./notation.js";
-import { amount, basisName, breaks } from "./wording.js";
+import {
+  amount,
+  basisName,
+  breaks,
+  centreInWords,
+  marginInWords,
+  rosterName,
+  standing,
+  tone,
+} from "./wording.js";
 
 /** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
@@ -49,47 +59,111 @@ function boxOf({ basis, figures: { q1, q3, mean, stddev } }) {
   return mean && stddev ? [minus(mean, stddev), plus(mean, stddev)] : [];
 }
 
-/** The own answer against the group's figures. @param {Comparison} comparison @returns {Content} */
-export function positionChart(comparison) {
-  const { own, centre, basis, figures } = comparison;
-  if (!centre) return null;
-  const { p10, p90, mean, best_in_class: best } = figures;
-  const [low, high] = boxOf(comparison);
-  const [lowest, highest] = extent([centre, low, high, p10, p90, mean, best]);
+/** The centre's margin, if it has one. @param {Point} point */
+function blurOf(point) {
+  const margin = marginOf(point, point.basis);
+  return point.centre && margin.n ? [minus(point.centre, margin), plus(point.centre, margin)] : [];
+}
+
+/**
+ * One scale for the group, its cuts and the own answer, which is `at` a place, or `off` at one end.
+ * @param {Comparison} comparison @param {(point: Point) => (Exact | undefined)[]} drawn
+ */
+function sharedScale(comparison, drawn) {
+  const { own, cuts } = comparison;
+  const [lowest, highest] = extent([comparison, ...cuts].flatMap((point) => [point.centre, ...drawn(point)]));
   const reach = times(minus(highest, lowest), REACH);
   const below = own && reach.n > 0n && compare(own, minus(lowest, reach)) < 0;
   const above = own && reach.n > 0n && compare(own, plus(highest, reach)) > 0;
   const off = below || above;
   // Without a spread to measure it by, any gap would fill the chart, so the scale starts at zero.
-  const scale = axis(
-    extent([lowest, highest, off ? undefined : own, reach.n ? undefined : exact(0)]),
-    comparison,
+  const ends = extent([lowest, highest, off ? undefined : own, reach.n ? undefined : exact(0)]);
+  const scale = axis(ends, comparison);
+  /** @type {keyof typeof MARKS} */
+  const mark = off ? (above ? "above" : "below") : "own";
+  return { ...scale, off, mark, at: off ? Number(above) : own && scale.place(own) };
+}
+
+/**
+ * The box and the centre of one roster, around the height `y`.
+ * @param {Point} point @param {(value: Exact) => number} place @param {number} y @param {number} half
+ * @returns {Content}
+ */
+function bar(point, place, y, half) {
+  /** @type {(kind: string, ends: Exact[]) => Content} */
+  const span = (kind, [low, high]) =>
+    low &&
+    html`<rect class="${kind}" x="${percent(place(low))}" y="${y - half}" width="${percent(place(high) - place(low))}" height="${2 * half}"/>`;
+  const [centre, tip] = [point.centre && place(point.centre), Math.round(1.2 * half)];
+  return [
+    span(point.entry.release.cut ? "box cut" : "box", boxOf(point)),
+    span("blur", blurOf(point)),
+    centre !== undefined && line("centre", centre, y - tip, centre, y + tip),
+  ];
+}
+
+/** @type {(point: Point, comparison: Comparison) => string} */
+const spokenCentre = (point, { notation }) =>
+  `The ${point.basis} is ${centreInWords(point, notation) ?? "withheld"}.`;
+
+/** The own answer against the group's figures, and its cuts'. @param {Comparison} comparison @param {boolean} isOwn */
+export function positionChart(comparison, isOwn) {
+  const { own, cuts, notation } = comparison;
+  const shown = [comparison, ...cuts].filter(({ centre }) => centre);
+  if (!shown.length) return null;
+  /** The group alone has marks beneath its bar. @param {Point} point */
+  const beneath = (point) => (point === comparison ? [point.figures.mean, point.figures.best_in_class] : []);
+  const { place, ticks, off, mark, at } = sharedScale(comparison, (point) => [
+    ...boxOf(point),
+    point.figures.p10,
+    point.figures.p90,
+    ...beneath(point),
+  ]);
+
+  /** @param {Point} point */
+  const caption = (point) => html`<p class="roster">
+    <b>${rosterName(point.entry, isOwn)}</b>
+    <span>${point.basis} ${centreInWords(point, notation)} ${marginInWords(point, point.basis, notation)} · ${point.released.answers} answers</span>
+    ${own && html`<span class="${tone(point.merit)}">${standing(point)}</span>`}
+  </p>`;
+  const rows = shown.map((point, index) => {
+    const { p10, p90 } = point.figures;
+    const [mean, best] = beneath(point);
+    const named = !index && own && at !== undefined;
+    const half = cuts.length ? 8 : 13;
+    const y = half + (named ? 29 : 4);
+    const spoken = `${named ? `You: ${amount(own, comparison)}. ` : ""}${spokenCentre(point, comparison)}`;
+    return html`${cuts.length > 0 && caption(point)}
+    <svg class="chart" width="100%" height="${y + half + (point === comparison ? 18 : 5)}" role="img" aria-label="${spoken}">
+      ${p10 && p90 && [line("whisker", place(p10), y, place(p90), y), [p10, p90].map((end) => line("whisker", place(end), y - 6, place(end), y + 6))]}
+      ${bar(point, place, y, half)}
+      ${mean && point.basis !== "mean" && marked("mean", place(mean), y + half + 10)}
+      ${best && marked("best", place(best), y + half + 10)}
+      ${named && !off && line("stem", at, 19, at, y)} ${at !== undefined && marked(mark, at, y)}
+      ${named && label("you", at, 14, `You ${written(own, notation)}${off ? " (off the scale)" : ""}`)}
+    </svg>`;
+  });
+  return html`<figure class="position">${rows}
+    <svg class="chart" width="100%" height="23" aria-hidden="true">
+      ${line("rule", 0, 1, 1, 1)}
+      ${ticks.map((tick) => [line("rule", tick.place, 1, tick.place, 6), label("tick", tick.place, 19, tick.label)])}
+    </svg>
+  </figure>`;
+}
+
+/** The same in a table's cell: a thin bar for each roster. @param {Comparison} comparison @returns {Content} */
+export function glanceChart(comparison) {
+  const points = [comparison, ...comparison.cuts];
+  if (!points.some(({ centre }) => centre)) return null;
+  const { place, mark, at, off } = sharedScale(comparison, boxOf);
+  const pitch = points.length > 3 ? 6 : 8;
+  const height = pitch * points.length;
+  const spoken = points.map(
+    (point) => `${rosterName(point.entry, false)}: ${spokenCentre(point, comparison)}`,
   );
-  const { place } = scale;
-  const at = off ? Number(above) : own && place(own);
-  const summary = `${own ? `You: ${amount(own, comparison)}. ` : ""}The ${basis} is ${amount(centre, comparison)}.`;
-  return html`<svg class="chart position" width="100%" height="96" role="img" aria-label="${summary}">
-    ${line("rule", 0, 74, 1, 74)}
-    ${scale.ticks.map((tick) => [line("rule", tick.place, 74, tick.place, 79), label("tick", tick.place, 92, tick.label)])}
-    ${
-      p10 &&
-      p90 && [
-        line("whisker", place(p10), 42, place(p90), 42),
-        [p10, p90].map((end) => line("whisker", place(end), 36, place(end), 48)),
-      ]
-    }
-    ${low && html`<rect class="box" x="${percent(place(low))}" y="29" width="${percent(place(high) - place(low))}" height="26"/>`}
-    ${line("centre", place(centre), 26, place(centre), 58)}
-    ${mean && basis !== "mean" && marked("mean", place(mean), 65)} ${best && marked("best", place(best), 65)}
-    ${
-      own &&
-      at !== undefined && [
-        off
-          ? marked(above ? "above" : "below", at, 42)
-          : [line("stem", at, 19, at, 42), marked("own", at, 42)],
-        label("you", at, 14, `You ${written(own, comparison.notation)}${off ? " (off the scale)" : ""}`),
-      ]
-    }
+  return html`<svg class="chart" width="100%" height="${height}" role="img" aria-label="${spoken.join(" ")}">
+    ${points.map((point, index) => bar(point, place, pitch * (index + 0.5), pitch / 2 - 1))}
+    ${at !== undefined && [!off && line("stem", at, -2, at, height + 2), marked(mark, at, height / 2)]}
   </svg>`;
 }
 
@@ -97,8 +171,13 @@ export function positionChart(comparison) {
 export function trendChart(comparison) {
   const points = comparison.trend.slice(-TREND_PERIODS);
   if (points.filter(({ own, centre }) => own || centre).length < 2) return null;
+  // The scale is never so fine that noise, or a trivial change, looks like movement.
+  const room = (/** @type {Point} */ point) =>
+    [trivialGap(point), marginOf(point, point.basis)].flatMap((gap) =>
+      [-3, 3].map((factor) => point.centre && plus(point.centre, times(gap, exact(factor)))),
+    );
   const scale = axis(
-    extent(points.flatMap((point) => [point.own, point.centre, ...boxOf(point)])),
+    extent(points.flatMap((point) => [point.own, ...room(point), ...boxOf(point)])),
     comparison,
   );
   const gutter = Math.min(0.02 + Math.max(...scale.ticks.map((tick) => tick.label.length)) / 45, 0.4);
@@ -112,13 +191,16 @@ export function trendChart(comparison) {
   const half = Math.min(width / 4, 0.035);
 
   const columns = points.map((point, index) => {
-    const [low, high] = boxOf(point);
     const [left, right] = [x(index) - half, x(index) + half];
     const edge = x(index) - width / 2;
+    /** @type {(kind: string, ends: Exact[]) => Content} */
+    const span = (kind, [low, high]) =>
+      low &&
+      html`<rect class="${kind}" x="${percent(left)}" y="${y(high)}" width="${percent(2 * half)}" height="${(y(low) - y(high)).toFixed(1)}"/>`;
     return [
       breaks(point, points[index - 1]).length > 0 && line("break", edge, 2, edge, 92),
-      low &&
-        html`<rect class="box" x="${percent(left)}" y="${y(high)}" width="${percent(2 * half)}" height="${(y(low) - y(high)).toFixed(1)}"/>`,
+      span("box", boxOf(point)),
+      span("blur", blurOf(point)),
       point.centre && line("centre", left, y(point.centre), right, y(point.centre)),
       (points.length <= 3 || index === 0 || index === points.length - 1) &&
         label("tick", x(index), 105, point.entry.release.period),
@@ -128,8 +210,9 @@ export function trendChart(comparison) {
     const before = points[index - 1]?.own;
     return own && before && line("stem", x(index - 1), y(before), x(index), y(own));
   });
-  const spoken = points.map(({ entry, own, centre, basis }) => {
-    const [yours, theirs] = [own, centre].map((value) => value && amount(value, comparison));
+  const spoken = points.map((point) => {
+    const { entry, own, basis } = point;
+    const [yours, theirs] = [own && amount(own, comparison), centreInWords(point, comparison.notation)];
     return `${entry.release.period}: you ${yours ?? "no answer"}, ${basis} ${theirs ?? "withheld"}.`;
   });
   const changes = points.flatMap((point, index) =>
@@ -150,16 +233,18 @@ export function trendChart(comparison) {
 /** The marks that these comparisons' charts use. @param {Comparison[]} comparisons @returns {Content} */
 export function legend(comparisons) {
   const byMean = comparisons[0].basis === "mean";
-  /** @type {(test: (comparison: Comparison) => unknown, mark: Content, meaning: string) => Content} */
+  const points = comparisons.flatMap((comparison) => [comparison, ...comparison.cuts]);
+  /** @type {(test: (point: Point) => unknown, mark: Content, meaning: string) => Content} */
   const key = (test, mark, meaning) =>
-    comparisons.some(test) &&
+    points.some(test) &&
     html`<li><svg class="chart" width="22" height="16" aria-hidden="true">${mark}</svg>${meaning}</li>`;
   return (
-    comparisons.some(({ centre }) => centre) &&
+    points.some(({ centre }) => centre) &&
     html`<ul class="legend" aria-label="Key to the charts">
       ${key(({ own }) => own, marked("own", 0.5, 8), "You")}
       ${key(({ centre }) => centre, line("centre", 0.5, 0, 0.5, 16), basisName(comparisons[0]))}
-      ${key((point) => boxOf(point).length, html`<rect class="box" y="1" width="22" height="14"/>`, byMean ? "One standard deviation either side" : "Middle half of the group")}
+      ${key((point) => boxOf(point).length, html`<rect class="box" y="1" width="22" height="14"/>`, byMean ? "One standard deviation either side" : "Middle half")}
+      ${key((point) => blurOf(point).length, html`<rect class="blur" x="5" y="1" width="12" height="14"/>`, `Margin of the ${comparisons[0].basis}`)}
       ${key(({ figures }) => figures.p10, line("whisker", 0, 8, 1, 8), "10th to 90th percentile")}
       ${key(({ figures }) => !byMean && figures.mean, marked("mean", 0.5, 8), "Mean")}
       ${key(({ figures }) => figures.best_in_class, marked("best", 0.5, 8), "Best in class")}

@@ -1,12 +1,14 @@
-/** Where the member stands on each KPI. Every comparison and gap is exact. */
+/** Where the member stands on each KPI. A blurred figure counts as it is shown, without its noisy digits. */
 
-import { compare, exact, minus, sign, times, toNumber } from "./exact.js";
+import { abs, compare, exact, minus, plus, powerOfTen, sign, times, toNumber } from "./exact.js";
 import { predecessorIn } from "./lineage.js";
-import { notationFor, tellingApart } from "./notation.js";
+import { precisionOf } from "./margin.js";
+import { limited, notationFor, tellingApart, withoutNoise } from "./notation.js";
 
 /** @import { Exact } from "./exact.js" */
+/** @import { Precision } from "./margin.js" */
 /** @import { Notation } from "./notation.js" */
-/** @import { Entry, Figure, Figures, Kpi, Report } from "./types.js" */
+/** @import { Entry, Figure, Figures, Kpi, Release, Report } from "./types.js" */
 
 /**
  * @typedef {object} Point One KPI in one period.
@@ -14,25 +16,44 @@ import { notationFor, tellingApart } from "./notation.js";
  * @property {Kpi} kpi
  * @property {Figures} released
  * @property {Partial<Record<Figure, Exact>>} figures
+ * @property {Partial<Record<Figure, Precision>>} precision Empty for an exact release.
  * @property {Exact} [variance]
  * @property {Exact} [own]
  * @property {"median" | "mean"} basis What the member is compared with.
  * @property {Exact} [centre] The figure that `basis` names.
  * @property {Exact} [gap] Own answer minus centre.
  * @property {Exact} [gapToBest] Own answer minus best in class.
+ * @property {number} [band] From -2 to 2: below or above the centre, 0 in line with it, and 2 beyond the
+ *   quartile and its margin or, where there are none, beyond one standard deviation.
+ * @property {number} merit `band` turned so that positive is better; 0 without a band or a direction.
  *
  * @typedef {object} History
  * @property {string} id An anchor in the page.
  * @property {Notation} notation
- * @property {number} [band] From -2 to 2: below or above the centre, and 2 beyond the quartile or, where
- *   there are none, beyond one standard deviation.
- * @property {number} merit `band` turned so that positive is better; 0 without a band or a direction.
+ * @property {Point[]} cuts The same KPI and period in the member's cuts, all members last.
  * @property {Point[]} trend Oldest first, ending with this period.
  * @property {boolean} unitChanged Whether periods in another unit were left out of the trend.
  * @property {Point} [previous] In the entry before this one.
  *
  * @typedef {Point & History} Comparison
  */
+
+const ZERO = exact(0);
+const HALF = exact("1/2");
+/** A gap of up to this share of the spread is trivial. Beside the quartiles, that is about five ranks in 100. */
+const TRIVIAL = exact("1/10");
+
+/** @param {Figures} released @param {boolean} [blurred] */
+function figuresOf(released, blurred) {
+  const figures = Object.fromEntries(Object.entries(released.exact).map(([key, text]) => [key, exact(text)]));
+  const variance = figures.stddev;
+  if (variance) figures.stddev = exact(Math.sqrt(toNumber(variance)));
+  if (!blurred) return { figures, precision: {}, variance };
+  const numbers = Object.fromEntries(Object.entries(figures).map(([key, value]) => [key, toNumber(value)]));
+  const precision = precisionOf(released.answers ?? 0, numbers);
+  for (const key in precision) figures[key] = withoutNoise(figures[key], precision[key]?.places);
+  return { figures, precision, variance: variance && times(figures.stddev, figures.stddev) };
+}
 
 /** @param {Entry} entry @param {Point["basis"]} basis */
 function pointsOf(entry, basis) {
@@ -44,28 +65,30 @@ function pointsOf(entry, basis) {
   for (const kpi of entry.programme.kpis) {
     const released = allFigures.get(kpi.name);
     if (!released) throw new RangeError(`The release for ${entry.release.period} is of another programme.`);
-    /** @type {Point["figures"]} */
-    const figures = Object.fromEntries(
-      Object.entries(released.exact).map(([key, text]) => [key, exact(text)]),
-    );
-    const variance = figures.stddev;
-    if (variance) figures.stddev = exact(Math.sqrt(toNumber(variance)));
+    const stated = figuresOf(released, entry.release.protected);
+    const { [basis]: centre, best_in_class: best } = stated.figures;
     const answer = answers.get(kpi.name);
     const own = answer === undefined ? undefined : exact(answer);
-    const centre = figures[basis];
-    const gap = own && centre && minus(own, centre);
-    const gapToBest = own && figures.best_in_class && minus(own, figures.best_in_class);
-    points.set(kpi.name, { entry, kpi, released, figures, variance, own, basis, centre, gap, gapToBest });
+    const [gap, gapToBest] = [centre, best].map((figure) => own && figure && minus(own, figure));
+    /** @type {Point} */
+    const point = { entry, kpi, released, ...stated, own, basis, centre, gap, gapToBest, merit: 0 };
+    point.band = bandOf(point);
+    if (point.band && gap) point.merit = Math.abs(point.band) * meritOf(kpi, gap);
+    points.set(kpi.name, point);
   }
   return points;
 }
 
 /** @param {Point} point */
-function bandOf({ own, gap, variance, figures: { q1, q3 } }) {
+function bandOf(point) {
+  const { own, gap, variance } = point;
+  const { q1, q3 } = point.figures;
   if (!own || !gap) return undefined;
+  if (inLine(gap, point, marginOf(point, point.basis))) return 0;
   const far =
     q1 && q3
-      ? compare(own, q1) < 0 || compare(own, q3) > 0
+      ? compare(own, minus(q1, marginOf(point, "q1"))) < 0 ||
+        compare(own, plus(q3, marginOf(point, "q3"))) > 0
       : variance && compare(times(gap, gap), variance) > 0;
   return sign(gap) * (far ? 2 : 1);
 }
@@ -75,6 +98,35 @@ function spreadOf({ figures: { q1, q3, stddev } }) {
   return q1 && q3 ? minus(q3, q1) : stddev;
 }
 
+/** @param {Point} point @param {Figure} figure */
+export const marginOf = (point, figure) => exact(point.precision[figure]?.margin ?? 0);
+
+/** @param {Point} point @param {Figure} figure @param {Notation} notation The KPI's. */
+export const notationOf = (point, figure, notation) => limited(notation, point.precision[figure]?.places);
+
+/** The largest gap that is trivial. Where no spread is released, half the centre stands in. @param {Point} point */
+export function trivialGap(point) {
+  const spread = spreadOf(point) ?? times(abs(point.centre ?? ZERO), HALF);
+  const [share, rounding] = [times(spread, TRIVIAL), times(powerOfTen(-point.kpi.decimals), HALF)];
+  return compare(share, rounding) > 0 ? share : rounding;
+}
+
+/** Whether a difference is trivial, or inside a margin. @param {Exact} difference @param {Point} point */
+export function inLine(difference, point, margin = ZERO) {
+  return [trivialGap(point), margin].some((limit) => compare(abs(difference), limit) <= 0);
+}
+
+/**
+ * How the centre moved. Both periods are blurred, so the movement must exceed both margins together.
+ * @param {Point} point @param {Point} [before] @returns {{ by: Exact, clear: boolean } | undefined}
+ */
+export function movement(point, before) {
+  if (!point.centre || !before?.centre) return undefined;
+  const by = minus(point.centre, before.centre);
+  const margin = plus(marginOf(point, point.basis), marginOf(before, point.basis));
+  return { by, clear: !inLine(by, point, margin) };
+}
+
 /** 1 where a difference is for the better, -1 for the worse, otherwise 0. */
 export function meritOf(/** @type {Kpi} */ kpi, /** @type {Exact} */ difference) {
   return kpi.better ? sign(difference) * (kpi.better === "higher" ? 1 : -1) : 0;
@@ -82,16 +134,18 @@ export function meritOf(/** @type {Kpi} */ kpi, /** @type {Exact} */ difference)
 
 /** @param {Report} report @returns {Comparison[]} In the programme's order. */
 export function compareAll(report) {
-  const basis = report.entries[report.entries.length - 1].protocol.centre;
+  const latest = report.entries[report.entries.length - 1];
+  const basis = latest.protocol.centre;
+  const cuts = cutsBeside(report).map((release) => pointsOf({ ...latest, release }, basis));
   const periods = report.entries.map((entry) => pointsOf(entry, basis));
   const finders = report.entries.map(({ programme }) => predecessorIn(programme.kpis));
 
-  /** A KPI's points, oldest first, followed back through each change of name. @param {Kpi} latest */
-  function lineageOf(latest) {
+  /** A KPI's points, oldest first, followed back through each change of name. @param {Kpi} kpi */
+  function lineageOf(kpi) {
     /** @type {Point[]} */
     const line = [];
     for (let at = periods.length - 1; at >= 0; at--) {
-      const then = finders[at](latest) ?? finders[at](line[0]?.kpi ?? latest);
+      const then = finders[at](kpi) ?? finders[at](line[0]?.kpi ?? kpi);
       const point = then && periods[at].get(then.name);
       if (point) line.unshift(point);
     }
@@ -99,18 +153,16 @@ export function compareAll(report) {
   }
 
   return [...periods[periods.length - 1].values()].map((point, index) => {
-    const { kpi, gap, own, centre } = point;
+    const { kpi, band, own, centre } = point;
     const line = lineageOf(kpi);
     const trend = line.filter((earlier) => earlier.kpi.unit === kpi.unit);
-    const band = bandOf(point);
     const spread = [spreadOf(point), point.figures.stddev, point.centre].find((value) => value?.n);
     const notation = notationFor(kpi.decimals, spread);
     return {
       ...point,
       id: `kpi-${index + 1}`,
-      notation: own && centre ? tellingApart(notation, own, centre) : notation,
-      band,
-      merit: band && gap ? Math.abs(band) * meritOf(kpi, gap) : 0,
+      notation: band && own && centre ? tellingApart(notation, own, centre) : notation,
+      cuts: cuts.flatMap((points) => points.get(kpi.name) ?? []),
       trend,
       unitChanged: trend.length < line.length,
       previous: trend.find(({ entry }) => entry === report.entries.at(-2)),
@@ -133,6 +185,18 @@ export function ranked(comparisons, side) {
     .map((comparison) => ({ comparison, band: comparison.merit * side, distance: distance(comparison) }))
     .sort((a, b) => b.band - a.band || b.distance - a.distance || 0)
     .map(({ comparison }) => comparison);
+}
+
+/** The member's cuts, without the one that the report is of. @param {Report} report */
+export function cutsBeside({ entries, cuts = [] }) {
+  const { release } = entries[entries.length - 1];
+  return cuts.filter((cut) => !release.cut || nameOf(cut) !== nameOf(release));
+}
+
+/** As `Release.name` has it. @param {Release} release */
+export function nameOf({ cut, groups }) {
+  if (!cut) return groups.map(({ label }) => label).join(" + ");
+  return cut.criterion ? `${cut.criterion}: ${cut.value}` : "All members";
 }
 
 /** Whether two periods' figures are of different groups. @param {Entry} a @param {Entry} b */

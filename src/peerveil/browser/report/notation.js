@@ -1,6 +1,6 @@
 /** How a KPI's numbers are written. This is the only rounding that a reader sees. */
 
-import { magnitude, over, powerOfTen, rounded } from "./exact.js";
+import { magnitude, over, powerOfTen, rounded, times } from "./exact.js";
 
 /** @import { Exact } from "./exact.js" */
 /**
@@ -8,6 +8,7 @@ import { magnitude, over, powerOfTen, rounded } from "./exact.js";
  * @property {number} power Numbers are written as multiples of 10^power,
  * @property {number} places with this many decimals;
  * @property {number} decimals small ones may take more, up to these, the KPI's own.
+ * @property {number} [last] A blurred figure's last decimal that is more than noise; -3 for thousands.
  */
 
 /** @type {Record<number, string>} */
@@ -36,8 +37,26 @@ export function placesFor(value, places, decimals) {
   return rounded(value, enough) ? enough : -magnitude(value);
 }
 
-/** @param {Exact} value @param {Notation} notation */
-export function written(value, notation) {
+/** For a blurred figure and the gaps to it. @param {Notation} notation @param {number} [last] @returns {Notation} */
+export function limited(notation, last) {
+  if (last === undefined) return notation;
+  const { power, places, decimals } = notation;
+  return {
+    power,
+    places: Math.min(places, Math.max(last + power, 0)),
+    decimals: Math.min(decimals, last),
+    last,
+  };
+}
+
+/** @param {Exact} value @param {number} [last] As in a `Notation`. @returns {Exact} */
+export function withoutNoise(value, last) {
+  return last === undefined ? value : times({ n: rounded(value, last), d: 1n }, powerOfTen(-last));
+}
+
+/** @param {Exact} given @param {Notation} notation */
+export function written(given, notation) {
+  const value = withoutNoise(given, notation.last);
   // Beside billions, 250 is written in full and not as a fraction of one.
   const power = rounded(value, notation.places - notation.power) ? notation.power : 0;
   const scaled = over(value, powerOfTen(power));
@@ -61,5 +80,5 @@ export function tellingApart(notation, one, other) {
 
 /** @param {Exact} value @param {Notation} notation */
 export function signed(value, notation) {
-  return `${value.n > 0n ? "+" : ""}${written(value, notation)}`;
+  return `${withoutNoise(value, notation.last).n > 0n ? "+" : ""}${written(value, notation)}`;
 }

@@ -1,18 +1,25 @@
 /** The report as HTML. It has no script and no style attribute, so a strict content security policy suits it. */
 
-import { legend, positionChart, trendChart } from "./charts.js";
-import { compareAll, meritOf, ranked } from "./comparison.js";
+import { glanceChart, legend, positionChart, trendChart } from "./charts.js";
+import { compareAll, inLine, marginOf, meritOf, nameOf, notationOf, ranked } from "./comparison.js";
 import { minus } from "./exact.js";
 import { html, styleElement } from "./markup.js";
 import { signed, written } from "./notation.js";
 import {
   amount,
   basisName,
+  centreInWords,
   direction,
   effect,
+  gapInWords,
   glossary,
+  groupHeading,
   groupInWords,
+  marginInWords,
+  movementInWords,
+  protectionInWords,
   reported,
+  rosterName,
   source,
   standing,
   tone,
@@ -20,10 +27,10 @@ import {
   withheldInWords,
 } from "./wording.js";
 
-/** @import { Comparison } from "./comparison.js" */
+/** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
 /** @import { Content } from "./markup.js" */
-/** @import { Report } from "./types.js" */
+/** @import { Figure, Report } from "./types.js" */
 
 const HIGHLIGHTS = 5;
 
@@ -43,19 +50,19 @@ const fact = (term, value) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`
 function highlights(comparisons, side) {
   const found = ranked(comparisons, side);
   const items = found.slice(0, HIGHLIGHTS).map((comparison) => {
-    const { id, kpi, own, centre, basis } = comparison;
+    const { id, kpi, own, centre, basis, notation } = comparison;
     return (
       own &&
       centre &&
       html`<li>
       <a href="#${id}">${kpi.name}</a> ${badge(comparison)}
-      <p><b>${amount(own, comparison)}</b> against a ${basis} of ${amount(centre, comparison)}</p>
+      <p><b>${amount(own, comparison)}</b> against a ${basis} of ${centreInWords(comparison, notation)}</p>
     </li>`
     );
   });
   return html`<div class="highlights ${tone(side)}">
     <h3>${side > 0 ? "Strengths" : "Weaknesses"}</h3>
-    ${found.length ? html`<ol>${items}</ol>` : html`<p class="aside">No KPI is ${tone(side)} than the ${comparisons[0].basis}.</p>`}
+    ${found.length ? html`<ol>${items}</ol>` : html`<p class="aside">No KPI is clearly ${tone(side)} than the ${comparisons[0].basis}.</p>`}
     ${found.length > HIGHLIGHTS && html`<p class="aside">And ${found.length - HIGHLIGHTS} more in the table below.</p>`}
   </div>`;
 }
@@ -71,36 +78,52 @@ function summary(comparisons) {
   </section>`;
 }
 
-/** @param {Comparison[]} comparisons */
-function overview(comparisons) {
+/** A figure with its margin. @param {Point} point @param {Figure} name @param {Comparison} comparison @returns {Content} */
+function figure(point, name, { notation }) {
+  const [value, margin] = [point.figures[name], marginInWords(point, name, notation)];
+  return (
+    value &&
+    html`${breakable(written(value, notationOf(point, name, notation)))}${margin && html` <small>${breakable(margin)}</small>`}`
+  );
+}
+
+/** @param {Comparison[]} comparisons @param {boolean} isOwn */
+function overview(comparisons, isOwn) {
+  const [{ basis, cuts, entry }] = comparisons;
   const answered = comparisons.some(({ own }) => own);
-  /** @type {[string, (comparison: Comparison) => Exact | undefined, typeof written][]} */
-  const columns = [[basisName(comparisons[0]), ({ centre }) => centre, written]];
+  /** @type {[string, (comparison: Comparison) => Content][]} */
+  const columns = [[basisName(comparisons[0]), (row) => figure(row, basis, row)]];
   if (answered) {
-    columns.unshift(["You", ({ own }) => own, written]);
-    columns.push(["Gap", ({ gap }) => gap, signed]);
+    columns.unshift(["You", ({ own, notation }) => own && breakable(written(own, notation))]);
+    columns.push([
+      "Gap",
+      (row) => row.gap && breakable(signed(row.gap, notationOf(row, basis, row.notation))),
+    ]);
   }
-  if (comparisons.some(({ figures }) => figures.best_in_class)) {
-    columns.push(["Best in class", ({ figures }) => figures.best_in_class, written]);
+  const widest = cuts.length - 1;
+  if (cuts.length) {
+    columns.push([nameOf(cuts[widest].entry.release), (row) => figure(row.cuts[widest], basis, row)]);
+  } else if (comparisons.some(({ figures }) => figures.best_in_class)) {
+    columns.push(["Best in class", (row) => figure(row, "best_in_class", row)]);
   }
   const rows = comparisons.map((comparison) => {
-    const { id, kpi, notation, released, centre } = comparison;
-    const cells = columns.map(([name, pick, write]) => {
-      const value = pick(comparison);
-      return html`<td class="number" data-column="${name}">${value ? breakable(write(value, notation)) : "–"}</td>`;
-    });
+    const { id, kpi, released, centre } = comparison;
     return html`<tr>
       <th scope="row"><a href="#${id}">${kpi.name}</a> <span class="unit">${kpi.unit}</span></th>
-      ${cells}
+      ${columns.map(([name, content]) => html`<td class="number" data-column="${name}">${content(comparison) ?? "–"}</td>`)}
+      ${cuts.length > 0 && html`<td class="bars">${glanceChart(comparison)}</td>`}
       <td class="standing">${answered || !centre ? badge(comparison) : `${released.answers} answers`}</td>
     </tr>`;
   });
-  return html`<section>
+  const rosters = [entry, ...cuts.map((cut) => cut.entry)].map((each) => rosterName(each, isOwn));
+  return html`<section class="glance">
     <h2>At a glance</h2>
+    ${cuts.length > 0 && html`<p class="aside">Each bar is the middle half, with its ${basis}${answered && "; the dot is you"}. From the top: ${rosters.join(" · ")}.</p>`}
     <table>
       <thead><tr>
         <th scope="col">KPI</th>
         ${columns.map(([name]) => html`<th scope="col" class="number">${name}</th>`)}
+        ${cuts.length > 0 && html`<th scope="col" class="bars">On one scale</th>`}
         <th scope="col" class="standing">${answered ? "Standing" : "Based on"}</th>
       </tr></thead>
       <tbody>${rows}</tbody>
@@ -111,41 +134,51 @@ function overview(comparisons) {
 /** The gaps and the previous period. @param {Comparison} comparison */
 function differences(comparison) {
   const { kpi, notation, own, centre, gap, gapToBest, basis, previous } = comparison;
-  /** @type {(term: string, difference: Exact) => Content} */
-  const difference = (term, value) =>
-    fact(
+  /** @type {(term: string, difference: Exact, from?: Figure) => Content} */
+  const difference = (term, value, from = "") => {
+    const isInLine = inLine(value, comparison, marginOf(comparison, from));
+    const text = gapInWords(value, kpi, notationOf(comparison, from, notation));
+    return fact(
       term,
-      html`${breakable(signed(value, notation))}${kpi.unit === "%" && " points"} <span class="${tone(meritOf(kpi, value))}">${effect(value, kpi)}</span>`,
+      html`${breakable(text)} <span class="${tone(isInLine ? 0 : meritOf(kpi, value))}">${effect(value, kpi, isInLine)}</span>`,
     );
-  const then = previous?.entry.release.period;
+  };
+  const [name, then] = [basisName(comparison), previous?.entry.release.period];
+  const moved = movementInWords(comparison, previous, notation);
   return [
     own && fact("Your answer", html`<b>${breakable(amount(own, comparison))}</b>`),
-    !own && centre && fact(basisName(comparison), html`<b>${breakable(amount(centre, comparison))}</b>`),
-    gap && difference(`Gap to ${basis}`, gap),
-    gapToBest && difference("Gap to best in class", gapToBest),
+    !own && centre && fact(name, html`<b>${breakable(centreInWords(comparison, notation) ?? "")}</b>`),
+    gap && difference(`Gap to ${basis}`, gap, basis),
+    gapToBest && difference("Gap to best in class", gapToBest, "best_in_class"),
     previous?.own && fact(`You in ${then}`, amount(previous.own, comparison)),
     previous?.own && own && difference("Your change", minus(own, previous.own)),
     previous &&
-      fact(
-        `${basisName(comparison)} in ${then}`,
-        previous.centre ? amount(previous.centre, comparison) : "withheld",
-      ),
+      fact(`${name} in ${then}`, [
+        centreInWords(previous, notation) ?? "withheld",
+        moved && html` <span class="plain">${moved} since</span>`,
+      ]),
   ].filter(Boolean);
 }
 
-/** @param {Comparison} comparison */
-function detail(comparison) {
-  const { id, entry, kpi, figures, released, notation, centre, unitChanged } = comparison;
+/** @param {Comparison} comparison @param {boolean} isOwn */
+function detail(comparison, isOwn) {
+  const { id, entry, kpi, figures, released, centre, cuts, unitChanged } = comparison;
   const about = [
     kpi.unit && `In ${kpi.unit}`,
     direction(kpi),
     released.answers !== null && `${released.answers} answers`,
   ];
   const values = entry.protocol.figures.map(
-    ({ name, title }) => figures[name] && fact(title, breakable(written(figures[name], notation))),
+    ({ name, title }) => figures[name] && fact(title, figure(comparison, name, comparison)),
   );
   const facts = differences(comparison);
-  const charts = [positionChart(comparison), trendChart(comparison)].filter(Boolean);
+  const charts = [positionChart(comparison, isOwn), trendChart(comparison)].filter(Boolean);
+  const blanks = [
+    ...withheldInWords(comparison),
+    ...cuts.flatMap((cut) =>
+      cut.centre ? [] : `${nameOf(cut.entry.release)}. ${withheldInWords(cut).join(" ")}`,
+    ),
+  ];
   return html`<section class="kpi" id="${id}">
     <header>
       <h3>${kpi.name}</h3> ${badge(comparison)}
@@ -155,7 +188,7 @@ function detail(comparison) {
     ${facts.length > 0 && html`<dl class="facts">${facts}</dl>`}
     ${charts.length > 0 && html`<div class="panels">${charts}</div>`}
     ${centre && html`<dl class="figures">${values}</dl>`}
-    ${withheldInWords(comparison).map((sentence) => html`<p class="withheld">${sentence}</p>`)}
+    ${blanks.map((sentence) => html`<p class="withheld">${sentence}</p>`)}
     ${unitChanged && html`<p class="withheld">Earlier periods in another unit are left out.</p>`}
   </section>`;
 }
@@ -172,13 +205,14 @@ export function renderBody(report) {
     </header>
     ${summary(comparisons)}
     <section>
-      <h2>The peer group</h2>
+      <h2>${groupHeading(report)}</h2>
       <p class="prose">${groupInWords(report).join(" ")}</p>
+      ${entry.release.protected && html`<p class="prose">${protectionInWords(entry.protocol.ranked)}</p>`}
     </section>
-    ${overview(comparisons)}
-    <section>
+    ${overview(comparisons, report.own_group)}
+    <section class="details">
       <h2>KPI by KPI</h2>
-      ${legend(comparisons)} ${comparisons.map(detail)}
+      ${legend(comparisons)} ${comparisons.map((comparison) => detail(comparison, report.own_group))}
     </section>
     <section class="notes">
       <h2>How to read this report</h2>

@@ -20,10 +20,11 @@
  * @property {"higher" | "lower" | null} better
  *
  * @typedef {Record<"min_roster" | "min_answers" | "min_answers_spread" | "min_answers_tails" | "min_different"
- *   | "min_changed" | "min_rest_percent", number>} Policy
+ *   | "min_changed" | "min_rest_percent", number>} Thresholds
+ * @typedef {Thresholds & { figures?: "protected" | "exact" }} Policy
  * @typedef {{ name: string, protocol: string, policy: Policy, kpis: Kpi[] }} Programme
  *
- * @typedef {{ name: Figure, title: string, threshold: keyof Policy, computed: boolean }} Declaration
+ * @typedef {{ name: Figure, title: string, threshold: keyof Thresholds, computed: boolean }} Declaration
  *
  * @typedef {object} Protocol As `peerveil.benchmarking.protocols` declares it.
  * @property {string} name
@@ -46,7 +47,7 @@
  * @property {string} [panel]
  * @property {{ reported: number[], no_room: number }} [left_out]
  * @property {boolean} [protected]
- * @property {{ criterion: string, value: string }} [cut] Both are empty for all members.
+ * @property {{ criterion?: string, value?: string }} [cut] Both are empty for all members.
  *
  * @typedef {"verified" | "superseded" | "missing" | "unchecked"} Inclusion
  * @typedef {{ programme: Programme, protocol: Protocol, release: Release, answers: Record<string, string>,

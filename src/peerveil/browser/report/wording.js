@@ -1,11 +1,13 @@
 /** The report's sentences, as plain text, for the page and the workbook alike. */
 
-import { groupChanged, meritOf } from "./comparison.js";
-import { written } from "./notation.js";
+import { cutsBeside, groupChanged, marginOf, meritOf, movement, nameOf, notationOf } from "./comparison.js";
+import { rounded } from "./exact.js";
+import { limited, signed, written } from "./notation.js";
 
 /** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
-/** @import { Entry, Kpi, Policy, Inclusion, Reason, Report } from "./types.js" */
+/** @import { Notation } from "./notation.js" */
+/** @import { Entry, Figure, Kpi, Inclusion, Reason, Report, Thresholds } from "./types.js" */
 
 const MONTHS = "January February March April May June July August September October November December";
 
@@ -36,22 +38,51 @@ export const direction = (kpi) =>
 /** @type {(merit: number) => "better" | "worse" | "plain"} */
 export const tone = (merit) => (merit > 0 ? "better" : merit < 0 ? "worse" : "plain");
 
-/** @param {Exact} value @param {Comparison} comparison */
+/** @param {Exact} value @param {{ kpi: Kpi, notation: Notation }} comparison */
 export function amount(value, { kpi: { unit }, notation }) {
   return `${written(value, notation)}${unit && unit !== "%" ? " " : ""}${unit}`;
 }
 
-/** @param {Exact} difference @param {Kpi} kpi */
-export function effect(difference, kpi) {
-  if (!difference.n) return "level";
+/** The centre with its unit, unless it is withheld. @param {Point} point @param {Notation} notation */
+export function centreInWords(point, notation) {
+  return (
+    point.centre && amount(point.centre, { ...point, notation: notationOf(point, point.basis, notation) })
+  );
+}
+
+/** Empty where the figure's own rounding is larger. @param {Point} point @param {Figure} figure @param {Notation} notation */
+export function marginInWords(point, figure, notation) {
+  const [margin, own] = [marginOf(point, figure), notationOf(point, figure, notation)];
+  return rounded(margin, own.places - own.power) ? `±${written(margin, own)}` : "";
+}
+
+/** @param {Exact} difference @param {Kpi} kpi @param {Notation} notation */
+export const gapInWords = (difference, kpi, notation) =>
+  `${signed(difference, notation)}${kpi.unit === "%" ? " points" : ""}`;
+
+/** @param {Exact} difference @param {Kpi} kpi @param {boolean} isInLine */
+export function effect(difference, kpi, isInLine) {
+  if (isInLine) return "in line";
   return kpi.better ? tone(meritOf(kpi, difference)) : "";
 }
 
-/** Empty where the report holds no answers at all. @param {Comparison} comparison */
+/** Empty unless both periods have a centre. @param {Point} point @param {Point | undefined} before @param {Notation} notation */
+export function movementInWords(point, before, notation) {
+  const moved = movement(point, before);
+  if (!moved || !before) return "";
+  const last = (point.precision[point.basis] ?? before.precision[point.basis])?.places;
+  return moved.clear ? gapInWords(moved.by, point.kpi, limited(notation, last)) : "no clear change";
+}
+
+/** What the figures are of, beside a member's cuts. @param {Entry} entry @param {boolean} isOwn */
+export const rosterName = ({ release }, isOwn) =>
+  isOwn && !release.cut ? "Your peer group" : nameOf(release);
+
+/** Empty where the report holds no answers at all. @param {Point} point */
 export function standing({ entry, band, merit, basis, centre }) {
   if (!centre) return "Figures withheld";
   if (band === undefined) return hasAnswers(entry) ? "No answer from you" : "";
-  if (band === 0) return `At the ${basis}`;
+  if (band === 0) return "In line";
   const side = merit ? `${tone(merit)} than` : band > 0 ? "above" : "below";
   if (Math.abs(band) === 1) return `${capitalised(side)} ${basis}`;
   if (basis === "mean") return `Far ${side} mean`;
@@ -65,18 +96,19 @@ export function verdict(comparisons) {
   /** @param {(comparison: Comparison) => unknown} test */
   const count = (test) => comparisons.filter(test).length;
   const withheld = count(({ centre }) => !centre);
+  const centre = entry.release.cut ? `the ${basis} of “${nameOf(entry.release)}”` : `the group’s ${basis}`;
   if (!count(({ own }) => own)) {
     return {
       lead: `This report holds no answers of yours for ${entry.release.period}, so it names no strengths or weaknesses.`,
-      rest: `It has the group’s figures for ${comparisons.length - withheld} of ${kpis(comparisons.length)}.`,
+      rest: `It has figures for ${comparisons.length - withheld} of ${kpis(comparisons.length)}.`,
     };
   }
   const rated = count(({ gap, kpi }) => gap && kpi.better);
   const [better, worse] = [count(({ merit }) => merit > 0), count(({ merit }) => merit < 0)];
   const level = rated - better - worse;
-  const results = [`better than the group’s ${basis} on ${better} of ${kpis(rated)}`];
-  if (level) results.push(`level on ${level}`);
+  const results = [`better than ${centre} on ${better} of ${kpis(rated)}`];
   if (worse) results.push(`worse on ${worse}`);
+  const lead = `You do ${listed(results)}.${level ? ` You are in line on ${level}.` : ""}`;
   /** @type {[number, string][]} */
   const causes = [
     [count(({ centre, own }) => centre && !own), "without an answer from you"],
@@ -85,16 +117,19 @@ export function verdict(comparisons) {
   ];
   const unrated = causes.filter(([number]) => number).map(([number, cause]) => `${kpis(number)} ${cause}`);
   return {
-    lead: rated ? `You do ${listed(results)}.` : "No KPI can be rated as a strength or a weakness.",
+    lead: rated ? lead : "No KPI can be rated as a strength or a weakness.",
     rest: unrated.length ? `Not rated: ${listed(unrated)}.` : "",
   };
 }
 
-/** What the peer group is. @param {Report} report @returns {string[]} */
-export function groupInWords(report) {
-  const entry = reported(report);
-  const { programme, protocol, release } = entry;
-  const before = report.entries.at(-2);
+/** @param {Report} report @returns {string[]} */
+function whoseFigures(report) {
+  const { programme, release } = reported(report);
+  if (release.cut) {
+    const { criterion, value } = release.cut;
+    const who = criterion ? `all members whose ${criterion} is “${value}”` : "all members";
+    return [`These are the figures for ${who}, whatever their peer group.`];
+  }
   const labels = release.groups.map(({ label }) => label);
   const others = labels.filter((label) => label !== report.group).map((label) => `“${label}”`);
   const sentences = [
@@ -112,6 +147,18 @@ export function groupInWords(report) {
         `${programme.policy.min_roster} members to take part.`,
     );
   }
+  return sentences;
+}
+
+/** @param {Report} report */
+export const groupHeading = (report) => (reported(report).release.cut ? "Who is compared" : "The peer group");
+
+/** What the peer group or cut is. @param {Report} report @returns {string[]} */
+export function groupInWords(report) {
+  const entry = reported(report);
+  const { protocol, release } = entry;
+  const before = report.entries.at(-2);
+  const sentences = whoseFigures(report);
   const you = entry.counted ? ", you among them" : "; you are not among them";
   sentences.push(`In ${release.period}, ${release.members} members took part${you}.`);
   if (entry.inclusion !== "unchecked")
@@ -128,15 +175,39 @@ export function groupInWords(report) {
       `The figures for ${before.release.period} are those of ${earlier}, so compare the two with care.`,
     );
   }
-  const computed = protocol.figures.filter((figure) => figure.computed);
-  if (computed.length < protocol.figures.length) {
-    const names = computed.map(({ title }) => `the ${title.toLowerCase()}`);
+  const cuts = cutsBeside(report).map((cut) => `“${nameOf(cut)}” (${cut.members} members)`);
+  if (cuts.length) sentences.push(`You are also compared with ${listed(cuts)}.`);
+  if (!protocol.ranked) {
+    const names = protocol.figures
+      .filter(({ computed }) => computed)
+      .map(({ title }) => `the ${title.toLowerCase()}`);
     sentences.push(`This programme releases ${listed(["the count", ...names])} only.`);
   }
   return sentences;
 }
 
-/** @param {keyof Policy} threshold The figure's. @param {Reason} reason @param {Entry} entry */
+/** The declarations of the figures that any of these releases gives or withholds. @param {Entry[]} entries */
+export function figuresIn(entries) {
+  const all = entries.flatMap(({ release }) => Object.values(release.figures));
+  return entries[0].protocol.figures.filter(({ name }) =>
+    all.some(({ exact, withheld }) => name in exact || name in withheld),
+  );
+}
+
+/** Of a protected release. @param {boolean} ranked As its protocol has it. */
+export function protectionInWords(ranked) {
+  return (
+    `To protect each company, the figures are slightly blurred${ranked ? " and extreme answers are limited" : ""}. ` +
+    "The ± says how far a figure typically lies from the textbook one."
+  );
+}
+
+/** What a member is told before it seals. */
+export const exactFiguresInWords = () =>
+  "This programme publishes exact figures. They are not blurred, so a reader may be able to estimate your " +
+  "answer if it is the largest, or if you join or leave while the others barely move. You may leave any KPI blank.";
+
+/** @param {keyof Thresholds} threshold The figure's. @param {Reason} reason @param {Entry} entry */
 function because(threshold, reason, { programme: { policy }, protocol: { ranked, spare_answers } }) {
   switch (reason) {
     case "too_few_answers": {
@@ -187,40 +258,73 @@ export function breaks(point, before) {
   return [
     ...(groupChanged(before.entry, point.entry) ? ["group changed"] : []),
     ...(before.kpi.definition !== point.kpi.definition ? ["definition changed"] : []),
+    ...(Boolean(before.entry.release.protected) !== Boolean(point.entry.release.protected)
+      ? [point.entry.release.protected ? "blurring began" : "blurring ended"]
+      : []),
+  ];
+}
+
+/** @param {Entry} entry @returns {string[][]} */
+function figureTerms({ protocol, release }) {
+  if (protocol.centre === "mean") {
+    return [
+      ["Mean and standard deviation", "The average answer, and how far answers typically lie from it."],
+      [
+        "Strengths and weaknesses",
+        "KPIs where you do clearly better or worse than the mean. “Far” is more than one standard deviation.",
+      ],
+    ];
+  }
+  const outermost = [
+    "Highest and lowest five",
+    "The mean of the five highest answers, and of the five lowest, in place of a maximum and a minimum.",
+  ];
+  return [
+    [
+      "Median and quartiles",
+      "About half of the answers lie below the median, 25% below the lower quartile and 25% above the upper. Each of these, like the percentiles, is averaged over three or four neighbouring answers.",
+    ],
+    ["Best in class", "The mean of the best 25% of the answers. The single best answer is never released."],
+    ...(release.protected ? [outermost] : []),
+    [
+      "Strengths and weaknesses",
+      "KPIs where you do clearly better or worse than the median, ordered by how large the gap is beside the distance between the quartiles.",
+    ],
+  ];
+}
+
+/** @param {boolean} ranked @returns {string[][]} */
+function protectionTerms(ranked) {
+  const margin =
+    "Each figure has a little random noise. About two times in three it lies within its margin of the textbook " +
+    "figure, which a spreadsheet would give from all answers. The margin is estimated from the published figures. ";
+  if (!ranked) return [["Margin (±)", `${margin}Without a standard deviation, none can be given.`]];
+  return [
+    ["Margin (±)", `${margin}None is shown where it is smaller than the last digit.`],
+    [
+      "Extremes limited",
+      "The two highest and the two lowest answers count only up to a limit. Where one lies far beyond the rest, means and the standard deviation leave much of it out, and can differ from the textbook by more than their margin.",
+    ],
   ];
 }
 
 /** @param {Entry} entry @returns {string[][]} Terms and their meanings. */
 export function glossary(entry) {
-  const terms =
-    entry.protocol.centre === "mean"
-      ? [
-          ["Mean and standard deviation", "The average answer, and how far answers typically lie from it."],
-          [
-            "Strengths and weaknesses",
-            "KPIs where you do better or worse than the mean. “Far” is more than one standard deviation.",
-          ],
-        ]
-      : [
-          [
-            "Median and quartiles",
-            "About half of the answers lie below the median, 25% below the lower quartile and 25% above the upper. Each of these, like the percentiles, is averaged over three or four neighbouring answers.",
-          ],
-          [
-            "Best in class",
-            "The mean of the best 25% of the answers. The single best answer is never released.",
-          ],
-          [
-            "Strengths and weaknesses",
-            "KPIs where you do better or worse than the median, ordered by how large the gap is beside the distance between the quartiles.",
-          ],
-        ];
+  const [{ ranked }, blurred] = [entry.protocol, entry.release.protected];
+  const trivial = ranked
+    ? "a tenth of the distance between the quartiles"
+    : "a tenth of the standard deviation or, without one, a twentieth of the mean";
   return [
-    ...terms,
+    ...figureTerms(entry),
+    [
+      "In line",
+      `A gap or a change too small to tell: within ${blurred ? "the margin, " : ""}half of the KPI’s last digit, or ${trivial}.`,
+    ],
+    ...(blurred ? protectionTerms(ranked) : []),
     ["Withheld", "A figure that could give away a member’s answer is not released. It is blank, never zero."],
     [
       "Rounding",
-      "Standings and gaps are worked out before rounding. A gap between percentages is in percentage points; m, bn and tn are million, billion and trillion.",
+      `${blurred ? "Digits that are only noise are left out." : "Standings and gaps are worked out before rounding."} A gap between percentages is in percentage points; m, bn and tn are million, billion and trillion.`,
     ],
     ...(hasAnswers(entry)
       ? [

@@ -1,15 +1,20 @@
-/** The report as sheets of cells, which `peerveil.reports.xlsx` writes. Cells are rounded by their format only. */
+/** The report as sheets of cells, which `peerveil.reports.xlsx` writes. An exact figure is rounded by its format only. */
 
-import { compareAll, ranked } from "./comparison.js";
+import { compareAll, marginOf, nameOf, notationOf, ranked } from "./comparison.js";
 import { toNumber } from "./exact.js";
-import { placesFor } from "./notation.js";
+import { placesFor, withoutNoise } from "./notation.js";
 import {
   amount,
   basisName,
   breaks,
+  centreInWords,
   direction,
+  figuresIn,
   glossary,
+  groupHeading,
   groupInWords,
+  movementInWords,
+  protectionInWords,
   reported,
   source,
   standing,
@@ -18,9 +23,10 @@ import {
   withheldInWords,
 } from "./wording.js";
 
-/** @import { Comparison } from "./comparison.js" */
+/** @import { Comparison, Point } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
-/** @import { Report } from "./types.js" */
+/** @import { Notation } from "./notation.js" */
+/** @import { Entry, Figure, Report } from "./types.js" */
 /** @typedef {{ value: string | number, style: string, format: string }} Cell An empty string is a blank. */
 /** @typedef {{ name: string, table: boolean, widths: number[], rows: Cell[][] }} Sheet */
 
@@ -30,11 +36,33 @@ const cell = (value, style = "plain") => ({ value, style, format: "General" });
 /** @type {(value: number | null) => Cell} */
 const count = (value) => ({ value: value ?? "", style: "plain", format: "0" });
 
-/** @param {Exact | undefined} value @param {Comparison} comparison @returns {Cell} */
-function number(value, { notation }, style = "plain") {
-  if (!value) return cell("");
+/** @typedef {Point & { notation: Notation }} Row */
+
+/** @param {Exact | undefined} given @param {Notation} notation @returns {Cell} */
+function number(given, notation, style = "plain") {
+  if (!given) return cell("");
+  const value = withoutNoise(given, notation.last);
   const places = placesFor(value, notation.power ? 0 : notation.places, notation.decimals);
   return { value: toNumber(value), style, format: places ? `#,##0.${"0".repeat(places)}` : "#,##0" };
+}
+
+/** A figure, or a number that is as blurred as it. @type {(row: Row, name: Figure, value: Exact | undefined) => Cell} */
+const blurred = (row, name, value) => number(value, notationOf(row, name, row.notation));
+
+/** @typedef {[string, (row: Row) => Cell][]} FigureColumns */
+
+/** @param {Entry[]} entries @returns {FigureColumns} */
+function figureColumns(entries) {
+  return figuresIn(entries).map(({ name, title }) => [title, (row) => blurred(row, name, row.figures[name])]);
+}
+
+/** @param {Entry[]} entries @returns {FigureColumns} */
+function marginColumns(entries) {
+  if (!entries.some(({ release }) => release.protected)) return [];
+  return figuresIn(entries).map(({ name, title }) => [
+    `${title} ±`,
+    (row) => blurred(row, name, row.precision[name] && marginOf(row, name)),
+  ]);
 }
 
 /** Wide enough that no number turns into ####. @param {Cell} cell */
@@ -43,7 +71,7 @@ function widthOf({ value, style, format }) {
   return Math.ceil((4 / 3) * Math.log10(Math.abs(value) + 1)) + format.length + 1;
 }
 
-/** @template Row @param {string} name @param {Row[]} items @param {[string, (item: Row) => Cell][]} columns */
+/** @template Item @param {string} name @param {Item[]} items @param {[string, (item: Item) => Cell][]} columns */
 function table(name, items, columns) {
   const rows = [
     columns.map(([title]) => cell(title, "column")),
@@ -64,9 +92,9 @@ function summary(report, comparisons) {
   /** @param {number} side */
   const highlights = (side) =>
     ranked(comparisons, side).flatMap((comparison) => {
-      const { kpi, own, centre, basis } = comparison;
+      const { kpi, own, centre, basis, notation } = comparison;
       if (!own || !centre) return [];
-      return `${kpi.name}: ${amount(own, comparison)} against a ${basis} of ${amount(centre, comparison)}. ${standing(comparison)}.`;
+      return `${kpi.name}: ${amount(own, comparison)} against a ${basis} of ${centreInWords(comparison, notation)}. ${standing(comparison)}.`;
     });
   const { lead, rest } = verdict(comparisons);
   const rows = [
@@ -76,58 +104,90 @@ function summary(report, comparisons) {
     [cell(`${lead} ${rest}`.trim(), "own")],
     ...part("Strengths", highlights(1)),
     ...part("Weaknesses", highlights(-1)),
-    ...part("The peer group", groupInWords(report)),
+    ...part(groupHeading(report), groupInWords(report)),
+    ...part("Protected figures", entry.release.protected ? [protectionInWords(entry.protocol.ranked)] : []),
     ...part("How to read this report", [...glossary(entry).map((term) => term.join(": ")), source(entry)]),
   ];
   return { name: "Summary", table: false, widths: [84], rows };
 }
 
-/** @param {Report} report */
-export function renderWorkbook(report) {
-  const comparisons = compareAll(report);
-  const { figures } = reported(report).protocol;
+/** @param {Report} report @param {Comparison[]} comparisons */
+function kpiSheet(report, comparisons) {
+  const [{ basis, entry }] = comparisons;
   const before = report.entries.at(-2)?.release.period;
-  /** @typedef {[string, (comparison: Comparison) => Cell][]} Columns */
-  /** @type {Columns} */
+  /** @type {[string, (comparison: Comparison) => Cell][]} */
   const previous = [
-    [`You in ${before}`, (row) => number(row.previous?.own, row)],
-    [`${basisName(comparisons[0])} in ${before}`, (row) => number(row.previous?.centre, row)],
+    [`You in ${before}`, (row) => number(row.previous?.own, row.notation)],
+    [
+      `${basisName(comparisons[0])} in ${before}`,
+      ({ previous, notation }) =>
+        previous ? blurred({ ...previous, notation }, basis, previous.centre) : cell(""),
+    ],
   ];
-  const kpis = table("KPIs", comparisons, [
+  return table("KPIs", comparisons, [
     ["KPI", ({ kpi }) => cell(kpi.name)],
     ["Unit", ({ kpi }) => cell(kpi.unit)],
     ["Direction", ({ kpi }) => cell(direction(kpi))],
-    ["Your answer", (row) => number(row.own, row, "own")],
+    ["Your answer", (row) => number(row.own, row.notation, "own")],
     ["Standing", (row) => cell(standing(row), tone(row.merit))],
-    [`Gap to ${comparisons[0].basis}`, (row) => number(row.gap, row)],
-    ["Gap to best in class", (row) => number(row.gapToBest, row)],
+    [`Gap to ${basis}`, (row) => blurred(row, basis, row.gap)],
+    ["Gap to best in class", (row) => blurred(row, "best_in_class", row.gapToBest)],
     ["Answers", ({ released }) => count(released.answers)],
-    .../** @type {Columns} */ (
-      figures.map(({ name, title }) => [title, (row) => number(row.figures[name], row)])
-    ),
+    ...figureColumns([entry]),
     ...(before ? previous : []),
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
     ["Definition", ({ kpi }) => cell(kpi.definition)],
+    ...marginColumns([entry]),
   ]);
-  const points = comparisons.flatMap((comparison) =>
-    comparison.trend.map((point, index) => ({
-      ...point,
-      comparison,
-      changes: breaks(point, comparison.trend[index - 1]),
-    })),
+}
+
+/** For each KPI, the group and the member's cuts beneath each other. @param {Comparison[]} comparisons */
+function cutSheet(comparisons) {
+  const [{ basis, entry, cuts }] = comparisons;
+  const entries = [entry, ...cuts.map((cut) => cut.entry)];
+  const rows = comparisons.flatMap((row) =>
+    [row, ...row.cuts].map((point) => ({ ...point, notation: row.notation })),
   );
-  /** @typedef {[string, (point: (typeof points)[number]) => Cell][]} TrendColumns */
-  const trend = table("Trend", points, [
+  return table("Cuts", rows, [
+    ["KPI", ({ kpi }) => cell(kpi.name)],
+    ["Unit", ({ kpi }) => cell(kpi.unit)],
+    ["Compared with", ({ entry }) => cell(nameOf(entry.release))],
+    ["Your answer", (row) => number(row.own, row.notation, "own")],
+    ["Standing", (row) => cell(standing(row), tone(row.merit))],
+    [`Gap to ${basis}`, (row) => blurred(row, basis, row.gap)],
+    ["Answers", ({ released }) => count(released.answers)],
+    ...figureColumns(entries),
+    ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
+    ...marginColumns(entries),
+  ]);
+}
+
+/** @param {Report} report @param {Comparison[]} comparisons */
+function trendSheet({ entries }, comparisons) {
+  const rows = comparisons.flatMap(({ trend, notation }) =>
+    trend.map((point, index) => ({ ...point, notation, before: trend[index - 1] })),
+  );
+  return table("Trend", rows, [
     ["KPI", ({ kpi }) => cell(kpi.name)],
     ["Period", ({ entry }) => cell(entry.release.period)],
-    ["Group", ({ entry }) => cell(entry.release.groups.map(({ label }) => label).join(" + "))],
-    ["Your answer", (row) => number(row.own, row.comparison, "own")],
+    ["Group", ({ entry }) => cell(nameOf(entry.release))],
+    ["Your answer", (row) => number(row.own, row.notation, "own")],
     ["Answers", ({ released }) => count(released.answers)],
-    .../** @type {TrendColumns} */ (
-      figures.map(({ name, title }) => [title, (row) => number(row.figures[name], row.comparison)])
-    ),
-    ["Change", ({ changes }) => cell(changes.join(", "))],
+    ...figureColumns(entries),
+    ["Change", (row) => cell(breaks(row, row.before).join(", "))],
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
+    [`${basisName(comparisons[0])} moved`, (row) => cell(movementInWords(row, row.before, row.notation))],
+    ...marginColumns(entries),
   ]);
-  return [summary(report, comparisons), kpis, ...(before ? [trend] : [])];
+}
+
+/** @param {Report} report */
+export function renderWorkbook(report) {
+  const comparisons = compareAll(report);
+  return [
+    summary(report, comparisons),
+    kpiSheet(report, comparisons),
+    ...(report.entries.length > 1 ? [trendSheet(report, comparisons)] : []),
+    ...(comparisons[0].cuts.length ? [cutSheet(comparisons)] : []),
+  ];
 }

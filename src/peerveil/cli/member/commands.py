@@ -113,6 +113,7 @@ def submit(
     """Read your answers, show them, seal them and send them. Run it again to correct."""
     from peerveil.benchmarking.protocols import protocol_of
     from peerveil.member.history import receipt_path
+    from peerveil.reports.words import exact_figures_in_words
 
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
@@ -122,6 +123,8 @@ def submit(
             "Your last answers were encrypted with a lost key, so these count as unchanged. "
             "If they differ, add --changed."
         )
+    if not prepared.draft.programme.policy.protects:
+        say(exact_figures_in_words())
     if not check:
         if (view := prepared.period.view).keys:
             *others, last = (party.name for party in member.period_keys(view).panel.seats)

@@ -35,6 +35,7 @@ class Platform(Model):
     authority: str
     protocol: str
     min_answers: int
+    figures: str
 
 
 @public.get("/platform")
@@ -43,11 +44,13 @@ def describe_platform(request: Request) -> Platform:
     provider = provider_of(request)
     with provider.database.read() as connection:
         programme = provider.latest_programme(connection)
+    policy = programme.policy if programme else Policy()
     return Platform(
         provider=provider.credentials.provider,
         authority=provider.credentials.authority,
         protocol=(protocol_of(programme) if programme else TRUSTEE).name,
-        min_answers=(programme.policy if programme else Policy()).min_answers,
+        min_answers=policy.min_answers,
+        figures=policy.figures,
     )
 
 

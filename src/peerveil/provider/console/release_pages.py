@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Path, Request, Response
 from sqlalchemy import Connection, select
 
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import Release
 from peerveil.errors import NotFoundError, StateError
 from peerveil.provider.api.guards import provider_of
@@ -16,7 +17,9 @@ from peerveil.provider.schema import rosters
 from peerveil.provider.status import period_status
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.releases import release_page
+from peerveil.reports.margins import stated_figures
 from peerveil.reports.statistics import HEADER
+from peerveil.reports.words import protection_in_words
 from peerveil.states import PeriodState, RosterState
 from peerveil.web.downloads import Format, download
 from peerveil.web.routing import console_router, show
@@ -30,7 +33,15 @@ def figures_page(request: Request, roster: RosterId) -> Response:
     with provider_of(request).database.read() as connection:
         release = _release(connection, roster)
         programme = provider_of(request).programme(connection, release.programme)
-    return show(request, "release", roster=roster, release=release, programme=programme)
+    return show(
+        request,
+        "release",
+        roster=roster,
+        release=release,
+        programme=programme,
+        stated=stated_figures(release),
+        protection=release.protected and protection_in_words(protocol_of(programme).figure_set.ranked),
+    )
 
 
 @router.get("/releases/{roster}/statistics.{form}")

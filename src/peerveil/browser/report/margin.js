@@ -1,0 +1,80 @@
+/**
+ * How far a protected figure typically lies from the textbook one, from the released figures alone.
+ * docs/release-policy.md gives the method, and tests/reports/test_margins.py holds the factors to it.
+ */
+
+/** @import { Figure } from "./types.js" */
+/**
+ * @typedef {object} Precision
+ * @property {number} margin To one digit. Two times in three, the textbook figure is this near.
+ * @property {number} places The decimals that are more than noise; -3 stands for thousands.
+ */
+
+const QUANTILES = ["p10", "q1", "median", "q3", "p90"];
+
+/**
+ * The noise follows secret distances between answers. Distances between released figures stand in for those.
+ * @param {number} n @param {Record<Figure, number>} figures
+ * @returns {Record<Figure, number>} Not a number where a figure that it needs is withheld.
+ */
+function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, highest_five, lowest_five }) {
+  // Under `members` there is no median, and the noise follows the standard deviation.
+  if (median === undefined) return { mean: (1.6 * stddev) / n, stddev: (2.7 * stddev) / n };
+  const [up, down] = [Math.abs(highest_five - median), Math.abs(median - lowest_five)];
+  const width =
+    highest_five === undefined ? 1.5 * (q3 - q1 + 3 * Math.abs(mean - median)) : 1.1 * (up + down);
+  return {
+    p10: (6 * (q1 - p10)) / n,
+    q1: (3 * (median - q1)) / n,
+    median: (1.2 * (q3 - q1)) / n,
+    q3: (3.5 * (q3 - median)) / n,
+    p90: (7 * (p90 - q3)) / n,
+    mean: width / n,
+    stddev: (1.3 * (up ** 2 + down ** 2)) / (n * Math.max(stddev, Math.hypot(up, down) / Math.sqrt(n))),
+    best_in_class: (1.2 * (best_in_class > mean ? up : down)) / Math.floor(n / 4),
+    highest_five: (1.2 * up) / 5,
+    lowest_five: (1.2 * down) / 5,
+  };
+}
+
+/**
+ * A figure is left out if its margin is zero, as among many equal answers, or cannot be worked out.
+ * @param {number} answers @param {Record<Figure, number>} figures With "stddev" as a standard deviation.
+ * @returns {Partial<Record<Figure, Precision>>}
+ */
+export function precisionOf(answers, figures) {
+  const margins = estimates(answers, figures);
+  /** @type {Record<Figure, Precision>} */
+  const found = {};
+  for (const name in figures) {
+    if (!(margins[name] > 0)) continue;
+    const text = margins[name].toExponential(0);
+    found[name] = { margin: Number(text), places: 0 - Number(text.slice(2)) };
+  }
+  keepOrder(figures, found);
+  return found;
+}
+
+/**
+ * Gives a quantile more places where rounding would carry it past its neighbour.
+ * @param {Record<Figure, number>} figures @param {Record<Figure, Precision>} found
+ */
+function keepOrder(figures, found) {
+  const names = QUANTILES.filter((name) => name in figures);
+  const places = (/** @type {Figure} */ name) => found[name]?.places ?? Infinity;
+  /** @param {Figure} name */
+  const shown = (name) => {
+    const [value, scale] = [figures[name], 10 ** places(name)];
+    // The nudge rounds a half away from zero, though a float may hold it a little short.
+    return name in found ? Math.round(value * scale * (1 + 1e-15)) / scale : value;
+  };
+  for (let at = 1; at < names.length; at++) {
+    const [low, high] = [names[at - 1], names[at]];
+    if (places(low) === places(high) || shown(low) - shown(high) <= 1e-14 * Math.abs(figures[low])) continue;
+    found[places(low) < places(high) ? low : high].places++;
+    at = 0;
+  }
+}
+
+/** For Python, which makes one call for a whole release. @param {[number, Record<Figure, number>][]} kpis */
+export const precisionOfEach = (kpis) => kpis.map(([answers, figures]) => precisionOf(answers, figures));

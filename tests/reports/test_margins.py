@@ -1,0 +1,62 @@
+from decimal import Decimal
+from fractions import Fraction
+from itertools import chain
+from statistics import fmean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import margins, reference
+from support.sample_reports import PROTECTED, entry, figures, kpi
+
+from peerveil.reports.margins import Stated, stated_figures
+
+
+def stated(released):
+    return stated_figures(entry(kpi(released=released), protected=True).release)["Margin"]
+
+
+def test_a_figure_is_within_its_margin_about_two_times_in_three():
+    found = {name: margins.hits(shape, {12: 20, 25: 25, 60: 15}) for name, shape in margins.SHAPES.items()}
+    for shape, hits in found.items():
+        assert fmean(chain(*hits.values())) > 0.55, shape
+    varied = [found[shape] for shape in ("amounts", "bell", "heavy-tailed ratios")]
+    for figure in reference.PROTECTED:
+        assert 0.55 < fmean(chain(*(hits[figure] for hits in varied))) < 0.85, figure
+
+
+@pytest.mark.slow
+def test_margins_on_real_tables(real_data):
+    """With -s it prints the table of docs/release-policy.md."""
+    shapes = margins.SHAPES | {name: margins.real_shape(real_data / name) for name in margins.TABLES}
+    for name, shape in shapes.items():
+        hits = margins.hits(shape, {12: 200, 25: 200, 60: 100, 200: 50}, seed=2)
+        print(name, *(f"{figure} {fmean(hits[figure]):.0%}" for figure in reference.PROTECTED), sep=" | ")
+        assert fmean(chain(*hits.values())) > 0.55
+
+
+def test_digits_below_the_margin_are_dropped():
+    amounts = {name: value * Fraction("1234.56") for name, value in PROTECTED.items()}
+    found = stated(figures(amounts | {"stddev": 15_000**2}, 25))
+    assert [str(found[name].value) for name in ("median", "mean")] == ["25000", "26000"]
+    assert (found["median"].margin, found["mean"].margin) == (1000, 3000)
+
+
+def test_a_margin_that_the_rounding_hides_is_not_shown():
+    figure = Stated(Decimal("7.25"), Decimal("0.02"), 2)
+    assert figure.shown(3)[:2] == (Decimal("7.25"), Decimal("0.02"))
+    assert figure.shown(1)[:2] == (Decimal("7.3"), None)
+
+
+@given(st.lists(st.integers(-20, 20) | st.integers(-3000, 3000), min_size=5, max_size=5), st.integers(0, 3))
+def test_rounding_keeps_the_quantiles_in_order(codes, decimals):
+    values = dict(
+        zip(reference.LEVELS, (Fraction(code, 10**decimals) for code in sorted(codes)), strict=True)
+    )
+    shown = [figure.value for figure in stated(figures(values, 50)).values()]
+    assert shown == sorted(shown)
+
+
+def test_a_coarse_median_is_not_rounded_past_a_quartile():
+    found = stated(figures({"q1": 14, "median": 14, "q3": 200}, 12))
+    assert (found["q1"].value, found["median"].value, found["median"].margin) == (14, 14, 20)
