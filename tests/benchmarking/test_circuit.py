@@ -25,7 +25,7 @@ from peerveil.benchmarking import columns as blocks
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.columns import read_columns
 from peerveil.errors import InputError, LimitError
-from peerveil.mpc import arithmetic, replicated
+from peerveil.mpc import arithmetic, replicated, sorting
 from peerveil.mpc.arithmetic import to_integers
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.policy.figures import FROM_RANKS
@@ -231,9 +231,10 @@ def test_the_computation_has_a_new_version_whenever_its_messages_change():
         return message
 
     among_three(programme, random_batch(rng, programme.kpis, [55, 21]), alter=record)
-    limits = replicated.CHUNK, replicated.PIECE, arithmetic._PRODUCT_BYTES, blocks._GATES_OF_A_BLOCK
+    limits = replicated.CHUNK, replicated.PIECE, arithmetic._PRODUCT_BYTES, arithmetic._WORTH_HALVING
+    limits += blocks._GATES_OF_A_BLOCK, blocks._MOST_CODES, sorting._LONG
     shape = hashlib.sha256(repr((sizes, limits)).encode()).hexdigest()[:16]
-    assert (relay._COMPUTATION, shape) == (b"peerveil computation 1", "deb63e1ce092268d")
+    assert (relay._COMPUTATION, shape) == (b"peerveil computation 1", "c7cfbe4b9a9208e5")
 
 
 def test_a_large_roster_does_not_make_the_small_ones_as_costly():

@@ -84,6 +84,19 @@ def test_sums_products_and_squares(width, rows, result, monkeypatch):
     assert list(map(opened, add_up(engine, sums, result))) == expected
 
 
+@pytest.mark.parametrize("width", [13, 14, 27, 32, 64])
+def test_squares_by_halves_are_the_same_for_fewer_gates(width, monkeypatch):
+    x, gates = numbers_of(width, 63), []
+    x[:, 0] = 2**width - 1
+    for worth_it in (0, 2**15):
+        monkeypatch.setattr("peerveil.mpc.arithmetic._WORTH_HALVING", worth_it)
+        engine = PlainEngine()
+        (total,) = add_up(engine, [sum_of_squares(engine, secret(x, width))], 140)
+        assert opened(total) == (x.astype(object) ** 2).sum(0).tolist()
+        gates.append(engine.gates)
+    assert width < 27 or gates[0] < 0.85 * gates[1]
+
+
 @pytest.mark.parametrize("width", [2, 9, 40, 64])
 def test_products_quotients_signs_and_limits(width, monkeypatch):
     monkeypatch.setattr("peerveil.mpc.arithmetic._PRODUCT_BYTES", 300)

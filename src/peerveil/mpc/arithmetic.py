@@ -3,7 +3,7 @@
 A number's bits lie along the first axis, lowest first, and each lane of the last axis is a sum of its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,8 @@ Integers = NDArray[np.int64]
 _ROW_BYTES = 512
 _PRODUCT_BYTES = 2**20
 """Of partial products made at a time. About three times as many wait to be added."""
+_WORTH_HALVING = 2**15
+"""Bytes in one bit of all numbers, from which a third fewer gates are worth a hundred more steps."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,9 +63,41 @@ class SharedSum(Secret):
 
 
 def sum_of_squares(engine: Engine, numbers: SharedBits) -> SharedSum:
-    """Over any axes between the bits and the lanes. Each product of two different bits counts twice."""
-    width, lanes = len(numbers), numbers.shape[-1]
-    numbers = numbers.reshape(width, -1, lanes)
+    """Over any axes between the bits and the lanes."""
+    numbers = numbers.reshape(len(numbers), -1, numbers.shape[-1])
+    _, rows, lanes = numbers.shape
+    if rows < 10 or rows * lanes < _WORTH_HALVING:
+        return _squares_bit_by_bit(engine, numbers)
+    parts, factors = zip(*_halves(engine, numbers), strict=True)
+    widths = [2 * len(part) + rows.bit_length() for part in parts]
+    totals = add_up(engine, [_squares_bit_by_bit(engine, part) for part in parts], max(widths))
+    whole = SharedSum.of(numbers.zeros(1, lanes))
+    for total, width, factor in zip(totals, widths, factors, strict=True):
+        for sign, power in factor:
+            term = SharedSum.of(total[:width]) << power
+            whole = whole + term if sign > 0 else whole - term
+    return whole
+
+
+def _halves(engine: Engine, numbers: SharedBits) -> Iterator[tuple[SharedBits, list[tuple[int, int]]]]:
+    """Narrower numbers whose squares, each times its signed powers of two, add up to these (Karatsuba)."""
+    if len(numbers) < 14:
+        yield numbers, [(1, 0)]
+        return
+    half = len(numbers) // 2
+    low, high = numbers[:half], numbers[half:]
+    for part, outer in (
+        (low, [(1, 0), (-1, half)]),
+        (high, [(1, 2 * half), (-1, half)]),
+        (_ripple(engine, low, high), [(1, half)]),
+    ):
+        for narrow, inner in _halves(engine, part):
+            yield narrow, [(s * t, p + q) for s, p in outer for t, q in inner]
+
+
+def _squares_bit_by_bit(engine: Engine, numbers: SharedBits) -> SharedSum:
+    """Each product of two different bits counts twice."""
+    width, _, lanes = numbers.shape
     # Many short rows are laid side by side, since each row of a sum has its price.
     abreast = max(1, min(numbers.shape[1] // 64, _ROW_BYTES // lanes))
     numbers = concatenate((numbers, numbers.zeros(width, -numbers.shape[1] % abreast, lanes)), axis=1)
@@ -190,6 +224,18 @@ def _ranked(powers: Integers, kept: NDArray[np.bool_] | bool) -> tuple[Integers,
         np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts),
         np.repeat(counts, counts),
     )
+
+
+def _ripple(engine: Engine, shorter: SharedBits, longer: SharedBits) -> SharedBits:
+    """Their whole sum, for one AND and one step a bit."""
+    zero = carry = longer.zeros(*longer.shape[1:])
+    bits = []
+    for place in range(len(longer)):
+        bit, carry = _full_adder(
+            engine, shorter[place] if place < len(shorter) else zero, longer[place], carry
+        )
+        bits.append(bit)
+    return stack([*bits, carry])
 
 
 def _add(engine: Engine, left: SharedBits, right: SharedBits) -> SharedBits:
