@@ -12,6 +12,7 @@ class Cause(StrEnum):
     SEND_AGAIN = auto()
     REVOKED = auto()
     REMOVED = auto()
+    WITHHELD = auto()
     INVALID = auto()
     BAD_SEAL = auto()
     NO_KEY = auto()
@@ -37,7 +38,8 @@ _WORDS = {
     Cause.SEND_AGAIN: "The keys that it was sealed to are no longer in use. Send it again.",
     Cause.REVOKED: "The key that signed the submission was revoked.",
     Cause.REMOVED: "The operator removed the member.",
-    Cause.INVALID: "The submission is missing or is not the one listed, or its certificate had expired.",
+    Cause.WITHHELD: "The provider listed the submission, and did not pass it on.",
+    Cause.INVALID: "The submission is not what the list says of it, or its certificate had expired.",
     Cause.BAD_SEAL: "The seal does not open, or holds other keys than the member signed.",
     Cause.NO_KEY: "It has lost its key for this period.",
     Cause.ALREADY_ENTERED: (

@@ -42,12 +42,17 @@ from peerveil.member.member import Member
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.provider import schema
 from peerveil.provider.computation import closing as provider_closing
+from peerveil.provider.computation import steps
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.computation.halts import halts_of
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.rosters import submissions_in
 from peerveil.reasons import Cause
+from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done, PublishedRelease
+from peerveil.transport.relay import Greeting
+from peerveil.transport.trustee_api import Work
+from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import closing as trustee_closing
 from peerveil.trustee import schema as ledger
 from peerveil.trustee.batch import compute_batch
@@ -108,9 +113,9 @@ def close(platform):
     harness.prepare(platform.trustee, platform.invited_trustee)
 
 
-def run_batch(platform, **options):
+def run_batch(platform, answers=10**6, **options):
     sides = [
-        BatchRunner(platform.provider, PERIOD, 10**6).run,
+        BatchRunner(platform.provider, PERIOD, answers).run,
         *(partial(compute_batch, platform.trustees[seat], PERIOD) for seat in TRUSTEES),
     ]
     return outcomes(lambda links: sides[links.seat](links), **options)
@@ -525,9 +530,54 @@ def test_a_broken_link_halts_nothing_and_the_retry_gives_the_same_release(planne
     first = releases_at(planned, Seat.AUTHORITY_TRUSTEE)
     assert run_batch(planned) == [None, 2, 2]
     assert len(first) == 2
-    assert {each.roster: each.figures for each in first} == {
-        each.roster: each.figures for each in releases_at(planned, Seat.PROVIDER)
+    assert {each.roster: each for each in first} == {
+        each.roster: each for each in releases_at(planned, Seat.PROVIDER)
     }
+
+
+def test_the_provider_keeps_quiet_about_the_last_release_so_that_the_trustees_keep_their_keys(
+    planned, monkeypatch
+):
+    def holding():
+        for trustee in planned.trustees.values():
+            with trustee.ledger.read() as connection:
+                yield connection.scalar(select(ledger.periods.c.locked_key)) is not None
+
+    monkeypatch.setattr(steps, "work_for", lambda *_: Work(periods=(), released=()))
+    for runner_answers, expected in ((1, [True, True]), (10**6, [False, False])):
+        assert run_batch(planned, runner_answers) == [None, 1, 1]
+        planned.drain()
+        assert list(holding()) == expected
+
+
+@pytest.mark.parametrize("seat", TRUSTEES)
+def test_the_provider_withholds_a_listed_submission_to_frame_a_trustee(running, seat):
+    report = trustee_closing.report_on(running.trustees[seat], PERIOD, signed_closing(running), [])
+    assert Report.from_json(report.body).failures.keys() == {Cause.WITHHELD}
+
+
+def test_a_wrongly_signed_greeting_halts_the_period(planned, monkeypatch):
+    def by_the_provider(party, document):
+        return sign(planned.provider.credentials if isinstance(document, Greeting) else party, document)
+
+    sign = Credentials.sign
+    monkeypatch.setattr(Credentials, "sign", by_the_provider)
+    results = harness.step_together(planned.trustee, planned.invited_trustee)
+    assert [type(result) for result in results] == [CheatingError] * 2
+    assert all(is_halted(planned, seat) for seat in TRUSTEES)
+
+
+def test_the_authority_cannot_stand_between_the_invited_trustee_and_the_provider(running):
+    """With that link it would see all that the provider sends. It has only what was signed for itself."""
+    trustee, passed_on = running.invited.trustee, Client(running.url)
+    passed_on.headers = trustee.provider.headers
+    assert passed_on.get("/v1/trustee/work", Work).periods
+    passed_on.headers = Client(running.authority_url, trustee.credentials, clock=running.clock).headers
+    with (
+        pytest.raises(VerificationError, match="signature does not hold"),
+        open_links(passed_on, f"{PATH}/computation", trustee.credentials, trustee.panels.current()),
+    ):
+        pass
 
 
 def test_a_period_that_a_trustee_will_not_finish_is_given_up_and_the_trustee_replaced(platform):

@@ -198,6 +198,19 @@ def test_a_release_that_one_organisation_signed_alone(running, seat, changes, me
     running.refuses_release(alter, message)
 
 
+def test_a_release_with_one_signature_that_is_said_not_to_count_the_member(running):
+    def alone(**changes):
+        def alter(item):
+            signed = signed_anew(item["release"], Release, running.parties[1], panel=None, **changes)
+            item.update(release=signed, counted=False)
+
+        return alter
+
+    running.reads_release(alone(), "no submission of yours was counted")
+    running.approve(harness.programme(name="Another"))
+    running.refuses_release(alone(programme=running.programme.digest), "bears one signature")
+
+
 def test_another_roster_than_the_release_names(running):
     running.refuses_release(lambda item: item["submissions"].pop(), "another roster than the release names")
 

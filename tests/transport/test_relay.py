@@ -14,7 +14,7 @@ from fastapi import FastAPI, WebSocket
 from fastapi.responses import RedirectResponse
 from support.three_parties import MemoryChannel
 
-from peerveil.errors import CheatingError, PeerveilError, UnavailableError, UpgradeError, VerificationError
+from peerveil.errors import CheatingError, PeerveilError, UnavailableError, UpgradeError
 from peerveil.identity.certificates import create_root, issue
 from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.identity.panel import Panel, Party, Seat
@@ -141,7 +141,7 @@ def test_the_provider_cannot_put_its_own_key_between_the_trustees(served, monkey
     for greeting in (forged, borrowed):
         with monkeypatch.context() as patch:
             relaying(patch, lambda number, frame, sent=greeting: [relay.Tag.RELAYED.on(sent.to_json())])
-            assert isinstance(play(served, exchange)[2], VerificationError)
+            assert isinstance(play(served, exchange)[2], CheatingError)
 
 
 def test_a_trustee_takes_no_greeting_for_another_panel(served, monkeypatch):

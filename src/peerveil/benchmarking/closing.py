@@ -25,7 +25,13 @@ from peerveil.policy.rules import MAX_ROSTER
 from peerveil.reasons import Cause, Reason
 
 Failure = Literal[
-    Cause.REVOKED, Cause.REMOVED, Cause.INVALID, Cause.BAD_SEAL, Cause.NO_KEY, Cause.ALREADY_ENTERED
+    Cause.REVOKED,
+    Cause.REMOVED,
+    Cause.WITHHELD,
+    Cause.INVALID,
+    Cause.BAD_SEAL,
+    Cause.NO_KEY,
+    Cause.ALREADY_ENTERED,
 ]
 
 

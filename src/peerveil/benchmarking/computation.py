@@ -54,7 +54,7 @@ class Decision(Model):
     objection: Literal[Cause.INTERVAL, Cause.ALREADY_ENTERED, Cause.NO_KEY, Cause.LOST] | None = None
     """`INTERVAL` defers the roster, and any other refuses it."""
     at: AwareDatetime = Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
-    """When the party first admitted the roster, or would."""
+    """When the party would admit the roster, or the time that the three agreed on when it did."""
 
 
 class Decisions(Model):

@@ -12,6 +12,7 @@ import httpx2
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, reconnect
 
+from peerveil.benchmarking.computation import as_failed_check
 from peerveil.errors import ProtocolError, UnavailableError
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.panel import Panel, Seat
@@ -43,7 +44,8 @@ def open_links(client: Client, path: str, credentials: Credentials, panel: Panel
             if not frames.paired():
                 continue
             provider = _Lane(frames, Tag.DIRECT)
-            trustee = EndToEnd(_Lane(frames, Tag.RELAYED), credentials, panel)
+            with as_failed_check():
+                trustee = EndToEnd(_Lane(frames, Tag.RELAYED), credentials, panel)
             neighbours = (provider, trustee) if seat is Seat.AUTHORITY_TRUSTEE else (trustee, provider)
             with Links(seat, *neighbours) as links:
                 check_versions(links)

@@ -48,6 +48,7 @@ def _compute(trustee: Trustee, period: Period, links: Links) -> int:
         with trustee.ledger.write() as connection:  # on disk before anything is opened
             for ruling in admitted:
                 ledger.admit(connection, policy, period, ruling.roster, now)
+                ledger.note_agreed_time(connection, ruling.roster, ruling.at)
         shares = [
             shares_of(validator, ruling.roster, receive_submissions(provider, ruling.roster))
             for ruling in admitted

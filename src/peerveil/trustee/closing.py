@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,7 +28,7 @@ from peerveil.storage.database import in_chunks
 from peerveil.storage.records import fetch_first, select_fields
 from peerveil.trustee import ledger
 from peerveil.trustee.period_keys import validator_for
-from peerveil.trustee.schema import closings
+from peerveil.trustee.schema import closings, periods
 from peerveil.trustee.trustee import Trustee
 
 _log = logging.getLogger("peerveil.trustee")
@@ -75,6 +76,21 @@ def outcome_of(trustee: Trustee, period: str) -> Outcome:
     return _outcome(trustee, period, pins_of(trustee, period))
 
 
+def finished_periods(trustee: Trustee) -> list[str]:
+    """Those that still have their key, though the ledger holds a release for each roster of their plan."""
+    planned = select(periods.c.name).join(closings, closings.c.period == periods.c.name)
+    planned = planned.where(periods.c.locked_key.is_not(None), closings.c.plan.is_not(None))
+    with trustee.ledger.read() as connection:
+        names = connection.scalars(planned).all()
+        released = {name: set(ledger.released_rosters(connection, name)) for name in names}
+    finished = []
+    for name, rosters in released.items():
+        with suppress(VerificationError):  # given up under an earlier panel
+            if outcome_of(trustee, name).rosters.keys() <= rosters:
+                finished.append(name)
+    return finished
+
+
 @lru_cache(maxsize=2)
 def _outcome(trustee: Trustee, period: str, _pins: Pins) -> Outcome:
     """Kept from one batch to the next."""
@@ -104,7 +120,7 @@ def _find_failures(
         for pseudonym, digest in each.submissions.items()
     }
     validator = validator_for(trustee, closing.keys)
-    found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.INVALID if validator else Cause.NO_KEY)
+    found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.WITHHELD if validator else Cause.NO_KEY)
     if validator:
         for signed in submissions:
             if (digest := signed.digest) in listed:

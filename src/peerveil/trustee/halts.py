@@ -21,9 +21,15 @@ def halted_periods(trustee: Trustee) -> dict[str, Reason]:
 def halting(trustee: Trustee, period: str) -> Iterator[None]:
     if period in halted_periods(trustee):
         raise StateError(f"{period} is halted at this trustee, until it is resumed.")
+    with halting_on_failed_check(trustee, period), as_failed_check():
+        yield
+
+
+@contextmanager
+def halting_on_failed_check(trustee: Trustee, period: str) -> Iterator[None]:
+    """Where a refusal can also be an accident, as that of a request can."""
     try:
-        with as_failed_check():
-            yield
+        yield
     except CheatingError as error:
         with trustee.ledger.write() as connection:
             if connection.scalar(select(halts.c.period).filter_by(period=period)) is None:

@@ -47,6 +47,11 @@ def admit(connection: Connection, policy: Policy, period: Period, roster: Roster
     )
 
 
+def note_agreed_time(connection: Connection, roster: Roster, at: datetime) -> None:
+    """Once two parties propose it, it stays the middle one, so a rerun signs the same text."""
+    connection.execute(update(admissions).filter_by(roster=roster.digest).values(agreed_at=at))
+
+
 def already_entered(connection: Connection, period: Period, pseudonyms: Collection[str]) -> set[str]:
     overlapping = (entries.c.period_start < period.end) & (entries.c.period_end > period.start)
     return set(
@@ -74,5 +79,6 @@ def release_of(connection: Connection, roster: str) -> Cosigned:
 
 
 def _admitted_at(connection: Connection, roster: Roster) -> datetime | None:
-    at: datetime | None = connection.scalar(select(admissions.c.at).filter_by(roster=roster.digest))
+    query = select(func.coalesce(admissions.c.agreed_at, admissions.c.at)).filter_by(roster=roster.digest)
+    at: datetime | None = connection.scalar(query)
     return at

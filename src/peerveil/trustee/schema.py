@@ -81,7 +81,8 @@ admissions = Table(
     metadata,
     Column("roster", String, primary_key=True),
     required("period", ForeignKey("ledger_periods.name"), index=True),
-    required("at", Moment),
+    required("at", Moment),  # from which `min_interval` runs
+    Column("agreed_at", Moment),  # its releases' `released_at`
     Column("release", StoredModel(Signed | Cosigned)),
 )
 entries = Table(

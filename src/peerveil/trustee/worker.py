@@ -15,8 +15,8 @@ from peerveil.transport.trustee_api import Halt, PeriodWork, SubmissionPage, Wai
 from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import ledger
 from peerveil.trustee.batch import compute_batch
-from peerveil.trustee.closing import pin_plan, pinned_closing, pins_of, report_on
-from peerveil.trustee.halts import halted_periods, halting
+from peerveil.trustee.closing import finished_periods, pin_plan, pinned_closing, pins_of, report_on
+from peerveil.trustee.halts import halted_periods, halting, halting_on_failed_check
 from peerveil.trustee.period_keys import erase_keys, period_key_for
 from peerveil.trustee.seat import keep_seat
 from peerveil.trustee.trustee import Trustee
@@ -49,10 +49,11 @@ class Worker:
 
     def step(self) -> bool:
         """Does the next piece of work, if there is one. A period in trouble holds up no other."""
+        erase_keys(self._trustee, finished_periods(self._trustee))
         if not keep_seat(self._trustee):
             return False
         work = self._provider.get("/v1/trustee/work", Work)
-        erase_keys(self._trustee, work.released)
+        erase_keys(self._trustee, work.released)  # also those that ended with a roster unreleased
         trouble = None
         for period in work.periods:
             try:
@@ -93,7 +94,10 @@ class Worker:
 
     def _compute(self, period: str, path: str) -> int:
         trustee = self._trustee
-        with open_links(self._provider, path, trustee.credentials, trustee.panels.current()) as links:
+        with (
+            halting_on_failed_check(trustee, period),
+            open_links(self._provider, path, trustee.credentials, trustee.panels.current()) as links,
+        ):
             return compute_batch(trustee, period, links)
 
     def _hand_back(self, period: PeriodWork, path: str) -> bool:

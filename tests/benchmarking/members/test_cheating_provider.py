@@ -15,6 +15,7 @@ from peerveil.errors import InputError, ProtocolError, RefusedError
 from peerveil.identity.certificates import MEMBER_LIFETIME
 from peerveil.mpc import consistency
 from peerveil.mpc.secure_sum import deliver, threshold
+from peerveil.mpc.shamir import SHARE_BYTES, pieces
 
 PROGRAMME = harness.programme(protocol="members", policy={})
 FREIGHT = GroupName(id=2, label="Freight")
@@ -143,6 +144,13 @@ def test_split_views_of_the_survivors_open_one_sum_unless_2t_minus_n_members_col
     if withstood:  # too few replies give no share at all
         with pytest.raises(ProtocolError):
             consistency.unlock(replies[1], views[1].survivors, len(replies[1]))
+        # Nor does a reply to the other view make up the number, once it is cut to this view's survivors.
+        parts = pieces(replies[0][colluders][: 2 * size * SHARE_BYTES], SHARE_BYTES, 2 * size)
+        borrowed = b"".join(part for at, part in enumerate(parts) if at % size != needed - 1)
+        borrowed += replies[0][colluders][2 * size * SHARE_BYTES :]
+        assert len(replies[1]) + 1 == needed
+        with pytest.raises(ProtocolError, match="do not open each other"):
+            consistency.unlock(replies[1] | {colluders: borrowed}, views[1].survivors, needed)
     else:
         del run.masked[needed - 1]
         assert run.tally(replies[1])["Margin"].answers == size - 1

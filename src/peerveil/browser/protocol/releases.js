@@ -42,7 +42,8 @@ export async function checkInclusion(
   past,
 ) {
   if (!panel) {
-    if (!(kept?.panel && counted)) return "unchecked"; // 1
+    if (!kept?.panel) return "unchecked";
+    if (!counted && programme === kept.programme) return "missing"; // 1
     throw notUsed(
       `Your answers for ${period} were sealed to three organisations, and the release bears one signature`,
     );

@@ -143,7 +143,7 @@ class BatchRunner:
                     if decision.objection and decision.objection is not Cause.INTERVAL
                 ]
                 if ruling.admitted:
-                    connection.execute(this.values(admitted_at=ruling.decisions[Seat.PROVIDER].at, note=None))
+                    connection.execute(this.values(admitted_at=ruling.at, note=None))
                 elif refusals:
                     settle(provider, connection, roster, failure=refusals[0])
                 else:

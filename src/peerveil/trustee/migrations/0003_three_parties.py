@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("ledger_admissions", sa.Column("agreed_at", sa.DateTime()))
     op.execute("UPDATE ledger_periods SET locked_key = NULL")
     op.drop_column("ledger_periods", "last_revocation")
     op.create_table(
