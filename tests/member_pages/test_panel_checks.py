@@ -14,6 +14,7 @@ from peerveil.identity.certificates import Role, issue
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import public_key
 from peerveil.identity.panel import Panel, Party
+from peerveil.programme.approval import Approval
 
 PERIODS, RELEASES = "**/v1/periods?*", "**/v1/releases?*"
 
@@ -199,16 +200,28 @@ def test_a_release_that_one_organisation_signed_alone(running, seat, changes, me
 
 
 def test_a_release_with_one_signature_that_is_said_not_to_count_the_member(running):
-    def alone(**changes):
-        def alter(item):
-            signed = signed_anew(item["release"], Release, running.parties[1], panel=None, **changes)
-            item.update(release=signed, counted=False)
+    def alter(item):
+        item["release"] = signed_anew(item["release"], Release, running.parties[1], panel=None)
+        item["counted"] = False
 
-        return alter
+    running.reads_release(alter, "no submission of yours was counted. Tell the authority.")
 
-    running.reads_release(alone(), "no submission of yours was counted")
-    running.approve(harness.programme(name="Another"))
-    running.refuses_release(alone(programme=running.programme.digest), "bears one signature")
+
+def test_a_release_that_the_provider_signed_alone_under_another_programme(running):
+    other = harness.programme(protocol="members")
+    approval = running.authority.credentials.sign(Approval.of(other, running.clock()))
+
+    def alter(item):
+        changes = {"panel": None, "programme": other.digest}
+        item["release"] = signed_anew(item["release"], Release, running.parties[0], **changes)
+        item["counted"] = False
+
+    page, path = running.page, f"**/v1/programmes/{other.digest}"
+    with (
+        altered(page, path, lambda _: json.loads(approval.to_json())),
+        altered(page, f"{path}/periods/*", lambda _: {"confirmed": True}),  # the authority's answer
+    ):
+        running.refuses_release(alter, "the release bears one signature")
 
 
 def test_another_roster_than_the_release_names(running):

@@ -43,10 +43,12 @@ export async function checkInclusion(
 ) {
   if (!panel) {
     if (!kept?.panel) return "unchecked";
-    if (!counted && programme === kept.programme) return "missing"; // 1
-    throw notUsed(
-      `Your answers for ${period} were sealed to three organisations, and the release bears one signature`,
-    );
+    if (counted || programme !== kept.programme) {
+      throw notUsed(
+        `Your answers for ${period} were sealed to three organisations, and the release bears one signature`,
+      ); // 1
+    }
+    return "missing";
   }
   const digests = [...submissions].sort();
   if ((await hexDigest(context("roster digest", programme, period, ...digests))) !== roster) {
