@@ -39,10 +39,10 @@ def time_command(name, folder, line):
         subprocess.run(command, cwd=folder, check=True, capture_output=True, stdin=subprocess.DEVNULL)
 
 
-def commands(folder, rng):
+def commands(folder, rng, sizes):
     for options in ("", "--protocol members"):
         time_command(f"demo {options}", folder, f"demo {options}")
-    for count in (1000, 250_000):
+    for count in (1000, 250_000)[sizes]:
         sectors, regions = rng.zipf(1.5, count) % 60, rng.integers(16, size=count)
         staff = rng.lognormal(3.5, 1.4, count).astype(int) + 1
         rows = ([n, f"S{sectors[n]}", f"R{regions[n]}", int(staff[n])] for n in range(count))
@@ -50,7 +50,7 @@ def commands(folder, rng):
         line = "groups members.csv --id id --criteria Sector,Region,Staff --out groups.csv"
         time_command(f"groups, {count:,} members", folder, line)
     write_table(folder / "bounds.csv", ["column", "low", "high"], ([name, -20, 120] for name in COLUMNS))
-    for count in (1000, 1_000_000):
+    for count in (1000, 1_000_000)[sizes]:
         centres = rng.uniform(10, 90, (CLUSTERS, len(COLUMNS)))[rng.integers(CLUSTERS, size=count)]
         values = rng.normal(centres, 4).round(2).tolist()
         write_table(folder / "rows.csv", ["site", *COLUMNS], ([n % 5, *row] for n, row in enumerate(values)))
@@ -105,11 +105,12 @@ def pages(folder, page, kpi_count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", action="store_true", help="ignored")
-    parser.parse_args()
+    parser.add_argument("--small", action="store_true", help="only the smallest size of each case")
+    sizes = slice(1 if parser.parse_args().small else None)
     chromium = shutil.which("chromium") or sys.exit("No `chromium` on PATH. Install Debian's package.")
     with tempfile.TemporaryDirectory() as scratch:
-        commands(Path(scratch), np.random.default_rng(77))
+        commands(Path(scratch), np.random.default_rng(77), sizes)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium)
-            for count in (12, 200, 1000):
+            for count in (12, 200, 1000)[sizes]:
                 pages(Path(scratch, str(count)), browser.new_page(), count)

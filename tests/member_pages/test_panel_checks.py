@@ -209,7 +209,7 @@ def test_a_release_with_one_signature_that_is_said_not_to_count_the_member(runni
 
 def test_a_release_that_the_provider_signed_alone_under_another_programme(running):
     other = harness.programme(protocol="members")
-    approval = running.authority.credentials.sign(Approval.of(other, running.clock()))
+    approval = running.authority.signer.sign(Approval.of(other, running.clock()))
 
     def alter(item):
         changes = {"panel": None, "programme": other.digest}

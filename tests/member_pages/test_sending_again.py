@@ -35,7 +35,7 @@ def test_after_an_upgrade_from_0_1_0_reports_are_read_and_one_click_sends_again(
         check_page(page, "waiting")
         follow(page, "Read the report")
         see(page, "Signature checked")
-        expect(page.locator("[data-column=You]")).to_have_text(["−10.0", "20"])
+        expect(page.locator("[data-column=You]")).to_have_text(["−10.0", "20.0"])
         follow(page, "Answers")
         see(page, "What you enter is kept")
         check_page(page, "answers-waiting")
