@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
-from support.member_pages import PASSPHRASE, follow, join, press, see, sign_in, submit
+from support.member_pages import PASSPHRASE, altered, as_member, follow, join, press, see, sign_in, submit
 from support.stored import served
 
 from peerveil.authority.invitations import invite_trustee
@@ -56,6 +56,20 @@ def test_after_an_upgrade_from_0_1_0_reports_are_read_and_one_click_sends_again(
         see(page, "Your sealed answers have arrived")
         sent = member.open_period().history[-1]
         assert (sent.sequence, sent.left_out, sent.answers) == (2, False, harness.answers_of(0, 1))
+
+
+def test_sending_again_does_not_undo_a_correction_from_elsewhere(platform, page, tmp_path):
+    join(page, platform.invite(Retail=1)[0].link)
+    platform.open()
+    submit(page, platform.url, Days="5")
+    with altered(page, "**/v1/periods?*", lambda reply: reply["periods"][0].update(own=None)):
+        follow(page, "Overview")
+        see(page, "The provider no longer has the answers")
+    colleague = as_member(page, tmp_path / "colleague")
+    colleague.submit({"Days": 6})
+    press(page, "Send again")
+    see(page, "Your sealed answers have arrived")
+    assert colleague.open_period().history[-1].answers == {"Days": 6}
 
 
 def test_a_trustee_whose_key_is_awaited_is_named(platform, page):

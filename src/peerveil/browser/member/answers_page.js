@@ -2,6 +2,7 @@
 
 import { FROM_DISK } from "../protocol/addresses.js";
 import { makeDraft } from "../protocol/draft.js";
+import { mustSendAgain } from "../protocol/history.js";
 import { Problem } from "../protocol/problem.js";
 import { protocolOf } from "../protocol/protocols.js";
 import { needsCodePage, readFile, readPasted } from "../reading/files.js";
@@ -151,7 +152,7 @@ export async function answersPage({ member, address, signal }) {
   const form = new Form(member.credentials, period, signal);
   if (await form.restore()) {
     notify("status", "caution", "These entries were kept from last time, and have not been sent.");
-  } else if (sent?.sendAgain || sent?.lost) {
+  } else if (sent && mustSendAgain(sent)) {
     notify("status", "caution", "The answers that you sent do not count until you send them again.");
   } else if (sent) {
     const these = sent.answers

@@ -1,5 +1,6 @@
 /** The overview's card for each open period, which says what there is to do. */
 
+import { mustSendAgain } from "../protocol/history.js";
 import { protocolOf } from "../protocol/protocols.js";
 import { html } from "../report/markup.js";
 import { redirect } from "./navigation.js";
@@ -31,7 +32,7 @@ async function sendAgainCard(member, { view }, { answers, lost }) {
     markup: html`${heading}${termsMarkup(terms)}
       <div class="notice" id="again-notice-${name}" role="alert"></div>
       <p class="actions"><button class="primary" id="again-${name}">Send again</button> <a href="#/answers?period=${name}">See or correct them first</a></p>`,
-    sendAgain: () => member.submit(view, terms, answers, { sameAnswers: true, assumeChanged: false }),
+    sendAgain: () => member.sendAgain(view, terms),
   };
 }
 
@@ -39,7 +40,7 @@ async function sendAgainCard(member, { view }, { answers, lost }) {
 async function openCard(member, period) {
   const { view, programme, sent } = period;
   const { name, deadline } = view;
-  const mustResend = sent && (sent.sendAgain || sent.lost);
+  const mustResend = sent && mustSendAgain(sent);
   /** @type {(tag: Content, text: Content, action: string, look?: string) => Card} */
   const card = (tag, text, action, look = "") => ({
     markup: html`<h2>${name} ${tag}</h2><p>${text}</p>

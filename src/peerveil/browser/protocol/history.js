@@ -40,6 +40,9 @@ export function carryOver(kpis, past) {
   return { ...past, kpis, answers: past.answers && answers, original: past };
 }
 
+/** @type {(past: Past) => boolean} */
+export const mustSendAgain = ({ sendAgain, lost }) => sendAgain || lost;
+
 const SEND_AGAIN = "send_again";
 const RECEIPT = context("kept receipt");
 

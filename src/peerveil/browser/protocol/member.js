@@ -3,7 +3,7 @@
 import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
 import { makeDraft } from "./draft.js";
-import { carryOver, keepReceipt, keptReceipts, loadHistory } from "./history.js";
+import { carryOver, keepReceipt, keptReceipts, loadHistory, mustSendAgain } from "./history.js";
 import { Panel, verifyKeys } from "./panel.js";
 import { Problem, isProblem } from "./problem.js";
 import { protocolOf } from "./protocols.js";
@@ -135,6 +135,17 @@ export class Member {
       panel: keys.panel.digest,
     });
     return { ...receipt, kept };
+  }
+
+  /**
+   * Seals the member's own copy anew. It is read again, since a colleague may have sent a correction meanwhile.
+   * @param {PeriodView} shown @param {Terms} terms
+   */
+  async sendAgain(shown, terms) {
+    const { sent } = await this.#stillOpen(shown);
+    if (sent?.answers && mustSendAgain(sent)) {
+      await this.submit(shown, terms, sent.answers, { sameAnswers: true, assumeChanged: false });
+    }
   }
 
   /**
