@@ -34,7 +34,8 @@ def on_the_command_line(key_file, folder):
     return Member(folder)
 
 
-def test_from_invitation_to_report(platform, new_firefox, tmp_path):
+def test_from_invitation_to_report(make_platform, new_firefox, tmp_path):
+    platform = make_platform(policy={"figures": "exact"})  # so that the mean shows what was sealed
     platform.enrol(Retail=14)
     [letter] = platform.invite(Retail=1)
     platform.open()

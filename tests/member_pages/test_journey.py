@@ -10,7 +10,6 @@ from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
 from support.cheating_provider import forge_release
-from support.harness import answers_of
 from support.member_pages import (
     PASSPHRASE,
     as_member,
@@ -85,6 +84,7 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     expect(page.locator("#terms li b")).to_have_text(
         [seat.name for seat in platform.operator.status().panel.seats]
     )
+    expect(page.locator("#terms")).not_to_contain_text("exact figures")
     check_page(page, "review")
     press(page, "Seal and send")
     see(page, "replacing what was sent before")
@@ -97,10 +97,10 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
 
     platform.submit(round_number=1)
     [release] = platform.release("2025-Q2")
-    everyone = [OWN, *(answers_of(number, 1) for number in range(19))]
-    assert release.figures["Margin"].value("mean") == sum(each["Margin"] for each in everyone) / 20
+    assert [figures.answers for figures in release.figures.values()] == [20, 20]
     page.goto(f"{platform.url}/report")
     see(page, "Three signatures checked")
+    see(page, "the figures are slightly blurred")
     see(page, "All three organisations signed that your latest submission was counted")
 
     secret = Invitation.from_link(letter.link).secret
@@ -208,11 +208,13 @@ def test_a_reissue_keeps_former_keys_and_a_lost_key_is_said(platform, page, new_
     expect(field(page, "Margin")).to_have_value("10.0")
 
     platform.release()
+    platform.approve(harness.programme(policy=platform.programme.policy.model_dump() | {"figures": "exact"}))
     platform.open("2025-Q2")
     elsewhere = new_page()
     join(elsewhere, reissue(platform.authority, joined.id).link)
     enter(elsewhere, platform.url, Margin="11")
     press(elsewhere, "Check and seal")
+    see(elsewhere, "This programme publishes exact figures")
     elsewhere.get_by_label("These answers differ from my last ones").check()
     press(elsewhere, "Seal and send")
     see(elsewhere, "sealed and sent")
@@ -220,6 +222,9 @@ def test_a_reissue_keeps_former_keys_and_a_lost_key_is_said(platform, page, new_
     assert own_record(as_member(elsewhere, tmp_path / "member")) == pack(
         platform.programme.kpis, answers, answers
     )
+    elsewhere.goto(f"{platform.url}/privacy")
+    see(elsewhere, "The figures are exact, and not blurred")
+    expect(elsewhere.get_by_text("slightly blurred")).to_have_count(0)
 
 
 def test_joining_survives_a_lost_reply_and_a_wrong_clock(platform, page, new_page):
@@ -328,4 +333,6 @@ def test_an_old_browser_is_told_so(platform, page):
     assert f"connect-src 'self' {platform.authority_url};" in headers["content-security-policy"]
     see(page, "The code of these pages")
     see(page, "Any two together can read everything")
+    see(page, "slightly blurred, and extreme answers are limited")
+    expect(page.get_by_text("exact")).to_have_count(0)
     check_page(page, "privacy")

@@ -59,7 +59,7 @@ def protected(rng, answers):
 
 
 def hits(shape, trials, release=protected, seed=0):
-    """By figure, whether each was within its margin, as it is stated. `trials` has their number for each n."""
+    """By figure, whether each, as stated, was within its margin. `trials` has their number for each n."""
     rng = np.random.default_rng(seed)
     samples = [np.round(shape(rng, n), 2) for n, count in trials.items() for _ in range(count)]
     kpis = [sample_reports.kpi(str(at), released=release(rng, each)) for at, each in enumerate(samples)]

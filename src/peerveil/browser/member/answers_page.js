@@ -117,7 +117,8 @@ function review(form, { programme, view, earlier, sent }) {
   show("same-text", `These are exactly my answers for ${sameAs}, and they also hold for ${view.name}.`);
   Object.assign(inputById("same"), { required: Boolean(sameAs), checked: false });
   byId("same-check").hidden = !sameAs;
-  byId("changed-check").hidden = !historyLost;
+  // Only exact figures depend on what has changed.
+  byId("changed-check").hidden = !historyLost || programme.policy.figures !== "exact";
   notify("send-notice", "", "");
 }
 
