@@ -4,7 +4,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import openpyxl
-from support.harness import answers_of
+from support.harness import EXACT, answers_of
 from support.member_pages import KEEP_SEED, PASSPHRASE
 
 from peerveil.authority.invitations import reissue
@@ -35,7 +35,7 @@ def on_the_command_line(key_file, folder):
 
 
 def test_from_invitation_to_report(make_platform, new_firefox, tmp_path):
-    platform = make_platform(policy={"figures": "exact"})  # so that the mean shows what was sealed
+    platform = make_platform(policy=EXACT)  # so that the mean shows what was sealed
     platform.enrol(Retail=14)
     [letter] = platform.invite(Retail=1)
     platform.open()

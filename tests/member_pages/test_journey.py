@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
 from support.cheating_provider import forge_release
+from support.expected import expected_of
+from support.harness import answers_of
 from support.member_pages import (
     PASSPHRASE,
     as_member,
@@ -97,7 +99,8 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
 
     platform.submit(round_number=1)
     [release] = platform.release("2025-Q2")
-    assert [figures.answers for figures in release.figures.values()] == [20, 20]
+    others = {each: answers_of(number, 1) for number, each in enumerate(platform.members)}
+    assert release.figures == expected_of(platform, release, others | {member: OWN})
     page.goto(f"{platform.url}/report")
     see(page, "Three signatures checked")
     see(page, "the figures are slightly blurred")
@@ -208,7 +211,7 @@ def test_a_reissue_keeps_former_keys_and_a_lost_key_is_said(platform, page, new_
     expect(field(page, "Margin")).to_have_value("10.0")
 
     platform.release()
-    platform.approve(harness.programme(policy=platform.programme.policy.model_dump() | {"figures": "exact"}))
+    platform.approve(harness.programme(policy=harness.EXACT))
     platform.open("2025-Q2")
     elsewhere = new_page()
     join(elsewhere, reissue(platform.authority, joined.id).link)
