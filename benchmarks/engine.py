@@ -1,6 +1,6 @@
 """The engine, as three processes over socket pairs. Every time includes all proofs.
 
-python benchmarks/engine.py [--cases sort batch ...] [--slow-link] [--json] [--peers]
+python benchmarks/engine.py [--cases sort batch ...] [--figures exact] [--slow-link] [--json] [--peers]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import resource
 import statistics
 import struct
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,6 +21,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from peerveil.benchmarking.circuit import compute
+from peerveil.benchmarking.draws import Draws, Subject
 from peerveil.mpc.arithmetic import to_lanes
 from peerveil.mpc.links import Links
 from peerveil.mpc.replicated import ReplicatedEngine
@@ -30,6 +32,10 @@ from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
 ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+from support import reference  # noqa: E402
+
+PERIOD, KEYS = "2026", [bytes([share]) * 32 for share in range(3)]
 ARRIVAL = struct.Struct("d")
 ROW = "{:44} {:>8} {:>8} {:>10} {:>9} {:>9}"
 
@@ -90,7 +96,7 @@ def deal(rng, secret, seat):
     return shares[[seat, (seat + 1) % 3]]
 
 
-def sorting(seat, columns=200, size=50):
+def sorting(seat, _figures, columns=200, size=50):
     """This party's work, and a check of all parties' results."""
     rng = np.random.default_rng(0)
     numbers = rng.integers(2**64, size=(size, columns), dtype=np.uint64)
@@ -105,11 +111,13 @@ def sorting(seat, columns=200, size=50):
     return work, lambda a, b, c: np.array_equal(a ^ b ^ c, to_lanes(np.sort(numbers, axis=0), 64))
 
 
-def releasing(seat, sizes, kpi_count, width):
+def releasing(seat, figures, sizes, kpi_count, width):
     """Every member answers every KPI."""
     span = 2**width - 2
     kpis = [Kpi(name=f"kpi {i}", range=(0, span), decimals=0, better="higher") for i in range(kpi_count)]
-    programme = Programme(name="Benchmark", calendar={"every": "year", "first": "2026"}, kpis=kpis)
+    programme = Programme(
+        name="Benchmark", calendar={"every": "year", "first": PERIOD}, policy={"figures": figures}, kpis=kpis
+    )
     rng = np.random.default_rng(0)
     codes = [rng.integers(span, size=(size, kpi_count), dtype=np.uint64) for size in sizes]
     rosters = []
@@ -119,11 +127,23 @@ def releasing(seat, sizes, kpi_count, width):
         records = np.packbits(fields.reshape(len(roster), -1), axis=1, bitorder="little")
         rosters.append([tuple(map(bytes, pair)) for pair in zip(*deal(rng, records, seat), strict=True)])
 
-    def work(engine):
-        results = compute(engine, programme, rosters)
-        return [[f.exact["mean"] * f.answers for f in figures.values()] for figures in results]
+    subjects = [Subject(f"group {index}", f"members {index}") for index in range(len(sizes))]
+    draws = Draws([KEYS[seat], KEYS[(seat + 1) % 3]], PERIOD, subjects)
+    # The reference is slow, so it sees every KPI and every roster, but not each pair.
+    checked = [(n % len(sizes), n % kpi_count) for n in range(max(len(sizes), kpi_count))]
 
-    return work, lambda a, b, c: a == b == c == [column.astype(object).sum(0).tolist() for column in codes]
+    def work(engine):
+        results = compute(engine, programme, rosters, draws)
+        return [results[roster][kpis[kpi].name] for roster, kpi in checked]
+
+    def expected(roster, kpi):
+        answers = codes[roster][:, kpi].tolist()
+        if figures == "exact":
+            return reference.figures(kpis[kpi], answers, len(answers), programme.policy)
+        drawn = reference.draws_of(KEYS, PERIOD, subjects[roster], kpis[kpi], len(answers))
+        return reference.protected(kpis[kpi], answers, programme.policy, *drawn)
+
+    return work, lambda a, b, c: a == b == c == [expected(*column) for column in checked]
 
 
 def batch(rosters):
@@ -142,7 +162,7 @@ CASES = {
 }
 
 
-def play(seat, connections, case, slow):
+def play(seat, connections, case, figures, slow):
     """The result and the costs of each run. A quick case runs several times."""
 
     def run(work, wires):
@@ -157,20 +177,22 @@ def play(seat, connections, case, slow):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         return result, (wall, cpu, *np.sum([(link.bytes, link.messages) for link in channels], axis=0), peak)
 
-    work, _ = CASES[case][1](seat)
-    run(releasing(seat, [20], 1, 32)[0], ([], []))  # loads the compiled kernels
+    work, _ = CASES[case][1](seat, figures)
+    run(releasing(seat, figures, [20], 1, 32)[0], ([], []))  # loads the compiled kernels
     runs = 5 if case in ("sort", "demo") and not slow else 1
     return [run(work, wires_from(seat) if slow else ([], [])) for _ in range(runs)]
 
 
-def measure(case, slow):
+def measure(case, figures, slow):
     title, prepare = CASES[case]
     spawn = multiprocessing.get_context("spawn")
     pipes = [spawn.Pipe() for _ in range(3)]
     connections = [(pipes[seat - 1][1], pipes[seat][0]) for seat in range(3)]
     with ProcessPoolExecutor(3, spawn) as pool:
-        runs = list(zip(*pool.map(play, range(3), connections, [case] * 3, [slow] * 3), strict=True))
-    is_right = prepare(0)[1]
+        runs = list(
+            zip(*pool.map(play, range(3), connections, [case] * 3, [figures] * 3, [slow] * 3), strict=True)
+        )
+    is_right = prepare(0, figures)[1]
     if not all(is_right(*(result for result, _ in run)) for run in runs):
         raise SystemExit(f"{title}: wrong result")
     wall, cpu, traffic, messages, peak = np.array([[cost for _, cost in run] for run in runs]).transpose(
@@ -178,6 +200,7 @@ def measure(case, slow):
     )
     return {
         "case": case,
+        "figures": figures,
         "seconds": statistics.median(wall.max(axis=1)),
         "cpu_seconds": statistics.median(cpu.max(axis=1)),
         "megabytes": traffic[0].sum() / 1e6,
@@ -209,6 +232,7 @@ def measure_spu():
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["sort", "demo", "batch", "roster"])
+    parser.add_argument("--figures", choices=["protected", "exact"], default="protected")
     parser.add_argument("--slow-link", action="store_true", help="30 ms of round trip and 1 Gbit/s")
     parser.add_argument("--peers", action="store_true", help="also run the sort on SecretFlow SPU")
     parser.add_argument("--json", action="store_true", help="print one object for each case")
@@ -217,7 +241,7 @@ def main():
         print("Traffic counts each message of all three once. CPU, messages and memory are one party's.")
         print(ROW.format("", "wall s", "CPU s", "traffic MB", "messages", "peak MB"))
     for case in options.cases:
-        cost = measure(case, options.slow_link)
+        cost = measure(case, options.figures, options.slow_link)
         print(json.dumps(cost)) if options.json else show(cost)
     if options.peers:
         measure_spu()

@@ -13,12 +13,11 @@ import sys
 import tempfile
 import time
 from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 
 import psutil
 import uvloop
-from sqlalchemy import bindparam, insert, update
+from sqlalchemy import bindparam, insert, select, update
 
 from peerveil.authority.invitations import invite
 from peerveil.benchmarking.submission import make_submission
@@ -35,11 +34,14 @@ from peerveil.spreadsheets.member_list import Company
 from peerveil.storage.database import in_chunks
 from peerveil.transport.client import Client
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.expected import draw_keys, expected_figures
+
 PERIOD, KPIS, HIGHEST = "2026-Q1", 200, 4_000_000_000
 OVER_HTTP, WAITING, CONNECTIONS = 3000, 2000, 16
 
 
-def make_programme(min_size):
+def make_programme(min_size, figures):
     kpis = [
         {"name": f"KPI {n}", "range": [0, HIGHEST], "decimals": 0, "better": "higher"} for n in range(KPIS)
     ]
@@ -50,7 +52,12 @@ def make_programme(min_size):
     ]
     calendar = {"every": "quarter", "first": PERIOD}
     return Programme(
-        name="Benchmark", calendar=calendar, groups={"min_size": min_size}, criteria=criteria, kpis=kpis
+        name="Benchmark",
+        calendar=calendar,
+        groups={"min_size": min_size},
+        policy={"figures": figures},
+        criteria=criteria,
+        kpis=kpis,
     )
 
 
@@ -196,19 +203,22 @@ def fill(platform, provider, programme, keys, answer_sets, count):
     return unsent
 
 
-def check_a_release(platform, answer_sets):
+def check_a_release(platform, provider, answer_sets):
+    """Every figure of one group against the plain reference, given the draws of the parties' keys."""
     release = next(platform.operator.releases(PERIOD))
-    ids = {group.id for group in release.groups}
-    numbers = [int(member.id) for member in platform.operator.members().members if member.group.id in ids]
-    for name, figures in release.figures.items():
-        if figures.exact["mean"] != statistics.mean(
-            Fraction(answer_sets[n % len(answer_sets)][name]) for n in numbers
-        ):
-            raise RuntimeError(f"The mean of {name} is wrong.")
+    [group] = release.groups
+    its = select(schema.members.c.id, schema.members.c.pseudonym).filter_by(group_id=group.id)
+    with provider.database.read() as connection:
+        answers = {
+            pseudonym: answer_sets[int(n) % len(answer_sets)] for n, pseudonym in connection.execute(its)
+        }
+    keys = draw_keys(provider, platform.authority)
+    if release.figures != expected_figures(keys, platform.programme, PERIOD, f"group {group.id}", answers):
+        raise RuntimeError(f"The figures of {release.name} are wrong.")
 
 
-def run(folder, count, min_size, with_load):
-    chance, programme = random.Random(count), make_programme(min_size)
+def run(folder, count, min_size, figures, with_load):
+    chance, programme = random.Random(count), make_programme(min_size, figures)
     answer_sets = [
         {kpi.name: Decimal(chance.randrange(HIGHEST)) for kpi in programme.kpis} for _ in range(1009)
     ]
@@ -237,7 +247,8 @@ def run(folder, count, min_size, with_load):
             first.folder,
         )
         keys = first.period_keys(first.open_period().view)
-        unsent = fill(platform, Provider(folder / "provider"), programme, keys, answer_sets, count)
+        provider = Provider(folder / "provider")
+        unsent = fill(platform, provider, programme, keys, answer_sets, count)
         path = f"/v1/periods/{PERIOD}/submission"
         load(
             "Submissions",
@@ -260,7 +271,7 @@ def run(folder, count, min_size, with_load):
         )
         for name in ("provider", *TRUSTEES):
             report(f"Peak memory of the {name}", peak_memory(platform.processes[name]))
-        check_a_release(platform, answer_sets)
+        check_a_release(platform, provider, answer_sets)
         time_command(
             f"peerveil member report, {KPIS} KPIs",
             "member",
@@ -288,6 +299,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--min-size", type=int, default=40, help="500 with 999 members gives one large roster"
     )
+    parser.add_argument("--figures", choices=["protected", "exact"], default="protected")
     parser.add_argument("--period-only", action="store_true")
     parser.add_argument("--peers", action="store_true")
     options = parser.parse_args()
@@ -295,4 +307,4 @@ if __name__ == "__main__":
         psutil.RLIMIT_NOFILE, (4 * WAITING, psutil.Process().rlimit(psutil.RLIMIT_NOFILE)[1])
     )
     with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch), options.members, options.min_size, not options.period_only)
+        run(Path(scratch), options.members, options.min_size, options.figures, not options.period_only)

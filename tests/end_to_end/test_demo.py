@@ -66,27 +66,54 @@ def answers_by_group(table, id_column, out):
         )
 
 
-def assert_equals_reference(table, id_column, out):
-    policy, released = load_programme(out / "programme.toml").policy, 0
+def assert_equals_reference(row, kpi, answers, policy):
+    expected = reference.figures(kpi, answers, len(answers), policy)
+    assert row["answers"] == str(expected.answers or "")
+    assert [Decimal(row[figure]) if row[figure] else None for figure in FIGURES] == list(
+        map(expected.value, FIGURES)
+    )
+    assert bool(row["withheld"]) == bool(expected.withheld)
+
+
+def assert_within_reach_of_the_draws(row, kpi, answers, policy):
+    """The demo erases its keys. But a figure is highest and lowest where factors and draws are."""
+    ends = [
+        reference.protected(kpi, answers, policy, factors, dict.fromkeys(FIGURES, [draw] * 4))
+        for factors in itertools.product([Fraction(5, 8), Fraction(11, 8)], repeat=2)
+        for draw in (0, 1)
+    ]
+    assert row["answers"] == str(ends[0].answers or "")
+    assert {figure for figure in FIGURES if row[figure]} == ends[0].exact.keys()
+    for figure in ends[0].exact:
+        values = [each.value(figure) for each in ends]
+        least = 0 if figure == "stddev" else min(values)  # the variance is not linear in the factors
+        rounding = Decimal(row[f"{figure}_margin"] or 0)
+        assert least - rounding <= Decimal(row[figure]) <= max(values) + rounding
+
+
+def check_statistics(table, id_column, out, figures):
+    policy, textbook = load_programme(out / "programme.toml").policy, []
     for row, kpi, answers in answers_by_group(table, id_column, out):
-        expected = reference.figures(kpi, answers, len(answers), policy)
-        assert row["answers"] == str(expected.answers or "")
-        assert [Decimal(row[figure]) if row[figure] else None for figure in FIGURES] == list(
-            map(expected.value, FIGURES)
-        )
-        assert bool(row["withheld"]) == bool(expected.withheld)
-        released += bool(expected.exact)
-    assert released
+        check = assert_equals_reference if figures == "exact" else assert_within_reach_of_the_draws
+        check(row, kpi, answers, policy)
+        if row["mean"]:
+            textbook.append(abs(Fraction(row["mean"]) - mean(map(Fraction, answers))) < Fraction(1, 10**9))
+    assert (policy.figures, mean(textbook) > 0.5) == (figures, figures == "exact")
 
 
-def test_the_sp500_figures_equal_the_reference(real_data, tmp_path):
-    table = real_data / "sp500_financials.csv"
-    demo(tmp_path, table, "--id", "Symbol", "--criteria", "Sector,Market Cap", "--kpis", ",".join(SP500))
-    assert_equals_reference(table, "Symbol", tmp_path)
+FIGURE_OPTIONS = {"protected": [], "exact": ["--figures", "exact"]}
+
+
+@pytest.mark.parametrize("figures", FIGURE_OPTIONS)
+def test_the_sp500_figures_follow_the_reference(real_data, tmp_path, figures):
+    table, columns = real_data / "sp500_financials.csv", ["--criteria", "Sector,Market Cap", "--kpis"]
+    demo(tmp_path, table, "--id", "Symbol", *columns, ",".join(SP500), *FIGURE_OPTIONS[figures])
+    check_statistics(table, "Symbol", tmp_path, figures)
 
 
 @pytest.mark.slow
-def test_the_uk_figures_equal_the_reference(real_data, tmp_path):
+@pytest.mark.parametrize("figures", FIGURE_OPTIONS)
+def test_the_uk_figures_follow_the_reference(real_data, tmp_path, figures):
     table = real_data / "uk_gender_pay_gap_2021.csv"
     kpis = [name for name in rows_of(table)[0] if name.endswith(("Percent", "Quartile"))]
     assert len(kpis) == 14
@@ -99,9 +126,10 @@ def test_the_uk_figures_equal_the_reference(real_data, tmp_path):
         "SicSection,EmployerSize,PostcodeArea",
         "--kpis",
         ",".join(kpis),
+        *FIGURE_OPTIONS[figures],
     )
     assert len(rows_of(tmp_path / "groups.csv")) == 10_498
-    assert_equals_reference(table, "EmployerId", tmp_path)
+    check_statistics(table, "EmployerId", tmp_path, figures)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +137,7 @@ def test_the_uk_figures_equal_the_reference(real_data, tmp_path):
 )
 def test_the_sp500_figures_are_exact_under_the_members_protocol(real_data, tmp_path, orchestration):
     table = real_data / "sp500_financials.csv"
-    options = ["--protocol", "members", "--orchestration", orchestration]
+    options = ["--protocol", "members", "--orchestration", orchestration, "--figures", "exact"]
     demo(
         tmp_path,
         table,
@@ -154,6 +182,14 @@ def test_the_generated_demo_has_figures_and_can_keep_serving(tmp_path):
     statistics = rows_of(tmp_path / "statistics.csv")
     assert sum(bool(row["median"] and row["best_in_class"]) for row in statistics) > len(statistics) / 2
     assert len(list(tmp_path.glob("report-*.html"))) == 3
+
+
+@pytest.mark.slow
+def test_the_generated_demo_can_have_exact_figures(tmp_path):
+    demo(tmp_path, "--figures", "exact")
+    rows = [row for row in rows_of(tmp_path / "statistics.csv") if row["best_in_class"]]
+    assert load_programme(tmp_path / "programme.toml").policy.figures == "exact"
+    assert {row["highest_five"] for row in rows} == {""}
 
 
 def test_a_programme_is_worked_out_from_the_table(tmp_path):

@@ -1,5 +1,6 @@
 """The manual's commands and links."""
 
+import csv
 import os
 import re
 import signal
@@ -47,11 +48,13 @@ def test_the_walk_through_reaches_a_report(tmp_path):
     finally:
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
-    assert re.search(r"Operating margin +% +15 +3\.5 +5\.0 +8\.5 +12\.0", (tmp_path / "log").read_text())
+    assert re.search(r"Operating margin +% +15 +3\.5 ", (tmp_path / "log").read_text())
     assert "The invited trustee: Example University, last seen" in (tmp_path / "log").read_text()
     report = (tmp_path / "report-2026-Q4.html").read_text()
-    assert all(text in report for text in ("Company 3", "3.5", "8.5", "fewer than 10 members answered"))
-    assert "All members,Operating margin,15,8.5," in (tmp_path / "statistics.csv").read_text()
+    assert all(text in report for text in ("Company 3", "3.5", "fewer than 10 members answered"))
+    margin = next(csv.DictReader((tmp_path / "statistics.csv").read_text("utf-8-sig").splitlines()))
+    assert (margin["group"], margin["kpi"], margin["answers"]) == ("All members", "Operating margin", "15")
+    assert abs(float(margin["median"]) - 8.5) <= 2  # the noise is at most 1.75
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

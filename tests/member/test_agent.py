@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import xlsxwriter
-from support.harness import eventually
+from support.harness import EXACT, eventually
 
 from peerveil.errors import RefusedError, StateError
 from peerveil.member.agent import Agent
@@ -53,7 +53,7 @@ def agents(platform, pacer_for, until=lambda status: status.settled is not None)
     [("members", "wait"), ("members", "interval"), ("members", "notify"), ("trustee", "wait")],
 )
 def test_agents_find_the_file_take_part_and_write_the_report(make_platform, protocol, orchestration):
-    platform = make_platform(protocol=protocol)
+    platform = make_platform(protocol=protocol, policy=EXACT)
     platform.provider.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))
     for number, member in enumerate(platform.enrol(Retail=15)):
         put_file(member.folder / "inbox", "figures 2025-q1.csv", f"KPI;Answer\nDays;{20 + number}\n")

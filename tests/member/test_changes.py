@@ -6,7 +6,9 @@ import pytest
 from support import edited_programmes, harness
 from typer.testing import CliRunner
 
+from peerveil.authority.publications import RegisterPublications
 from peerveil.cli.main import app
+from peerveil.errors import InputError, RefusedError
 from peerveil.member.draft import make_draft
 from peerveil.policy.rules import Reason
 from peerveil.programme.programme import programme_toml
@@ -67,15 +69,40 @@ def test_a_renamed_and_a_new_kpi_get_exact_figures_at_once_when_answers_move(pla
     assert render_html(report).count("You in 2025-Q1") == 2
 
 
-def test_the_authority_is_shown_what_was_edited(platform, tmp_path):
+def approval(platform, *options, **changes):
+    (path := platform.folder / "p.toml").write_text(programme_toml(harness.programme(**changes)))
+    line = ["authority", "approve", str(path), *options, "--folder", f"{platform.folder}/authority"]
+    return " ".join(CliRunner().invoke(app, line, catch_exceptions=False).output.split())
+
+
+def test_the_authority_agrees_to_exact_figures_by_name(platform):
+    for options in ([], ["--yes"], ["--figures", "protected"]):
+        with pytest.raises(RefusedError, match="asks for exact figures"):
+            approval(platform, *options, policy=harness.EXACT)
+    with pytest.raises(InputError, match="has protected figures"):
+        approval(platform, "--figures", "exact", name="Another")
+    assert list(RegisterPublications(platform.authority).approved()) == [platform.programme.digest]
+    shown = approval(platform, "--figures", "exact", policy=harness.EXACT, kpis=[MARGIN | {"unit": "points"}])
+    assert all(each in shown for each in ("figures exact", "min_changed 5", "may wait a period"))
+    assert platform.operator.status().programme != platform.programme.digest
+
+
+def test_the_authority_is_shown_no_rule_that_is_not_in_force(platform):
+    shown = approval(platform, kpis=[MARGIN | {"unit": "points"}])
+    assert "figures protected" in shown
+    assert not any(each in shown for each in ("min_changed", "min_rest_percent", "may wait a period"))
+    assert "on these figures: min_changed." in approval(platform, policy={"min_changed": 7})
+    assert "min_changed 7" in approval(platform, protocol="members", policy={"min_changed": 7})
+
+
+def test_the_authority_is_shown_what_was_edited(platform):
     def approve(*kpis):
-        (tmp_path / "p.toml").write_text(programme_toml(harness.programme(kpis=kpis)))
-        line = ["authority", "approve", f"{tmp_path}/p.toml", "--folder", f"{platform.folder}/authority"]
-        return " ".join(CliRunner().invoke(app, line, catch_exceptions=False).output.split())
+        return approval(platform, kpis=kpis)
 
     assert approve(MARGIN, DAYS).startswith("Approved")
     shown = approve(MARGIN | {"unit": "points", "range": [-50, 90]}, DAYS | {"name": "Wait"})
     assert "Margin unit, range Wait new" in shown
+    assert "A new KPI or id gets noise of its own" in shown
     assert "renamed" not in shown
     shown = approve(DAYS | {"id": "days", "name": "Days to pay"})
     assert "Days to pay Days brought back" in shown

@@ -110,3 +110,10 @@ def protocol_of(programme: Programme) -> Protocol:
             "Upgrade Peerveil."
         )
     return PROTOCOLS[programme.protocol]
+
+
+def unused_settings(programme: Programme) -> set[str]:
+    """The keys of its policy that no rule in force reads."""
+    if not protocol_of(programme).figure_set.ranked:
+        return {"min_answers_tails", "min_different", "min_rest_percent"}
+    return {"min_changed", "min_rest_percent"} if programme.policy.protects else set()

@@ -41,6 +41,10 @@ def demo(
     protocol: Annotated[
         Literal["trustee", "members"], typer.Option(help="How the figures are computed.")
     ] = "trustee",
+    figures: Annotated[
+        Literal["protected", "exact"],
+        typer.Option(help="Slightly blurred, or exact and more often withheld."),
+    ] = "protected",
     orchestration: Orchestration = "wait",
     serve: Annotated[
         bool, typer.Option("--serve", help="Leave the platform running, with a period open.")
@@ -58,12 +62,23 @@ def demo(
     today = system_clock().date()
     if table and id_column and names(kpis):
         scenario = scenario_from_table(
-            table, options, id_column, names(criteria), names(kpis), min_size, protocol, today, names(lower)
+            table,
+            options,
+            id_column,
+            names(criteria),
+            names(kpis),
+            min_size,
+            protocol,
+            today,
+            names(lower),
+            figures=figures,
         )
     elif table or id_column or criteria or kpis or lower:
         raise InputError("For your own data give a table, --id and --kpis, and usually --criteria.")
     else:
-        scenario = generate_association(today, 3 if serve else 2, protocol, one_under_way=serve)
+        scenario = generate_association(
+            today, 3 if serve else 2, protocol, one_under_way=serve, figures=figures
+        )
     prepare_folder(out, [table] if table else [])
     programme = scenario.programme
     say(f"{programme.name}: {len(scenario.companies):,} members, {len(programme.kpis)} KPIs", *scenario.notes)

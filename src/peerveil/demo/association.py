@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from peerveil.demo.scenario import Scenario
 from peerveil.groups.criterion import Criterion
-from peerveil.policy.rules import Policy
+from peerveil.policy.rules import FigureKind, Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme, ProtocolName
@@ -53,7 +53,9 @@ _SHAPES = (
 )  # fmt: skip
 
 
-def generate_association(today: date, periods: int, protocol: ProtocolName, one_under_way: bool) -> Scenario:
+def generate_association(
+    today: date, periods: int, protocol: ProtocolName, one_under_way: bool, figures: FigureKind
+) -> Scenario:
     """Its periods are the last quarters that have ended."""
     chance = random.Random(2026)  # noqa: S311
     first = Period.containing(today, "quarter").shifted(-periods - one_under_way)
@@ -61,7 +63,7 @@ def generate_association(today: date, periods: int, protocol: ProtocolName, one_
         name="Manufacturers' quarterly benchmark",
         protocol=protocol,
         calendar=Calendar(every="quarter", first=first.name),
-        policy=Policy(min_interval=0),  # the demo plays several quarters in one minute
+        policy=Policy(figures=figures, min_interval=0),  # several quarters pass in one minute
         criteria=(
             Criterion(name="Sector", boundary=True),
             Criterion(name="Staff", kind="amount", unit="staff"),

@@ -9,7 +9,7 @@ from typing import Literal
 from peerveil.demo.scenario import Scenario
 from peerveil.errors import InputError
 from peerveil.groups.infer import infer_criterion
-from peerveil.policy.rules import Policy
+from peerveil.policy.rules import FigureKind, Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import MAX_WIDTH, Kpi
 from peerveil.programme.programme import GroupSizes, Programme, ProtocolName
@@ -29,6 +29,7 @@ def scenario_from_table(
     protocol: ProtocolName,
     today: date,
     lower_columns: Sequence[str] = (),
+    figures: FigureKind = "protected",
 ) -> Scenario:
     least = Policy().min_roster
     if min_size < least:
@@ -63,6 +64,7 @@ def scenario_from_table(
         protocol=protocol,
         calendar=Calendar(every="year", first=period),
         groups=GroupSizes(min_size=min_size),
+        policy=Policy(figures=figures),
         criteria=tuple(criterion for criterion, _ in criteria),
         kpis=tuple(kpis),
     )

@@ -11,6 +11,7 @@ from peerveil import reasons
 from peerveil.model import Model
 from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
+FigureKind = Literal["protected", "exact"]
 Threshold = Literal["min_answers", "min_answers_spread", "min_answers_tails"]
 MAX_ROSTER = 1000
 """Of groups. A cut's roster may hold all members."""
@@ -35,9 +36,8 @@ class Reason(StrEnum):
 
 
 class Policy(Model):
-    figures: Literal["protected", "exact"] = Field(
-        default="protected", exclude_if=lambda given: given == "protected"
-    )
+    figures: FigureKind = Field(default="protected", exclude_if=lambda given: given == "protected")
+    """Not written while it is the default, so that an approval from before the key stays as it was."""
     min_roster: int = Field(default=15, ge=15, le=MAX_ROSTER // 2)
     min_answers: int = Field(default=10, ge=10, le=MAX_ROSTER)
     """For the count itself, and so for any figure."""

@@ -83,7 +83,8 @@ def parse_programme(text: str, source: str = "The programme") -> Programme:
 def programme_toml(programme: Programme) -> str:
     import tomli_w
 
-    return tomli_w.dumps(programme.model_dump(exclude_none=True))
+    policy = {"figures": programme.policy.figures} | programme.policy.model_dump(exclude_defaults=True)
+    return tomli_w.dumps(programme.model_dump(exclude_none=True) | {"policy": policy})
 
 
 def load_programme(path: Path) -> Programme:

@@ -236,7 +236,14 @@ def test_before_any_programme_every_page_says_what_to_do(tmp_path):
 
 
 def test_the_policy_is_worded_with_the_programmes_own_numbers(make_platform):
-    page = text(signed_in(make_platform(policy={"min_answers": 23, "min_changed": 7})).get("/programme"))
+    policy = {"min_answers": 23, "min_changed": 7}
+    platform = make_platform(policy=policy)
+    console = signed_in(platform)
+    page = text(console.get("/programme"))
+    assert ("Figures Protected" in page, "newcomer's" in page, "Dominance" in page) == (True, False, False)
+    platform.approve(harness.programme(policy=policy | {"figures": "exact"}))
+    page = text(console.get("/programme"))
+    assert ("Figures Exact" in page, "Dominance" in page) == (True, True)
     assert "From 23 answers to a KPI" in page
     assert "From 23, also the standard deviation" in page
     assert "at least 7 answers are a newcomer's" in page

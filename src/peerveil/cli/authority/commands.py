@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,7 +10,7 @@ from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
 from peerveil.cli.options import OrganisationName, reads_table
 from peerveil.cli.output import confirm, printable, say, say_table
-from peerveil.errors import InputError, PeerveilError, StateError
+from peerveil.errors import InputError, PeerveilError, RefusedError, StateError
 
 if TYPE_CHECKING:
     from peerveil.authority.folder import Authority
@@ -109,6 +109,10 @@ def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Data
 def approve(
     programme: Annotated[Path, typer.Argument(help="The operator's programme.toml.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about renamed KPIs.")] = False,
+    figures: Annotated[
+        Literal["protected", "exact"],
+        typer.Option(help="The figures that you agree to. A programme that asks for others is refused."),
+    ] = "protected",
     folder: Folder = FOLDER,
     database: Database = None,
 ) -> None:
@@ -117,25 +121,51 @@ def approve(
     from peerveil.programme.programme import load_programme
 
     loaded, authority = load_programme(programme), open_authority(folder, database)
+    _review_figures(loaded, figures)
     register = publications.RegisterPublications(authority)
     _review_kpis(loaded, [register.programme(digest) for digest in register.approved()], yes)
     publications.approve(authority, loaded)
     say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
     ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]
     say_table(["KPI", "Unit", "From", "To", "Better"], ranges, right=["From", "To"])
-    say_table(["Release policy", "Value"], loaded.policy, right=["Value"])
+    _say_policy(loaded)
     _pass_on(authority)
+
+
+def _review_figures(programme: "Programme", agreed: str) -> None:
+    if programme.policy.figures == agreed:
+        return
+    if programme.policy.protects:
+        raise InputError("Nothing was approved: the programme has protected figures. Leave out --figures.")
+    raise RefusedError(
+        "Nothing was approved: the programme asks for exact figures. From those a reader can often work out "
+        "the largest answer, or a newcomer's, and sharpen earlier protected figures. To agree to that, give "
+        '--figures exact. Otherwise have the operator remove figures = "exact".'
+    )
+
+
+def _say_policy(programme: "Programme") -> None:
+    from peerveil.benchmarking.protocols import unused_settings
+
+    policy, unused = programme.policy, unused_settings(programme)
+    say_table(["Release policy", "Value"], [row for row in policy if row[0] not in unused], right=["Value"])
+    if raised := sorted(unused & policy.model_dump(exclude_defaults=True).keys()):
+        say(f"Raised, but without effect on these figures: {', '.join(raised)}.")
 
 
 def _review_kpis(programme: "Programme", approved: Sequence["Programme"], agreed: bool) -> None:
     """Members take a renamed KPI for the same figure, which only a reader of both names can judge."""
+    from peerveil.benchmarking.protocols import unused_settings
     from peerveil.programme.lineage import describe_edits
 
     edits = describe_edits(programme.kpis, [each.kpis for each in approved])
     if edits:
         rows = [[edit.name, edit.former_name, ", ".join(edit.unlike)] for edit in edits]
         say_table(["Edited KPI", "Former name", "Changes"], rows)
-    if any(edit.unlike for edit in edits):
+    known = {kpi.key for each in approved for kpi in each.kpis}
+    if programme.policy.protects and known and {kpi.key for kpi in programme.kpis} - known:
+        say("A new KPI or id gets noise of its own. Refuse one that asks what another asks, or has asked.")
+    if any(edit.unlike for edit in edits) and "min_changed" not in unused_settings(programme):
         say("A KPI with changes cannot be compared with earlier answers, so its figures may wait a period.")
     if any(edit.former_name for edit in edits):
         say("A renamed KPI must be the same figure on the same scale. If it is not, it needs a new id.")

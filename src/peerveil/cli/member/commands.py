@@ -111,14 +111,15 @@ def submit(
     folder: Folder = FOLDER,
 ) -> None:
     """Read your answers, show them, seal them and send them. Run it again to correct."""
-    from peerveil.benchmarking.protocols import protocol_of
+    from peerveil.benchmarking.protocols import protocol_of, unused_settings
     from peerveil.member.history import receipt_path
     from peerveil.reports.words import exact_figures_in_words
 
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
     _say_draft(prepared.draft)
-    if prepared.draft.history_lost and not changed:
+    counts_changes = "min_changed" not in unused_settings(prepared.draft.programme)
+    if prepared.draft.history_lost and counts_changes and not changed:
         say(
             "Your last answers were encrypted with a lost key, so these count as unchanged. "
             "If they differ, add --changed."
