@@ -28,7 +28,8 @@ def test_the_starter_states_the_default_policy_and_survives_toml_and_json():
     ("before", "after", "message"),
     [
         ("min_answers = 10", "min_answers = 9", r"policy\.min_answers: .* greater than or equal to 10"),
-        ("min_rest_percent = 10", "min_rest_percent = 5", r"policy\.min_rest_percent"),
+        ("# min_rest_percent = 10", "min_rest_percent = 5", r"policy\.min_rest_percent"),
+        ('figures = "protected"', 'figures = "rough"', r"policy\.figures: .*'protected' or 'exact'"),
         ("min_roster = 15", "min_roster = 50", r"groups\.min_size: must be at least policy\.min_roster"),
         ("min_size = 40", "min_sice = 40", r"groups\.min_sice: there is no such key"),
         ("range = [0, 365]", "range = [365, 0]", r"kpis\[2\]: range of 'Days sales outstanding'"),

@@ -4,7 +4,6 @@ import re
 import threading
 from codecs import BOM_UTF8
 from datetime import UTC, datetime, timedelta
-from statistics import mean
 
 import openpyxl
 import pytest
@@ -16,6 +15,7 @@ from peerveil.provider.console.next_step import next_step
 from peerveil.provider.console.turnout import estimate_turnout, risk
 from peerveil.provider.scheduler import run_due
 from peerveil.provider.store.members import request_criteria
+from peerveil.reports.margins import stated_figures
 from peerveil.spreadsheets.writing import xlsx_chunks
 from peerveil.transport.operator_api import PanelStatus, PeriodStatus, Status
 from peerveil.transport.tasks_api import TaskStatus
@@ -68,8 +68,8 @@ def test_a_campaign_from_the_list_to_the_export(platform_on_either):
 
     digest = field(console.get("/periods"), "programme")
     opened = console.post("/periods/opening", period="2025-Q1", deadline=day(platform, 5), programme=digest)
-    assert "once the trustee has given its key" in text(opened)
-    assert "once the trustee has given its key" in text(console.get())
+    assert "Members can submit once there is a key from" in text(opened)
+    assert "Members can submit once there is a key from" in text(console.get())
     platform.drain()
     assert "Nothing will be released" in text(console.preview("/periods/2025-Q1/closing"))
     platform.submit(members[:28])
@@ -87,15 +87,17 @@ def test_a_campaign_from_the_list_to_the_export(platform_on_either):
 
     assert "Mills + Mines 28" in text(console.preview("/periods/2025-Q1/closing"))
     assert "is still open" in text(console.post("/periods/2025-Q1/closing"))
-    assert "Waiting for the trustee" in text(console.post("/periods/2025-Q1/closing", understood="yes"))
+    assert "to check the submissions" in text(console.post("/periods/2025-Q1/closing", understood="yes"))
     assert "is closed, not open" in text(console.post("/periods/2025-Q1/closing", understood="yes"))
     assert "Wait for the releases" in text(console.get())
     platform.drain()
 
-    days = float(mean(harness.answers_of(number)["Days"] for number in range(28)))
+    stated = stated_figures(next(platform.operator.releases("2025-Q1")))["Days"]["mean"]
+    days = float(stated.value)
+    assert abs(days - 33.5) < 3.5  # the true mean, and as far as stretch and noise can move it
     [release] = re.findall(r'"/console(/releases/\d+)"', console.get("/periods/2025-Q1", search="mine").text)
     assert "No group matches" in text(console.get("/periods/2025-Q1", search="%"))
-    assert f" {days:.1f} " in text(console.get(release))
+    assert f" {stated.shown(1).value} ±" in text(console.get(release))
     assert "Too few members answered" in text(console.get(release))
     for path in ("/periods/2025-Q1", release):
         row = rows_of(console.get(f"{path}/statistics.csv"))[1]
