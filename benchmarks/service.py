@@ -20,6 +20,7 @@ import uvloop
 from sqlalchemy import bindparam, insert, select, update
 
 from peerveil.authority.invitations import invite
+from peerveil.benchmarking.cuts import cuts_of
 from peerveil.benchmarking.submission import make_submission
 from peerveil.clock import system_clock
 from peerveil.demo.platform import TRUSTEES, LocalPlatform
@@ -41,7 +42,7 @@ PERIOD, KPIS, HIGHEST = "2026-Q1", 200, 4_000_000_000
 OVER_HTTP, WAITING, CONNECTIONS = 3000, 2000, 16
 
 
-def make_programme(min_size, figures):
+def make_programme(min_size, figures, with_cuts):
     kpis = [
         {"name": f"KPI {n}", "range": [0, HIGHEST], "decimals": 0, "better": "higher"} for n in range(KPIS)
     ]
@@ -53,6 +54,7 @@ def make_programme(min_size, figures):
     calendar = {"every": "quarter", "first": PERIOD}
     return Programme(
         name="Benchmark",
+        cuts=["Sector"] if with_cuts else None,
         calendar=calendar,
         groups={"min_size": min_size},
         policy={"figures": figures},
@@ -168,13 +170,13 @@ def report(name, figure):
 
 def fill(platform, provider, programme, keys, answer_sets, count):
     """Registers members 1 and up. Returns the first few, with their submissions still to be sent."""
-    unsent, groups = [], {member.id: member.group for member in platform.operator.members().members}
+    unsent, listed = [], {member.id: member for member in platform.operator.members().members}
     for numbers in in_chunks(range(1, count)):
         registered, submitted, sealed = [], [], []
         for number in numbers:
             member, answers = certify(platform, number), answer_sets[number % len(answer_sets)]
-            group = groups[str(number)]
-            submission = make_submission(member, programme, keys, group, answers, answers, 1)
+            group, cuts = listed[str(number)].group, cuts_of(programme, listed[str(number)].criteria)
+            submission = make_submission(member, programme, keys, group, answers, answers, 1, cuts=cuts)
             signed = member.sign(submission)
             registered.append({"member": str(number), "pseudonym": member.holder.pseudonym})
             if number <= OVER_HTTP:
@@ -189,6 +191,7 @@ def fill(platform, provider, programme, keys, answer_sets, count):
                     "received_at": system_clock(),
                     "signed_group": group.id,
                     "signed_label": group.label,
+                    "signed_cuts": cuts,
                     **own,
                 }
             )
@@ -217,8 +220,8 @@ def check_a_release(platform, provider, answer_sets):
         raise RuntimeError(f"The figures of {release.name} are wrong.")
 
 
-def run(folder, count, min_size, figures, with_load):
-    chance, programme = random.Random(count), make_programme(min_size, figures)
+def run(folder, count, min_size, figures, with_cuts, with_load):
+    chance, programme = random.Random(count), make_programme(min_size, figures, with_cuts)
     answer_sets = [
         {kpi.name: Decimal(chance.randrange(HIGHEST)) for kpi in programme.kpis} for _ in range(1009)
     ]
@@ -258,6 +261,10 @@ def run(folder, count, min_size, figures, with_load):
 
         began, traffic = time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent
         operator.close(PERIOD)
+        platform.await_period(PERIOD, lambda status: status.released == groups or status.state == "released")
+        report(
+            f"Close to the last group's release, {count:,} x {KPIS}", f"{time.perf_counter() - began:,.1f} s"
+        )
         status = platform.await_period(PERIOD, lambda status: status.state == "released")
         seconds, traffic = (
             time.perf_counter() - began,
@@ -265,6 +272,7 @@ def run(folder, count, min_size, figures, with_load):
         )
         if status.left_out or status.released != groups:
             raise RuntimeError(status)
+        report("Cuts released, all members among them", f"{status.cuts_released} of {status.cuts}")
         report(
             f"Close to last release, {count:,} x {KPIS}",
             f"{seconds:,.1f} s, {traffic / 1e9:.2f} GB of traffic",
@@ -300,6 +308,7 @@ if __name__ == "__main__":
         "--min-size", type=int, default=40, help="500 with 999 members gives one large roster"
     )
     parser.add_argument("--figures", choices=["protected", "exact"], default="protected")
+    parser.add_argument("--cuts", action="store_true", help="20 sectors, beside the groups and all members")
     parser.add_argument("--period-only", action="store_true")
     parser.add_argument("--peers", action="store_true")
     options = parser.parse_args()
@@ -307,4 +316,11 @@ if __name__ == "__main__":
         psutil.RLIMIT_NOFILE, (4 * WAITING, psutil.Process().rlimit(psutil.RLIMIT_NOFILE)[1])
     )
     with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch), options.members, options.min_size, options.figures, not options.period_only)
+        run(
+            Path(scratch),
+            options.members,
+            options.min_size,
+            options.figures,
+            options.cuts,
+            not options.period_only,
+        )

@@ -19,6 +19,8 @@ class Cause(StrEnum):
     ALREADY_ENTERED = auto()
     TOO_FEW = auto()
     ROSTER_FULL = auto()
+    TOO_ALIKE = auto()
+    GROUP_MISSING = auto()
     LOST = auto()
     NOT_LISTED = auto()
     ABANDONED = auto()
@@ -47,6 +49,8 @@ _WORDS = {
     ),
     Cause.TOO_FEW: "Fewer than {} members were left to form a roster.",
     Cause.ROSTER_FULL: "The roster was full, with {} members.",
+    Cause.TOO_ALIKE: "Fewer than {} members set it apart from {}, and the two would single them out.",
+    Cause.GROUP_MISSING: "Some of its members are in a group that has no release.",
     Cause.LOST: "It was restored from a backup that lacks the roster's submissions or their key.",
     Cause.NOT_LISTED: "It came after the close, to a provider that had been restored from a backup.",
     Cause.ABANDONED: "The operator gave up the period before this was released.",

@@ -6,7 +6,6 @@ import pytest
 from support.panel_in_memory import PERIOD, PanelInMemory
 
 from peerveil.benchmarking.closing import (
-    Closing,
     ListedGroup,
     Plan,
     Report,
@@ -21,7 +20,7 @@ from peerveil.identity.panel import Seat
 from peerveil.reasons import Cause
 
 WORLD = PanelInMemory()
-PROVIDER = WORLD.parties[0]
+closing = WORLD.closing
 
 
 def digest(label, number):
@@ -31,20 +30,6 @@ def digest(label, number):
 def group(label, size, number=1):
     submissions = {f"{label} {n}": digest(label, n) for n in range(size)}
     return ListedGroup(group=GroupName(id=number, label=label), submissions=submissions)
-
-
-def closing(groups, rosters, reported=((), (), ()), period=PERIOD):
-    listing = PROVIDER.sign(
-        SubmissionList.model_construct(
-            programme=WORLD.programme.digest, period=period, keys=WORLD.signed_keys, groups=tuple(groups)
-        )
-    )
-    reports = [
-        party.sign(Report(listing=listing.digest, revocations=0, failures={Cause.BAD_SEAL: digests}))
-        for party, digests in zip(WORLD.parties, reported, strict=True)
-    ]
-    plan = Plan(reports=[report.digest for report in reports], rosters=rosters)
-    return Closing(listing=listing, reports=reports, plan=PROVIDER.sign(plan))
 
 
 def outcome(documents):

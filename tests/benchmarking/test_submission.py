@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from support import harness
-from support.panel_in_memory import PERIOD, RETAIL, PanelInMemory
+from support.panel_in_memory import CUTS, PERIOD, RETAIL, PanelInMemory
 
 from peerveil.benchmarking.period_keys import SignedKeys, verify_keys
 from peerveil.benchmarking.submission import Submission, SubmissionValidator, make_submission
@@ -50,7 +50,9 @@ def test_the_vector_is_what_python_makes_and_what_the_protocol_says():
     keys = verify_keys(member.trust, SignedKeys.from_json(signed), vector["programme"], vector["period"])
     pinned, drawn = Submission.from_json(vector["submission"]["body"]), [*map(bytes.fromhex, vector["drawn"])]
     answers, draws, record = harness.answers_of(0), iter(drawn), bytes.fromhex(vector["record"])
-    made = make_submission(member, WORLD.programme, keys, RETAIL, answers, answers, 1, lambda _: next(draws))
+    made = make_submission(
+        member, WORLD.programme, keys, RETAIL, answers, answers, 1, lambda _: next(draws), CUTS
+    )
     random = {"seals", "own_copy"}
     assert made.model_dump(exclude=random) == pinned.model_dump(exclude=random)
 

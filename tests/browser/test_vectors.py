@@ -207,15 +207,15 @@ def test_a_submission_to_a_panel(run):
     vector = VECTORS["panel"]
     expected = Submission.from_json(vector["submission"]["body"])
     digests, made = run(
-        """async ([{ member: stored, keys: signed, programme, period, record, drawn }, group]) => {
+        """async ([{ member: stored, keys: signed, programme, period, record, drawn }, shown]) => {
           const member = await Credentials.from(stored);
           const keys = await verifyKeys(member, signed, programme, period);
           const make = async (random) =>
-            member.sign("submission", await makeSubmission(member, keys, group, fromHex(record), 1, random));
+            member.sign("submission", await makeSubmission(member, keys, shown, fromHex(record), 1, random));
           const made = [await make(() => fromHex(drawn.shift())), await make(), await make()];
           return [[keys.panel.digest, keys.digest], made.map((each) => JSON.stringify(each))];
         }""",
-        [vector, dict(expected.group)],
+        [vector, expected.model_dump(mode="json", include={"group", "cuts"})],
     )
     assert digests == [vector["panel_digest"], vector["keys_digest"]]
     member = Credentials.from_json(json.dumps(vector["member"]))
@@ -225,10 +225,11 @@ def test_a_submission_to_a_panel(run):
     for seat, private in enumerate(map(bytes.fromhex, vector["private_keys"])):
         party = SubmissionValidator(seat, member.trust, harness.programme(), keys, SealingKey(private))
         pinned, *fresh = (party.check(Signed.from_json(each)) for each in made)
-        assert (pinned.masked, pinned.hashes, pinned.group) == (
+        assert (pinned.masked, pinned.hashes, pinned.group, pinned.cuts) == (
             expected.masked,
             expected.hashes,
             expected.group,
+            expected.cuts,
         )
         assert party.unseal(pinned, pseudonym) == party.unseal(expected, pseudonym)
         drawn.update(key for each in fresh for key in party.unseal(each, pseudonym).values())

@@ -46,12 +46,11 @@ from peerveil.provider.computation import steps
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.computation.halts import halts_of
 from peerveil.provider.store.periods import find_period
-from peerveil.provider.store.rosters import submissions_in
 from peerveil.reasons import Cause
 from peerveil.transport.client import Client
 from peerveil.transport.member_api import Done, PublishedRelease
 from peerveil.transport.relay import Greeting
-from peerveil.transport.trustee_api import Work
+from peerveil.transport.trustee_api import Releases, Work
 from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import closing as trustee_closing
 from peerveil.trustee import schema as ledger
@@ -136,7 +135,8 @@ def releases_at(platform, seat):
     database = platform.trustees[seat].ledger if seat else platform.provider.database
     with database.read() as connection:
         stored = connection.scalars(select((ledger.admissions if seat else schema.rosters).c.release))
-        return [Release.from_json(each.body) for each in stored if each]
+        releases = [Release.from_json(each.body) for each in stored if each]
+    return [release for release in releases if release.groups]
 
 
 def check_right(platform, releases, without=()):
@@ -373,7 +373,9 @@ def test_the_trustee_signs_a_made_up_mean_and_the_provider_serves_it(planned, se
     planned.back_to_planned()
     for forgery in forgeries:
         with pytest.raises((InputError, VerificationError)):
-            trustee.provider.send("POST", f"{PATH}/releases", forgery, Done)
+            trustee.provider.send(
+                "POST", f"{PATH}/releases", Releases.model_construct(releases=(forgery,)), Done
+            )
     assert releases_at(planned, Seat.PROVIDER) == []
 
     run_batch(planned)
@@ -493,7 +495,7 @@ def test_a_failed_check_halts_the_period_until_all_three_have_resumed(planned, m
         return CliRunner().invoke(app, [role, *arguments, "--folder", str(planned.folder / role)])
 
     with monkeypatch.context() as patch, pytest.raises(CheatingError):
-        patch.setattr("peerveil.provider.computation.batch.submissions_in", reversed_submissions)
+        patch.setattr(BatchRunner, "_stored", lambda *given, honest=BatchRunner._stored: honest(*given)[::-1])
         planned.drain()
     with planned.provider_stopped():
         pass
@@ -512,10 +514,6 @@ def test_a_failed_check_halts_the_period_until_all_three_have_resumed(planned, m
     planned.drain()
     assert planned.operator.period(PERIOD).released == 2
     check_right(planned, releases_at(planned, Seat.PROVIDER))
-
-
-def reversed_submissions(connection, roster):
-    return submissions_in(connection, roster)[::-1]
 
 
 def test_a_broken_link_halts_nothing_and_the_retry_gives_the_same_release(planned):

@@ -17,6 +17,8 @@ from support import reference
 from support.real_processes import PEERVEIL
 
 from peerveil.demo.from_table import scenario_from_table
+from peerveil.demo.play import prepare_folder
+from peerveil.errors import InputError, StateError
 from peerveil.member.member import Member
 from peerveil.policy.figures import FIGURES
 from peerveil.programme.programme import load_programme
@@ -57,13 +59,12 @@ def answers_by_group(table, id_column, out):
     )
     assert min(map(len, groups.values())) >= 25
     for row in statistics:
-        kpi = kpis[row["kpi"]]
-        cells = [company[kpi.name] for company in groups[row["group"]] if company[kpi.name]]
-        yield (
-            row,
-            kpi,
-            [Decimal(cell).quantize(Decimal(10) ** -kpi.decimals, ROUND_HALF_EVEN) for cell in cells],
-        )
+        yield row, kpis[row["kpi"]], answers_to(kpis[row["kpi"]], groups[row["group"]])
+
+
+def answers_to(kpi, companies):
+    cells = [company[kpi.name] for company in companies if company[kpi.name]]
+    return [Decimal(cell).quantize(Decimal(10) ** -kpi.decimals, ROUND_HALF_EVEN) for cell in cells]
 
 
 def assert_equals_reference(row, kpi, answers, policy):
@@ -101,14 +102,45 @@ def check_statistics(table, id_column, out, figures):
     assert (policy.figures, mean(textbook) > 0.5) == (figures, figures == "exact")
 
 
+def check_cuts(table, id_column, out, criteria):
+    """Each cut of 20 has its figures, unless fewer than five companies set it apart from another roster."""
+    programme, companies = (
+        load_programme(out / "programme.toml"),
+        {row[id_column]: row for row in rows_of(table)},
+    )
+    kpis, cuts, groups = {kpi.name: kpi for kpi in programme.kpis}, defaultdict(set), defaultdict(set)
+    for company, row in companies.items():
+        for name in ["All members", *(f"{each}: {row[each]}" for each in criteria if row[each])]:
+            cuts[name].add(company)
+    for row in rows_of(out / "groups.csv"):
+        groups[row["group"]].add(row["id"])
+    rows = rows_of(out / "cuts.csv")
+    released = {row["group"] for row in rows}
+    assert list(rows[0]) == list(rows_of(out / "statistics.csv")[0])
+    assert "All members" in released and len(rows) == len(released) * len(kpis)
+    rosters = [*groups.values(), *(cuts[name] for name in released)]
+    for name, its in cuts.items():
+        assert (name in released) == (
+            len(its) >= 20 and not any(0 < len(its ^ each) < 5 for each in rosters)
+        ), name
+    for row in rows:
+        answers = answers_to(kpis[row["kpi"]], [companies[company] for company in cuts[row["group"]]])
+        assert_within_reach_of_the_draws(row, kpis[row["kpi"]], answers, programme.policy)
+
+
 FIGURE_OPTIONS = {"protected": [], "exact": ["--figures", "exact"]}
 
 
 @pytest.mark.parametrize("figures", FIGURE_OPTIONS)
 def test_the_sp500_figures_follow_the_reference(real_data, tmp_path, figures):
     table, columns = real_data / "sp500_financials.csv", ["--criteria", "Sector,Market Cap", "--kpis"]
-    demo(tmp_path, table, "--id", "Symbol", *columns, ",".join(SP500), *FIGURE_OPTIONS[figures])
+    options = FIGURE_OPTIONS[figures] or ["--cuts", "Sector"]
+    demo(tmp_path, table, "--id", "Symbol", *columns, ",".join(SP500), *options)
     check_statistics(table, "Symbol", tmp_path, figures)
+    if figures == "exact":
+        assert not (tmp_path / "cuts.csv").exists()
+    else:
+        check_cuts(table, "Symbol", tmp_path, ["Sector"])
 
 
 @pytest.mark.slow
@@ -126,10 +158,12 @@ def test_the_uk_figures_follow_the_reference(real_data, tmp_path, figures):
         "SicSection,EmployerSize,PostcodeArea",
         "--kpis",
         ",".join(kpis),
-        *FIGURE_OPTIONS[figures],
+        *(FIGURE_OPTIONS[figures] or ["--cuts", "SicSection,EmployerSize"]),
     )
-    assert len(rows_of(tmp_path / "groups.csv")) == 10_498
+    assert len(rows_of(tmp_path / "groups.csv")) == len(rows_of(table))
     check_statistics(table, "EmployerId", tmp_path, figures)
+    if figures == "protected":
+        check_cuts(table, "EmployerId", tmp_path, ["SicSection", "EmployerSize"])
 
 
 @pytest.mark.parametrize(
@@ -190,6 +224,17 @@ def test_the_generated_demo_can_have_exact_figures(tmp_path):
     rows = [row for row in rows_of(tmp_path / "statistics.csv") if row["best_in_class"]]
     assert load_programme(tmp_path / "programme.toml").policy.figures == "exact"
     assert {row["highest_five"] for row in rows} == {""}
+
+
+def test_the_demo_refuses_a_cut_by_another_column_and_spares_a_users_cuts_csv(tmp_path):
+    (table := tmp_path / "table.csv").write_text("\n".join(["id,Land,X", *(f"{n},A,{n}" for n in range(30))]))
+    with pytest.raises(InputError, match="--cuts: 'Land' is not among the criteria"):
+        scenario_from_table(
+            table, NO_OPTIONS, "id", [], ["X"], 25, "trustee", date(2027, 1, 1), cuts=["Land"]
+        )
+    (tmp_path / "cuts.csv").write_text("budget,cut")
+    with pytest.raises(StateError, match=r"cuts\.csv is not an earlier demo's"):
+        prepare_folder(tmp_path, [])
 
 
 def test_a_programme_is_worked_out_from_the_table(tmp_path):

@@ -117,7 +117,7 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(computation, "compute"), (ledger, "record_release"), (BatchRunner, "_store")],
+    [(computation, "compute"), (ledger, "record_releases"), (BatchRunner, "_store")],
     ids=lambda x: getattr(x, "__name__", x),
 )
 def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, owner, step):

@@ -5,10 +5,10 @@ import weakref
 from contextlib import closing
 
 
-def checkpoint(platform):
-    """Gives a function that takes the three parties' databases back to now."""
+def checkpoint(platform, only=()):
+    """Gives a function that takes the three parties' databases, or only some, back to now."""
     copies = []
-    for database in (platform.provider.database, platform.authority.ledger, platform.invited.ledger):
+    for database in only or (platform.provider.database, platform.authority.ledger, platform.invited.ledger):
         with closing(sqlite3.connect(database.file)) as live:
             live.backup(copy := sqlite3.connect(":memory:", check_same_thread=False))
         copies.append((database.file, copy))

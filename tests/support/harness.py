@@ -225,7 +225,16 @@ class Platform:
         """A submission made without the member's own checks, with any fields replaced."""
         answers = answers or answers_of(self.members.index(member))
         keys, group = self.period_keys(member), member.profile().group
-        made = make_submission(member.credentials, self.programme, keys, group, answers, answers, sequence)
+        made = make_submission(
+            member.credentials,
+            self.programme,
+            keys,
+            group,
+            answers,
+            answers,
+            sequence,
+            cuts=member.open_period().view.cuts,
+        )
         return member.credentials.sign(made.model_copy(update=changes))
 
     def upload(self, member, signed, period="2025-Q1"):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from peerveil.benchmarking.closing import Closing, Plan, Report, SubmissionList
 from peerveil.benchmarking.period_keys import PeriodKey, SignedKeys, verify_keys
-from peerveil.benchmarking.release import GroupName, LeftOut, Release, roster_digest
+from peerveil.benchmarking.release import CutName, GroupName, LeftOut, Release, roster_digest
 from peerveil.benchmarking.submission import SubmissionValidator, make_submission
 from peerveil.clock import system_clock
 from peerveil.identity.certificates import Role, create_root, issue
@@ -18,9 +19,11 @@ from peerveil.identity.credentials import Credentials, new_key, public_key
 from peerveil.identity.panel import Panel, Party, Seat
 from peerveil.identity.seals import SealingKey
 from peerveil.programme.record import pack
+from peerveil.reasons import Cause
 from support import harness, reference
 
 PERIOD, RETAIL = "2025-Q1", GroupName(id=1, label="Retail")
+CUTS = [CutName(criterion="Sector", value="Retail")]
 
 
 class PanelInMemory:
@@ -65,6 +68,23 @@ class PanelInMemory:
         answers = harness.answers_of(number)
         return make_submission(member, self.programme, self.keys, group, answers, answers, 1, **options)
 
+    def closing(self, groups, rosters, reported=((), (), ()), period=PERIOD, cuts=()):
+        listing = self.parties[0].sign(
+            SubmissionList.model_construct(
+                programme=self.programme.digest,
+                period=period,
+                keys=self.signed_keys,
+                groups=tuple(groups),
+                cuts=cuts,
+            )
+        )
+        reports = [
+            party.sign(Report(listing=listing.digest, revocations=0, failures={Cause.BAD_SEAL: digests}))
+            for party, digests in zip(self.parties, reported, strict=True)
+        ]
+        plan = Plan(reports=[report.digest for report in reports], rosters=rosters)
+        return Closing(listing=listing, reports=reports, plan=self.parties[0].sign(plan))
+
     def release(self, digests):
         figures = {
             kpi.name: reference.figures(
@@ -89,7 +109,7 @@ class PanelInMemory:
 def write_vector(path):
     world, drawn = PanelInMemory(), [bytes(range(start, start + 32)) for start in (0, 100, 200)]
     members, draws = [world.certified(Role.MEMBER, f"example{n}") for n in range(15)], iter(drawn)
-    first = world.submission(members[0], random_bytes=lambda _: next(draws))
+    first = world.submission(members[0], random_bytes=lambda _: next(draws), cuts=CUTS)
     signed = [members[0].sign(first), *(m.sign(world.submission(m, n)) for n, m in enumerate(members) if n)]
     digests, answers = sorted(each.digest for each in signed), harness.answers_of(0)
     vector = {

@@ -1,6 +1,6 @@
 """From a closed period to its rosters, in a way that each computing party follows for itself.
 
-    provider       one List of the submissions, by the group that each member signed
+    provider       one List of the submissions, by the group and the cuts that each member signed
     each party     a Report of the listed submissions that fail its checks
     provider       one Plan of which whole groups to merge
 
@@ -9,14 +9,14 @@ The rosters follow from these five documents, and nobody has any further say in 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass
-from itertools import chain
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
 from peerveil.benchmarking.period_keys import PeriodKeys, SignedKeys, verify_keys
-from peerveil.benchmarking.release import GroupName, LeftOut, roster_digest
+from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName, LeftOut, roster_digest
 from peerveil.errors import ProtocolError
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Document, Signed, Trust
@@ -42,12 +42,20 @@ class ListedGroup(Model):
     """The digest of each pseudonym's submission."""
 
 
+class ListedCut(Model):
+    cut: CutName
+    places: tuple[int, ...]
+    """Of its submissions among all listed digests in sorted order, rising."""
+
+
 class SubmissionList(Document, kind="submission list"):
     version: Literal[3] = 3
     programme: str
     period: str
     keys: SignedKeys
     groups: tuple[ListedGroup, ...]
+    cuts: tuple[ListedCut, ...] = ()
+    """Without all members, and without those that are too small."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,6 +64,10 @@ class SubmissionList(Document, kind="submission list"):
             raise ValueError("it holds one member or submission twice")
         if len({listed.group for listed in self.groups}) < len(self.groups):
             raise ValueError("it holds one group twice")
+        if len({ALL_MEMBERS.key, *(listed.cut.key for listed in self.cuts)}) <= len(self.cuts):
+            raise ValueError("it holds one cut twice")
+        if any(a >= b for listed in self.cuts for a, b in pairwise((-1, *listed.places, len(entries)))):
+            raise ValueError("a cut holds a submission twice, or one that is not listed")
         return self
 
 
@@ -95,9 +107,29 @@ class Roster:
     groups: tuple[GroupName, ...]
     members: Mapping[str, str]
     """The digest of each pseudonym's submission, in the digests' order."""
-    left_out: LeftOut
+    left_out: LeftOut | None
+    """Of its groups."""
     host: int = 0
     """The id under which most of its members signed."""
+    cuts: Mapping[CutName, LeftOut] = field(default_factory=dict)
+    """Those that have just these members. Each gets a release of its own, with the same figures."""
+    within: frozenset[str] = frozenset()
+    """For a roster without groups, the digests of the rosters that have its members."""
+
+    @property
+    def subjects(self) -> list[CutName | None]:
+        """Of its releases, in order. `None` stands for its groups."""
+        return [None, *self.cuts] if self.groups else [*self.cuts]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(group.label for group in self.groups) or next(iter(self.cuts)).label
+
+
+class SkippedCut(NamedTuple):
+    cut: CutName
+    size: int
+    reason: Reason
 
 
 @dataclass(frozen=True)
@@ -109,6 +141,7 @@ class Outcome:
     """By digest."""
     left_out: Mapping[str, Reason]
     """For every other listed submission."""
+    skipped: Sequence[SkippedCut] = ()
 
 
 @dataclass(frozen=True)
@@ -117,9 +150,16 @@ class VerifiedClosing:
     signed_keys: SignedKeys
     keys: PeriodKeys
     groups: Sequence[ListedGroup]
+    cuts: Sequence[ListedCut]
     failures: Mapping[str, tuple[int, Failure]]
     """For each submission that has been reported, the first seat to do so, and why."""
     plan: Plan | None
+
+    def listed(self) -> list[tuple[str, str]]:
+        """The digest and pseudonym of every submission, at its place."""
+        return sorted(
+            (digest, pseudonym) for each in self.groups for pseudonym, digest in each.submissions.items()
+        )
 
     def passing(self, place: int) -> list[tuple[str, str]]:
         """The digest and pseudonym of each submission of a group that nobody has reported, in order."""
@@ -151,11 +191,11 @@ def verify_closing(trust: Trust, closing: Closing, period: str) -> VerifiedClosi
     plan = keys.panel.verify_from(Seat.PROVIDER, trust, closing.plan, Plan) if closing.plan else None  # 4
     if plan and plan.reports != tuple(report and report.digest for report in closing.reports):
         raise ProtocolError("The plan of the rosters is for other reports.")
-    return VerifiedClosing(closing, listing.keys, keys, listing.groups, failures, plan)
+    return VerifiedClosing(closing, listing.keys, keys, listing.groups, listing.cuts, failures, plan)
 
 
 def work_out_rosters(closing: VerifiedClosing, least: int) -> Outcome:
-    """The rosters, if
+    """The groups' rosters, if
 
     5. the plan puts each listed group in exactly one, the same for all labels of an id, and
     6. leaves none below the minimum while there is another to merge it with.

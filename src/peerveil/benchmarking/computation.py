@@ -3,17 +3,20 @@
 provider -> trustees   Batch, which only chooses among the rosters that each has worked out
 each -> both others    Decisions; then a hash of all that is about to be computed
                        (each now writes the rosters that all three admit to its ledger)
+all                    the lasting keys
 provider -> trustees   those rosters' submissions, in Pages
-all                    the lasting keys, and the circuit
+trustees -> provider   an empty message after every so many pages of one roster
+all                    the circuit
 each -> both others    Signatures, over the figures that it opened itself
 provider -> trustees   an empty message, once it has stored the releases
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import accumulate, islice, pairwise
 from statistics import median_low
 from typing import Annotated, Literal
 
@@ -22,9 +25,11 @@ from pydantic import AwareDatetime, Field
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.closing import Outcome, Roster
 from peerveil.benchmarking.draws import Draws, subject_of
+from peerveil.benchmarking.held_shares import HeldShares
 from peerveil.benchmarking.lasting_keys import KeyKeeper, settle_keys
+from peerveil.benchmarking.period_keys import PeriodKeys
 from peerveil.benchmarking.release import Release
-from peerveil.benchmarking.submission import Shares, Submission, SubmissionValidator
+from peerveil.benchmarking.submission import Submission, SubmissionValidator
 from peerveil.errors import ProtocolError, VerificationError
 from peerveil.identity.cosigned import Cosigned, Signature
 from peerveil.identity.credentials import Credentials
@@ -34,12 +39,16 @@ from peerveil.model import Model
 from peerveil.mpc.channel import Channel
 from peerveil.mpc.links import Links, failed_check
 from peerveil.mpc.replicated import ReplicatedEngine
+from peerveil.policy.results import Figures
 from peerveil.reasons import Cause
 
 BATCH_ANSWERS = 4_000_000
 """Members times KPIs in one batch. More saves round trips and costs memory."""
 PAGE_SIZE = 250
 """Submissions in one message: at the most KPIs of the greatest width, 6 MB."""
+PAGES_AHEAD = 16
+"""How far the provider may run ahead of a trustee, whose link buffers only so much."""
+Pages = Callable[[Roster], Iterable[Sequence[Signed]]]
 
 
 class Batch(Model):
@@ -51,7 +60,9 @@ class Page(Model):
 
 
 class Decision(Model):
-    objection: Literal[Cause.INTERVAL, Cause.ALREADY_ENTERED, Cause.NO_KEY, Cause.LOST] | None = None
+    objection: (
+        Literal[Cause.INTERVAL, Cause.ALREADY_ENTERED, Cause.NO_KEY, Cause.LOST, Cause.GROUP_MISSING] | None
+    ) = None
     """`INTERVAL` defers the roster, and any other refuses it."""
     at: AwareDatetime = Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
     """When the party would admit the roster, or the time that the three agreed on when it did."""
@@ -103,26 +114,26 @@ def agree(links: Links, outcome: Outcome, rosters: Sequence[Roster], own: Sequen
     return [Ruling(roster, decisions) for roster, *decisions in zip(rosters, *by_seat, strict=True)]
 
 
-def send_submissions(channels: Sequence[Channel], submissions: Sequence[Signed]) -> None:
-    for start in range(0, len(submissions), PAGE_SIZE):
-        page = Page(submissions=tuple(submissions[start : start + PAGE_SIZE])).to_json()
-        for channel in channels:
-            channel.send(page)
+def send_pages(
+    trustees: Sequence[Channel], stored: Callable[[Sequence[str]], Sequence[Signed]], roster: Roster
+) -> Iterator[Sequence[Signed]]:
+    digests = list(roster.members.values())
+    for number, start in enumerate(range(0, len(digests), PAGE_SIZE), 1):
+        page = Page(submissions=tuple(stored(digests[start : start + PAGE_SIZE])))
+        message = page.to_json()
+        for trustee in trustees:
+            trustee.send(message)
+        yield page.submissions
+        if number % PAGES_AHEAD == 0:
+            for trustee in trustees:
+                trustee.receive()
 
 
-def receive_submissions(channel: Channel, roster: Roster) -> list[Signed]:
-    pages = (Page.from_json(channel.receive()) for _ in range(0, len(roster.members), PAGE_SIZE))
-    return [signed for page in pages for signed in page.submissions]
-
-
-def shares_of(validator: SubmissionValidator, roster: Roster, submissions: Sequence[Signed]) -> list[Shares]:
-    """This party checked these digests' signatures before it signed its report."""
-    if [signed.digest for signed in submissions] != list(roster.members.values()):
-        raise failed_check("a roster came with other submissions than the list names")
-    return [
-        validator.shares(Submission.from_json(signed.body), pseudonym)
-        for pseudonym, signed in zip(roster.members, submissions, strict=True)
-    ]
+def receive_pages(provider: Channel, roster: Roster) -> Iterator[Sequence[Signed]]:
+    for number, _ in enumerate(range(0, len(roster.members), PAGE_SIZE), 1):
+        yield Page.from_json(provider.receive()).submissions
+        if number % PAGES_AHEAD == 0:
+            provider.send(b"")
 
 
 def compute_releases(
@@ -131,32 +142,79 @@ def compute_releases(
     keeper: KeyKeeper,
     validator: SubmissionValidator,
     admitted: Sequence[Ruling],
-    shares: Sequence[Sequence[Shares]],
-) -> list[Cosigned]:
+    pages: Pages,
+) -> list[list[Cosigned]]:
+    """For each roster, a release for each of its subjects."""
     if not admitted:
         return []
-    keys = validator.keys
-    subjects = [subject_of(ruling.roster) for ruling in admitted]
-    draws = Draws(settle_keys(links, party, keeper).for_draws, keys.period, subjects)
-    opened = compute(ReplicatedEngine(links), validator.programme, shares, draws)
+    rosters = [ruling.roster for ruling in admitted]
+    subjects = [subject_of(roster) for roster in rosters]
+    draws = Draws(settle_keys(links, party, keeper).for_draws, validator.keys.period, subjects)
+    opened = _open(links, validator, rosters, pages, draws)
     own = [
-        party.sign(
-            Release(
-                version=3,
-                programme=keys.programme,
-                period=keys.period,
-                groups=ruling.roster.groups,
-                members=len(ruling.roster.members),
-                roster=ruling.roster.digest,
-                released_at=ruling.at,
-                figures=figures,
-                panel=keys.panel.digest,
-                left_out=ruling.roster.left_out,
-                protected=validator.programme.policy.protects,
-            )
-        )
+        [party.sign(release) for release in _releases(validator, ruling, figures)]
         for ruling, figures in zip(admitted, opened, strict=True)
     ]
+    cosigned = iter(_cosign(links, party, validator.keys, [signed for its in own for signed in its]))
+    return [list(islice(cosigned, len(its))) for its in own]
+
+
+def _open(
+    links: Links, validator: SubmissionValidator, rosters: Sequence[Roster], pages: Pages, draws: Draws
+) -> list[dict[str, Figures]]:
+    programme = validator.programme
+    ends = list(accumulate((len(roster.members) for roster in rosters), initial=0))
+    opened = [dict[str, Figures]() for _ in rosters]
+    with closing(HeldShares(programme.kpis, ends[-1])) as held:
+        for roster in rosters:
+            _take_in(held, validator, roster, pages(roster))
+        engine = ReplicatedEngine(links)
+        for kpis, shares in held.runs():
+            by_roster = [shares[start:end] for start, end in pairwise(ends)]
+            found = compute(engine, programme.model_copy(update={"kpis": kpis}), by_roster, draws)
+            opened = [so_far | figures for so_far, figures in zip(opened, found, strict=True)]
+    return opened
+
+
+def _take_in(
+    held: HeldShares, validator: SubmissionValidator, roster: Roster, pages: Iterable[Sequence[Signed]]
+) -> None:
+    """This party checked these digests' signatures before it signed its report."""
+    listed = iter(roster.members.items())
+    for page in pages:
+        due = dict(islice(listed, PAGE_SIZE))
+        if [signed.digest for signed in page] != list(due.values()):
+            raise failed_check("a roster came with other submissions than the list names")
+        held.add(
+            [
+                validator.shares(Submission.from_json(signed.body), pseudonym)
+                for pseudonym, signed in zip(due, page, strict=True)
+            ]
+        )
+
+
+def _releases(validator: SubmissionValidator, ruling: Ruling, figures: dict[str, Figures]) -> list[Release]:
+    keys, roster = validator.keys, ruling.roster
+    return [
+        Release(
+            version=3,
+            programme=keys.programme,
+            period=keys.period,
+            groups=() if cut else roster.groups,
+            members=len(roster.members),
+            roster=roster.digest,
+            released_at=ruling.at,
+            figures=figures,
+            panel=keys.panel.digest,
+            left_out=roster.cuts[cut] if cut else roster.left_out,
+            protected=validator.programme.policy.protects,
+            cut=cut,
+        )
+        for cut in roster.subjects
+    ]
+
+
+def _cosign(links: Links, party: Credentials, keys: PeriodKeys, own: Sequence[Signed]) -> list[Cosigned]:
     sent = links.exchange(Signatures(releases=tuple(signed.signature for signed in own)).to_json())
     by_seat = [Signatures.from_json(each).releases for each in sent]
     if any(len(signatures) != len(own) for signatures in by_seat):

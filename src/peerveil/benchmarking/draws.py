@@ -31,7 +31,9 @@ class Subject(NamedTuple):
 
 def subject_of(roster: Roster) -> Subject:
     members = hashlib.sha256(context("roster members", *sorted(roster.members))).hexdigest()
-    return Subject(f"group {roster.host}", members)
+    if roster.groups:
+        return Subject(f"group {roster.host}", members)
+    return Subject(f"cut {next(iter(roster.cuts)).key}", members)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Protocol:
                 return release
         elif isinstance(signed, Signed):
             release = trust.verify(signed, Release, self.sole_signer)
-            if release.panel is None:
+            if release.panel is None and release.cut is None:
                 return release
         raise VerificationError(
             "The release does not bear the signatures that its protocol needs, so it is not used. "

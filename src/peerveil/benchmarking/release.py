@@ -7,8 +7,9 @@ from pydantic import AwareDatetime, Field
 
 from peerveil.identity.signed import Document
 from peerveil.labels import context
-from peerveil.model import Model
+from peerveil.model import Model, Text
 from peerveil.policy.results import Figures
+from peerveil.programme.kpi import fold
 
 
 class GroupName(Model):
@@ -19,16 +20,24 @@ class GroupName(Model):
 class CutName(Model):
     """All members, or those with one value of a criterion."""
 
-    criterion: str = ""
-    value: str = ""
+    criterion: Text = ""
+    value: Text = ""
 
     @property
     def label(self) -> str:
         return f"{self.criterion}: {self.value}" if self.criterion else "All members"
 
+    @property
+    def key(self) -> str:
+        """Spellings that differ only in case or spacing are one cut."""
+        return fold(self.label)
+
+
+ALL_MEMBERS = CutName()
+
 
 class LeftOut(Model):
-    """How many submissions to a release's groups were listed at the close and are not in it."""
+    """How many submissions to a release's groups or cut were listed at the close and are not in it."""
 
     reported: tuple[int, int, int]
     """By the first seat that reported them."""

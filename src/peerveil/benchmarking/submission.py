@@ -10,7 +10,7 @@ the same.
 
 import hashlib
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.period_keys import PeriodKeys
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.errors import RefusedError, StateError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
@@ -50,6 +50,10 @@ class Upload(Document, kind="upload"):
     def signed_group(self) -> GroupName | None:
         return None
 
+    @property
+    def signed_cuts(self) -> tuple[CutName, ...]:
+        return ()
+
     def check_belongs_to(self, programme: Programme, period: str) -> None:
         if (self.programme, self.period) != (programme.digest, period):
             raise RefusedError(
@@ -63,7 +67,8 @@ class Submission(Upload, kind="submission"):
     keys: str
     """The digest of the three period keys."""
     group: GroupName
-    """As it was shown to the member."""
+    cuts: tuple[CutName, ...] = Field(default=(), exclude_if=lambda given: not given)
+    """Like the group, as they were shown to the member."""
     masked: bytes
     hashes: tuple[_Hash, _Hash, _Hash]
     seals: tuple[_Seal, _Seal, _Seal]
@@ -71,6 +76,10 @@ class Submission(Upload, kind="submission"):
     @property
     def signed_group(self) -> GroupName:
         return self.group
+
+    @property
+    def signed_cuts(self) -> tuple[CutName, ...]:
+        return self.cuts
 
 
 class Receipt(Document, kind="receipt"):
@@ -98,6 +107,7 @@ def make_submission(
     changed: Collection[str],
     sequence: int,
     random_bytes: Callable[[int], bytes] = secrets.token_bytes,
+    cuts: Sequence[CutName] = (),
 ) -> Submission:
     pseudonym = member.holder.pseudonym
     masked = record = pack(programme.kpis, answers, changed)
@@ -111,6 +121,7 @@ def make_submission(
         own_copy=encrypt_own_copy(member, programme, keys.period, record),
         keys=keys.digest,
         group=group,
+        cuts=tuple(cuts),
         masked=masked,
         hashes=tuple(_key_hash(keys, pseudonym, share, key) for share, key in enumerate(drawn)),
         seals=tuple(
@@ -140,8 +151,9 @@ class SubmissionValidator:
 
         1. a certified member signed it,
         2. with a certificate that was good when this party made its period key,
-        3. for this programme and period, and these three keys, and
-        4. each part has the one possible size.
+        3. for this programme and period, and these three keys,
+        4. each part has the one possible size, and
+        5. it names at most one value for each of the programme's cuts, in their order.
         """
         submission = self.trust.verify(signed, Submission, Role.MEMBER)  # 1
         self.trust.holder(signed.certificate).check_unexpired(self.keys.by_seat[self.seat].made_at)  # 2
@@ -149,18 +161,23 @@ class SubmissionValidator:
         if submission.keys != self.keys.digest:
             raise StateError("The submission was sealed to keys that are no longer in use. Submit again.")
         _check_size(submission.masked, record_size(self.programme.kpis))  # 4
+        unused = iter(self.programme.cut_by)
+        if not all(any(by.has(cut.criterion, cut.value) for by in unused) for cut in submission.cuts):  # 5
+            raise VerificationError(
+                "The submission names cuts that the programme does not have. Submit again."
+            )
         return submission
 
     def unseal(self, submission: Submission, pseudonym: str) -> dict[int, bytes]:
         """This party's two keys, by share, if
 
-        5. its seal opens, and
-        6. both have the hashes that the member signed.
+        6. its seal opens, and
+        7. both have the hashes that the member signed.
         """
-        both = self.key.unseal(submission.seals[self.seat], _purpose(self.keys, pseudonym, self.seat))  # 5
+        both = self.key.unseal(submission.seals[self.seat], _purpose(self.keys, pseudonym, self.seat))  # 6
         held = dict(zip(_held_by(self.seat), (both[:_KEY_SIZE], both[_KEY_SIZE:]), strict=True))
         for share, key in held.items():
-            if _key_hash(self.keys, pseudonym, share, key) != submission.hashes[share]:  # 6
+            if _key_hash(self.keys, pseudonym, share, key) != submission.hashes[share]:  # 7
                 raise VerificationError("The seal holds other keys than the submission names. Submit again.")
         return held
 

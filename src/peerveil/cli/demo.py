@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from peerveil.benchmarking.release import Release
     from peerveil.demo.play import Play
+    from peerveil.provider.client.operator import Operator
     from peerveil.reports.report import Report
     from peerveil.spreadsheets.reader import ReadOptions
 
@@ -33,6 +34,10 @@ def demo(
         str | None, typer.Option("--id", metavar="COL", help="The column that names each company.")
     ] = None,
     criteria: Annotated[str, typer.Option(metavar="A,B", help="The columns that groups are formed on.")] = "",
+    cuts: Annotated[
+        str,
+        typer.Option(metavar="A,B", help="Those of them to release cuts for, beside all members."),
+    ] = "",
     kpis: Annotated[str, typer.Option(metavar="X,Y", help="The columns to benchmark.")] = "",
     lower: Annotated[str, typer.Option(metavar="X,Y", help="Those of them for which lower is better.")] = "",
     min_size: Annotated[
@@ -72,8 +77,9 @@ def demo(
             today,
             names(lower),
             figures=figures,
+            cuts=names(cuts),
         )
-    elif table or id_column or criteria or kpis or lower:
+    elif table or id_column or criteria or cuts or kpis or lower:
         raise InputError("For your own data give a table, --id and --kpis, and usually --criteria.")
     else:
         scenario = generate_association(
@@ -96,7 +102,7 @@ def demo(
                 play.open(period)
                 play.submit(period, answers)
                 play.release(period)
-        _say_results(list(platform.operator.releases(period)), *play.write_results(out))
+        _say_results(platform.operator, period, *play.write_results(out))
         if serve:
             _keep_serving(play)
 
@@ -123,20 +129,26 @@ def _keep_serving(play: "Play") -> None:
             play.platform.check_alive()
 
 
-def _say_results(releases: "list[Release]", report: "Report", written: list[Path]) -> None:
+def _say_results(operator: "Operator", period: str, report: "Report", written: list[Path]) -> None:
+    _say_releases("Peer group", "groups", list(operator.releases(period)))
+    if cuts := list(operator.releases(period, cuts=True)):
+        _say_releases("Cut", "cuts", sorted(cuts, key=lambda release: -release.members))
+    if notes := operator.period(period).notes:
+        say(*notes)
+    say("", f"What {report.company} sees. No server saw its answers.")
+    say_report(report)
+    say("", "Wrote:", *(f"  {path}" for path in written))
+
+
+def _say_releases(heading: str, plural: str, releases: "list[Release]") -> None:
     say("")
     rows = [
         [release.name, release.members, sum(bool(figures.exact) for figures in release.figures.values())]
         for release in releases[:12]
     ]
-    say_table(
-        ["Peer group", "Took part", "KPIs with figures"], rows, right=["Took part", "KPIs with figures"]
-    )
+    say_table([heading, "Took part", "KPIs with figures"], rows, right=["Took part", "KPIs with figures"])
     if len(releases) > len(rows):
-        say(f"and {len(releases) - len(rows):,} more groups")
-    say("", f"What {report.company} sees. No server saw its answers.")
-    say_report(report)
-    say("", "Wrote:", *(f"  {path}" for path in written))
+        say(f"and {len(releases) - len(rows):,} more {plural}")
 
 
 def _progress() -> "Progress":

@@ -59,6 +59,9 @@ def say_groups(listed: "Groups", as_json: bool) -> None:
     else:
         rows = [[group.id, group.size, group.label] for group in listed.groups]
         say_table(["Group", "Members", "Label"], rows, right=["Group", "Members"])
+        if listed.cuts:
+            say("")
+            say_table(["Cut"], [[label] for label in listed.cuts])
 
 
 def confirm(question: str, already_agreed: bool) -> None:

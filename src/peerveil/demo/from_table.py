@@ -6,9 +6,12 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from peerveil.demo.scenario import Scenario
 from peerveil.errors import InputError
 from peerveil.groups.infer import infer_criterion
+from peerveil.model import describe
 from peerveil.policy.rules import FigureKind, Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import MAX_WIDTH, Kpi
@@ -30,6 +33,7 @@ def scenario_from_table(
     today: date,
     lower_columns: Sequence[str] = (),
     figures: FigureKind = "protected",
+    cuts: Sequence[str] = (),
 ) -> Scenario:
     least = Policy().min_roster
     if min_size < least:
@@ -68,6 +72,8 @@ def scenario_from_table(
         criteria=tuple(criterion for criterion, _ in criteria),
         kpis=tuple(kpis),
     )
+    if cuts:
+        programme = _with_cuts(programme, cuts)
     companies = [
         Company(member, member, "", {criterion.name: values[row] for criterion, values in criteria})
         for row, member in enumerate(ids)
@@ -77,6 +83,15 @@ def scenario_from_table(
         for row, member in enumerate(ids)
     }
     return Scenario(programme, companies, {period: answers}, notes=notes)
+
+
+def _with_cuts(programme: Programme, cuts: Sequence[str]) -> Programme:
+    try:
+        return Programme.model_validate(dict(programme) | {"cuts": cuts})
+    except ValidationError as error:
+        raise InputError(
+            f"--{describe(error.errors())}. Change --cuts, which chooses among --criteria."
+        ) from None
 
 
 def _kpi(name: str, values: Sequence[Decimal], better: Literal["higher", "lower"]) -> tuple[Kpi, int]:

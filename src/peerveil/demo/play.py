@@ -27,11 +27,12 @@ from peerveil.reports.report import Report
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.reports.statistics import HEADER
 from peerveil.spreadsheets.member_list import Company
-from peerveil.spreadsheets.writing import write_table
+from peerveil.spreadsheets.writing import starts_with, write_table
 from peerveil.states import PeriodState
 
 T = TypeVar("T")
 _RESULTS = ("programme.toml", "groups.csv", "statistics.csv")
+_CUTS = "cuts.csv"
 _REPORTS = 3
 _MEMBERS_AT_ONCE, _AGENTS_AT_ONCE = 4, 100
 _SLEEP_RULE = SleepRule(arrival_interval=4, tick=0.1)
@@ -146,6 +147,11 @@ class Play:
             ([company.id, group_of[company.id]] for company in self.scenario.companies),
         )
         write_table(written[2], HEADER, figure_rows(releases))
+        if self.scenario.programme.has_cuts:
+            written.append(out / _CUTS)
+            write_table(written[-1], HEADER, figure_rows(self.platform.operator.releases(period, cuts=True)))
+        else:
+            (out / _CUTS).unlink(missing_ok=True)  # an earlier demo's
 
         def completeness(member: str) -> int:
             return sum(len(played.get(member, ())) for played in self.scenario.periods.values())
@@ -163,12 +169,14 @@ class Play:
 def prepare_folder(out: Path, inputs: Iterable[Path]) -> None:
     """The results may replace an earlier demo's, and nothing else."""
     results = [out / name for name in _RESULTS]
-    spare_inputs(inputs, [*results, *out.glob("report-*")])
+    spare_inputs(inputs, [*results, out / _CUTS, *out.glob("report-*")])
     found = list(filter(Path.exists, results))
     if found and (found != results or LAYOUT.found_in(out)):
         raise StateError(
             f"{found[0]} is not an earlier demo's, and would be overwritten. Give another --out."
         )
+    if (cuts := out / _CUTS).exists() and not (found and starts_with(HEADER[:3], cuts)):
+        raise StateError(f"{cuts} is not an earlier demo's, and would be overwritten. Give another --out.")
     out.mkdir(parents=True, exist_ok=True)
 
 

@@ -1,5 +1,7 @@
 """A criterion as a programme declares it."""
 
+import re
+import unicodedata
 from decimal import Decimal
 from typing import Literal
 
@@ -20,3 +22,8 @@ class Criterion(Model):
     """Follows a band or an amount in a label, as in "250 to 999 staff"."""
     weight: float = Field(default=1, gt=0, le=1000)
     boundary: bool = False
+
+
+def plain_code(code: str) -> str:
+    """Its letters and digits. Of a list, the first is the main one."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", re.split(r"[,;]", code)[0]).casefold())

@@ -6,7 +6,6 @@ that is never written out: two members whose tokens differ in a slot are 2 x its
 """
 
 import math
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ import numpy as np
 
 from peerveil.errors import InputError
 from peerveil.groups.bands import parse_band
-from peerveil.groups.criterion import Criterion, CriterionValue
+from peerveil.groups.criterion import Criterion, CriterionValue, plain_code
 from peerveil.groups.kernels import Floats, Ints
 from peerveil.groups.search import centres_of
 
@@ -62,7 +61,7 @@ def _check(criterion: Criterion, value: CriterionValue) -> Value:
 
 @lru_cache(maxsize=1 << 16)
 def code_prefixes(code: str) -> tuple[str, ...]:
-    plain = re.sub(r"[\W_]", "", fold(re.split(r"[,;]", code)[0]))  # of a list, the first is the main one
+    plain = plain_code(code)
     return (*(plain[:length] for length in range(1, len(CODE_LEVELS))), plain)
 
 

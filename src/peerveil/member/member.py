@@ -9,7 +9,7 @@ from urllib.parse import quote
 from peerveil.benchmarking.members.messages import Offer
 from peerveil.benchmarking.period_keys import PeriodKeys, verify_keys
 from peerveil.benchmarking.protocols import protocol_of
-from peerveil.benchmarking.release import GroupName, Release
+from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName, Release
 from peerveil.benchmarking.submission import Receipt, Submission, Upload, make_submission
 from peerveil.clock import Clock, system_clock
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError, VerificationError
@@ -18,6 +18,7 @@ from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.panel import Panel, verify_panel
 from peerveil.identity.signed import DOCUMENT_VERSION, Signed
+from peerveil.member.cuts import check_cuts_beside, check_is_of
 from peerveil.member.draft import Draft, make_draft
 from peerveil.member.history import KeptReceipt, PastSubmission, keep_receipt, kept_receipts, load_history
 from peerveil.member.inclusion import check_inclusion
@@ -65,6 +66,11 @@ class PreparedSubmission:
     period: OpenPeriod
     group: GroupName
     """Under `trustee` the member signs it, and is counted with no other."""
+
+    @property
+    def cuts(self) -> tuple[CutName, ...]:
+        """It signs these too. Beside them, its answers enter only all members."""
+        return self.period.view.cuts
 
 
 class Member:
@@ -189,6 +195,7 @@ class Member:
                 draft.answers,
                 draft.changed,
                 sequence,
+                cuts=prepared.cuts,
             ),
             Offer: lambda: self._offer(prepared, sequence),
         }
@@ -237,16 +244,23 @@ class Member:
             reply = self.runs.answer(status.task, status.offer)
             self.provider.send("PUT", f"/v1/periods/{status.task.period}/reply", reply, Done)
 
-    def report(self, period: str | None = None, group: int | None = None) -> Report:
-        """A group's release, by default the latest of one's own, with one's own answers merged in here."""
-        query = {"group": group, "until": period and Period.parse(period).name, "limit": REPORTED_PERIODS}
+    def report(self, period: str | None = None, group: int | str | None = None) -> Report:
+        """A release, by default the latest of one's own group, with one's own answers merged in here.
+
+        `group` is another group's number, or a cut's label such as "All members".
+        """
+        cut = group if isinstance(group, str) else None
+        query = {
+            "group" if cut is None else "cut": group,
+            "until": period and Period.parse(period).name,
+            "limit": REPORTED_PERIODS,
+        }
         published = self.provider.get(
             "/v1/releases", PublishedReleases, query | {"version": DOCUMENT_VERSION}
         )
+        label = published.group.label if published.group else cut
         if not published.releases:
-            raise NotFoundError(
-                f"{published.group.label} has no release yet. The first follows the close of a period."
-            )
+            raise NotFoundError(f"{label} has no release yet. The first follows the close of a period.")
         periods, profile, receipts = self.periods(), self.profile(), kept_receipts(self.folder)
         history = {
             past.period: past for past in load_history(self.folder, self.credentials, periods, self.programme)
@@ -255,6 +269,7 @@ class Member:
         entries = []
         for item in published.releases:
             programme, release = self._checked_release(item.release)
+            check_is_of(release, cut)
             if not protocol_of(programme).has_trustee:
                 self._check_programme_holds(programme, release.period, history.values())
                 self.runs.check_release(release, item.counted)
@@ -273,11 +288,14 @@ class Member:
                     left_out=reasons.get(release.period),
                 )
             )
+        reported, cuts = entries[-1].release, [self._checked_release(each)[1] for each in published.cuts]
+        check_cuts_beside(reported, cuts)
         return Report(
             company=profile.company,
-            group=published.group.label,
+            group=published.group.label if published.group and cut is None else reported.name,
             own_group=published.own_group,
             entries=tuple(entries),
+            cuts=tuple(sorted(cuts, key=lambda release: release.cut == ALL_MEMBERS)),
         )
 
     def period_keys(self, view: PeriodView) -> PeriodKeys:

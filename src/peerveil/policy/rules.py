@@ -15,7 +15,9 @@ FigureKind = Literal["protected", "exact"]
 Threshold = Literal["min_answers", "min_answers_spread", "min_answers_tails"]
 MAX_ROSTER = 1000
 """Of groups. A cut's roster may hold all members."""
-MAX_CUT = 250_000
+MIN_CUT, MAX_CUT = 20, 250_000
+CUT_DISTANCE = 5
+"""Two rosters of a period have the same members, or differ by at least so many."""
 EXTREMES = 0, 1, -2, -1
 """Ranks, counted from either end."""
 DOMINANCE_PAIRS = (0, 1), (-2, -1), (0, -1)

@@ -13,9 +13,10 @@ from pydantic import Field, ValidationError, model_validator
 from peerveil.errors import InputError
 from peerveil.groups.criterion import Criterion
 from peerveil.labels import context
-from peerveil.model import Model, describe
+from peerveil.model import Model, Text, describe
 from peerveil.policy.rules import MAX_ROSTER, Policy
 from peerveil.programme.calendar import Calendar
+from peerveil.programme.cuts import CutCriterion, cut_criteria
 from peerveil.programme.kpi import Kpi, fold
 
 MAX_KPIS = 1000
@@ -33,6 +34,8 @@ class Programme(Model):
     protocol: ProtocolName = "trustee"
     readers: Literal["members", "submitters"] = "members"
     """Who may read a period's releases: every member, or those who submitted for it."""
+    cuts: tuple[Text, ...] | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Criteria, or a code with its level as in "NACE:2". By default the boundary criterion."""
     calendar: Calendar
     groups: GroupSizes = GroupSizes()
     policy: Policy = Policy()
@@ -55,7 +58,27 @@ class Programme(Model):
             raise ValueError("criteria: only one criterion can be the boundary")
         if self.groups.min_size < self.policy.min_roster:
             raise ValueError(f"groups.min_size: must be at least policy.min_roster, {self.policy.min_roster}")
+        if self.cuts and not self.has_cuts:
+            setting = 'protocol = "members"' if self.policy.protects else 'figures = "exact"'
+            raise ValueError(
+                f"cuts: there are none under {setting}, where a cut minus its groups would give answers "
+                "away; remove the list, or that setting"
+            )
+        cut_criteria(self.cuts, self.criteria)
         return self
+
+    @property
+    def has_cuts(self) -> bool:
+        """They need the noise that nobody knows, which only a panel can draw."""
+        return self.protocol == "trustee" and self.policy.protects
+
+    @property
+    def cut_by(self) -> tuple[CutCriterion, ...]:
+        return cut_criteria(self.cuts, self.criteria) if self.has_cuts else ()
+
+    @property
+    def cuts_in_words(self) -> str:
+        return ", ".join(["all members", *(by.in_words for by in self.cut_by)])
 
     def __hash__(self) -> int:
         return hash(self.digest)

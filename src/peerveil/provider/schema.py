@@ -22,9 +22,10 @@ from sqlalchemy import (
 from peerveil.benchmarking.closing import Closing
 from peerveil.benchmarking.members.messages import Round
 from peerveil.benchmarking.period_keys import SignedKeys
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
+from peerveil.model import Model
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.columns import (
     CosignedDocument,
@@ -38,15 +39,21 @@ from peerveil.storage.columns import (
 )
 
 
-class GroupNames(TypeDecorator[Sequence[GroupName]]):
+class Names(TypeDecorator[Sequence[Model]]):
+    """Of groups or of cuts."""
+
     impl = JSON
     cache_ok = True
 
-    def process_bind_param(self, value: Sequence[GroupName] | None, dialect: Dialect) -> object:
+    def __init__(self, model: type[Model]) -> None:
+        super().__init__()
+        self.model = model
+
+    def process_bind_param(self, value: Sequence[Model] | None, dialect: Dialect) -> object:
         return [dict(name) for name in value or ()]
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> tuple[GroupName, ...]:
-        return tuple(GroupName(**name) for name in value or ())
+    def process_result_value(self, value: Any, dialect: Dialect) -> tuple[Model, ...]:
+        return tuple(self.model(**name) for name in value or ())
 
 
 def lease_columns() -> list[Column[Any]]:
@@ -167,12 +174,12 @@ halts = Table(
     Column("seat", Integer, primary_key=True, autoincrement=False),
     required("reason", ReasonCode),
 )
-rosters = Table(
+rosters = Table(  # a row for each release, so a cut with another row's members has that row's digest
     "rosters",
     metadata,
     Column("id", Integer, primary_key=True),
     required("period", ForeignKey("periods.name")),
-    required("groups", GroupNames),  # as they were named then
+    required("groups", Names(GroupName)),  # as they were named then
     required("size", Integer),
     required("state", StrEnumValue(RosterState)),
     Column("note", ReasonCode),  # why it waits, or failed
@@ -180,9 +187,11 @@ rosters = Table(
     *lease_columns(),
     Column("settled_at", Moment),
     Column("release", StoredModel(Signed | Cosigned)),
-    Column("digest", String),  # this and the next two under a panel
+    Column("digest", String, index=True),  # this and the next two under a panel
     Column("admitted_at", Moment),
-    Column("submissions", LargeBinary),  # their digests in JSON, as members are sent them
+    Column("submissions", LargeBinary),  # their digests in JSON, as members are sent them; not for a cut
+    Column("cut", String),  # its label, or none for groups
+    Column("cut_key", String, index=True),
     Index("ix_rosters_period_state", "period", "state"),
 )
 roster_groups = Table(
@@ -206,6 +215,7 @@ submissions = Table(
     required("own_copy", LargeBinary),
     Column("signed_group", Integer),  # none from 0.1.0
     Column("signed_label", String),
+    Column("signed_cuts", Names(CutName)),
 )
 sealed_shares = Table(  # apart from `submissions`, since they are large and are erased at the release
     "sealed_shares",

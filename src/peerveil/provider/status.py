@@ -13,9 +13,12 @@ from peerveil.provider.schema import audit, groups, members, rosters
 from peerveil.provider.store import counting
 from peerveil.provider.store.closing import releases_nothing
 from peerveil.provider.store.periods import PeriodRecord, all_periods
+from peerveil.provider.store.rosters import OF_GROUPS
 from peerveil.provider.store.seating import Seating
 from peerveil.states import PeriodState, RosterState
 from peerveil.transport.operator_api import Audit, AuditEntry, PanelStatus, PeriodStatus, SeatStatus, Status
+
+_NAMED_CUTS = 5
 
 
 def status(provider: Provider, connection: Connection) -> Status:
@@ -61,6 +64,7 @@ def panel_status(provider: Provider, connection: Connection) -> PanelStatus:
 
 def period_status(provider: Provider, connection: Connection, period: PeriodRecord) -> PeriodStatus:
     its_rosters, left_out = rosters.c.period == period.name, counting.count_left_out(connection, period.name)
+    released = its_rosters & (rosters.c.state == RosterState.RELEASED)
     return PeriodStatus(
         name=period.name,
         state=period.state,
@@ -68,14 +72,28 @@ def period_status(provider: Provider, connection: Connection, period: PeriodReco
         deadline=period.deadline,
         submitted=counting.count(connection, period.name),
         left_out=sum(left_out.values()),
-        rosters=_count(connection, its_rosters),
-        released=_count(connection, its_rosters & (rosters.c.state == RosterState.RELEASED)),
+        rosters=_count(connection, its_rosters & OF_GROUPS),
+        released=_count(connection, released & OF_GROUPS),
+        cuts=_count(connection, its_rosters & ~OF_GROUPS),
+        cuts_released=_count(connection, released & ~OF_GROUPS),
         halted=period.state == PeriodState.CLOSED and bool(halts_of(connection, period.name)),
         notes=(
             *_waiting_for(provider, connection, period),
             *(f"{count} left out: {reason}" for reason, count in left_out.items()),
+            *_cuts_without_release(connection, period.name),
         ),
     )
+
+
+def _cuts_without_release(connection: Connection, period: str) -> list[str]:
+    query = select(rosters.c.cut, rosters.c.note).filter_by(period=period, state=RosterState.FAILED)
+    failed = connection.execute(query.where(~OF_GROUPS).order_by(rosters.c.id)).all()
+    notes = [f"{cut} has no release. {note}" for cut, note in failed[:_NAMED_CUTS]]
+    if others := len(failed) - len(notes):
+        notes.append(
+            f"Further cuts without a release: {others:,}. The period's page in the console says why."
+        )
+    return notes
 
 
 def _waiting_for(provider: Provider, connection: Connection, period: PeriodRecord) -> list[str]:

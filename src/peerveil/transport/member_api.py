@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.period_keys import SignedKeys
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
@@ -53,6 +53,10 @@ class PeriodView(Model):
     """Clients of the `members` protocol that are older than the panel insist on this key."""
     keys: SignedKeys | None = Field(default=None, exclude_if=lambda given: given is None)
     """Only while the period is open, and once all three parties have given theirs."""
+    cuts: tuple[CutName, ...] = Field(default=(), exclude_if=lambda given: not given)
+    """With the keys, those that the caller is to sign."""
+    awaits_cuts: bool = Field(default=False, exclude_if=lambda given: not given)
+    """Whether the groups' releases are out, and only cuts are still to come."""
     own: OwnSubmission | None
 
 
@@ -67,6 +71,8 @@ class GroupView(GroupName):
 
 class Groups(Model):
     groups: tuple[GroupView, ...]
+    cuts: tuple[str, ...] = Field(default=(), exclude_if=lambda given: not given)
+    """The labels of those that have a release, all members first."""
 
 
 class PublishedRelease(Model):
@@ -74,11 +80,14 @@ class PublishedRelease(Model):
     counted: bool
     """Whether the caller's answers are in it, on the provider's word."""
     submissions: tuple[str, ...] = ()
-    """Under a panel, the digests that the release's `roster` is the hash of."""
+    """For groups under a panel, the digests that the release's `roster` is the hash of."""
 
 
 class PublishedReleases(Model):
-    group: GroupName
+    group: GroupName | None
+    """`None` for a cut."""
     own_group: bool
     releases: tuple[PublishedRelease, ...]
     """Oldest first."""
+    cuts: tuple[Signed | Cosigned, ...] = ()
+    """For the last of those periods, the releases of the caller's own cuts."""

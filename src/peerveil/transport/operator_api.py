@@ -100,6 +100,10 @@ class PeriodStatus(Model):
     left_out: int
     rosters: int
     released: int
+    """Like `rosters`, of groups."""
+    cuts: int = 0
+    """Those with enough submissions."""
+    cuts_released: int = 0
     halted: bool = False
     """After a failed check among the computing parties."""
     notes: tuple[str, ...]

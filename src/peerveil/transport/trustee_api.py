@@ -1,5 +1,6 @@
 """What a trustee and the provider say to each other about a period, outside a computation."""
 
+from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
 from peerveil.states import PeriodState
@@ -21,6 +22,7 @@ class PeriodWork(Model):
     reported: bool
     plan: str | None
     released: int
+    """Rosters, of which one may have several releases."""
     rosters_ready: bool
     halted: bool
     """Whether the provider has this trustee down as halted."""
@@ -40,6 +42,12 @@ class SubmissionPage(Model):
 
 class WaitingRosters(Model):
     rosters: tuple[str, ...]
+
+
+class Releases(Model):
+    """Of one roster: its groups', and those of the cuts that have the same members."""
+
+    releases: tuple[Cosigned, ...]
 
 
 class Halt(Model):

@@ -1,14 +1,14 @@
 """A trustee's side of a computation: decide, admit, compute, sign."""
 
 import logging
+from functools import partial
 
 from peerveil.benchmarking.computation import (
     Batch,
     Decision,
     agree,
     compute_releases,
-    receive_submissions,
-    shares_of,
+    receive_pages,
 )
 from peerveil.identity.panel import Seat
 from peerveil.mpc.links import Links, failed_check
@@ -49,15 +49,12 @@ def _compute(trustee: Trustee, period: Period, links: Links) -> int:
             for ruling in admitted:
                 ledger.admit(connection, policy, period, ruling.roster, now)
                 ledger.note_agreed_time(connection, ruling.roster, ruling.at)
-        shares = [
-            shares_of(validator, ruling.roster, receive_submissions(provider, ruling.roster))
-            for ruling in admitted
-        ]
         keeper = StoredKeys(trustee.ledger, lasting_keys, trustee.credentials)
-        releases = compute_releases(links, trustee.credentials, keeper, validator, admitted, shares)
+        pages = partial(receive_pages, provider)
+        releases = compute_releases(links, trustee.credentials, keeper, validator, admitted, pages)
         with trustee.ledger.write() as connection:
-            for ruling, release in zip(admitted, releases, strict=True):
-                ledger.record_release(connection, ruling.roster.digest, release, trustee.clock())
+            for ruling, its_own in zip(admitted, releases, strict=True):
+                ledger.record_releases(connection, ruling.roster, its_own, trustee.clock())
         _log.info("Released %d of %d rosters of %s.", len(admitted), len(rosters), period.name)
     provider.receive()  # it has stored them
     return len(rosters)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -16,8 +17,8 @@ from peerveil.benchmarking.closing import (
     Report,
     VerifiedClosing,
     verify_closing,
-    work_out_rosters,
 )
+from peerveil.benchmarking.cuts import work_out
 from peerveil.benchmarking.release import GroupName
 from peerveil.benchmarking.submission import SubmissionValidator
 from peerveil.errors import ProtocolError, RefusedError, StateError, VerificationError
@@ -38,6 +39,14 @@ _log = logging.getLogger("peerveil.trustee")
 class Pins:
     listing: str | None = None
     plan: str | None = None
+
+
+class _Entry(NamedTuple):
+    """What the list says of a submission."""
+
+    pseudonym: str
+    group: GroupName
+    cuts: list[str]
 
 
 def pins_of(trustee: Trustee, period: str) -> Pins:
@@ -99,9 +108,7 @@ def _outcome(trustee: Trustee, period: str, _pins: Pins) -> Outcome:
 
 def _work_out(trustee: Trustee, period: str, closing: Closing) -> Outcome:
     verified = _verify(trustee, period, closing)
-    return work_out_rosters(
-        verified, trustee.publications.programme(verified.keys.programme).policy.min_roster
-    )
+    return work_out(verified, trustee.publications.programme(verified.keys.programme))
 
 
 def _verify(trustee: Trustee, period: str, closing: Closing) -> VerifiedClosing:
@@ -115,17 +122,21 @@ def _find_failures(
     trustee: Trustee, closing: VerifiedClosing, submissions: Iterable[Signed], voided: Collection[str]
 ) -> dict[Failure, list[str]]:
     listed = {
-        digest: (pseudonym, each.group)
+        digest: _Entry(pseudonym, each.group, [])
         for each in closing.groups
         for pseudonym, digest in each.submissions.items()
     }
+    cuts, in_order = {each.cut.key: each.places for each in closing.cuts}, sorted(listed)
+    for key, places in cuts.items():
+        for place in places:
+            listed[in_order[place]].cuts.append(key)
     validator = validator_for(trustee, closing.keys)
     found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.WITHHELD if validator else Cause.NO_KEY)
     if validator:
         for signed in submissions:
             if (digest := signed.digest) in listed:
-                found[digest] = _check(validator, signed, *listed[digest], voided)
-    passing = {listed[digest][0]: digest for digest, failure in found.items() if failure is None}
+                found[digest] = _check(validator, signed, listed[digest], cuts, voided)
+    passing = {listed[digest].pseudonym: digest for digest, failure in found.items() if failure is None}
     with trustee.ledger.read() as connection:
         for chunk in in_chunks(list(passing)):
             for pseudonym in ledger.already_entered(connection, Period.parse(closing.keys.period), chunk):
@@ -138,19 +149,28 @@ def _find_failures(
 
 
 def _check(
-    validator: SubmissionValidator, signed: Signed, pseudonym: str, group: GroupName, voided: Collection[str]
+    validator: SubmissionValidator,
+    signed: Signed,
+    entry: _Entry,
+    cuts: Collection[str],
+    voided: Collection[str],
 ) -> Failure | None:
-    """Beyond the validator's checks, it is listed under its signer and signed group, and is not voided."""
+    """Beyond the validator's checks, it is not voided, and is listed under its signer and signed group.
+
+    Of the listed `cuts`, it is in all that it signed and in no other.
+    """
     try:
         submission, holder = validator.check(signed), validator.trust.holder(signed.certificate)
     except (RefusedError, StateError, VerificationError, ProtocolError):
         return Cause.INVALID
-    if (holder.pseudonym, submission.group) != (pseudonym, group):
+    if (holder.pseudonym, submission.group) != (entry.pseudonym, entry.group):
+        return Cause.INVALID
+    if {cut.key for cut in submission.cuts if cut.key in cuts} != set(entry.cuts):
         return Cause.INVALID
     if holder.serial in voided:
         return Cause.REVOKED
     try:
-        validator.unseal(submission, pseudonym)
+        validator.unseal(submission, entry.pseudonym)
     except VerificationError:
         return Cause.BAD_SEAL
     return None

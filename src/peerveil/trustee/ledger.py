@@ -1,6 +1,6 @@
 """A trustee's ledger: who has entered which release. It is what makes "once" hold against the two others."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -12,6 +12,8 @@ from peerveil.identity.cosigned import Cosigned
 from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Period
 from peerveil.reasons import Cause
+from peerveil.storage.database import in_chunks
+from peerveil.transport.trustee_api import Releases
 from peerveil.trustee.schema import admissions, entries
 
 
@@ -19,18 +21,30 @@ def judge(connection: Connection, policy: Policy, period: Period, roster: Roster
     """A roster is admitted
 
     1. if this very computation is already there, and may run again; or else unless
-    2. one of its members has entered a release about any day of this period, or
-    3. one of them entered a release less than `min_interval` ago, which only defers it.
+    2. it is of groups, and one of its members has entered a release about any day of this period,
+    3. it is of cuts, and one of its members has not entered with its group, or
+    4. one of them entered another period's release less than `min_interval` ago, which only defers it.
+
+    Only one plan is ever pinned, so through 3 a submission enters its group, its cuts and nothing else.
     """
     if admitted := _admitted_at(connection, roster):  # 1
         return Decision(at=admitted)
-    if already_entered(connection, period, roster.members):  # 2
+    if roster.groups and already_entered(connection, period, roster.members):  # 2
         return Decision(objection=Cause.ALREADY_ENTERED, at=now)
-    latest = connection.scalar(
-        select(func.max(admissions.c.at)).join(entries).where(entries.c.pseudonym.in_(list(roster.members)))
+    for groups in in_chunks(list(roster.within)):  # 3
+        if connection.scalar(select(func.count()).where(admissions.c.roster.in_(groups))) != len(groups):
+            return Decision(objection=Cause.GROUP_MISSING, at=now)
+    interval = timedelta(days=policy.min_interval)
+    recent = select(func.max(admissions.c.at)).where(
+        admissions.c.period != period.name, admissions.c.at > now - interval
     )
-    if latest and now < (until := latest + timedelta(days=policy.min_interval)):  # 3
-        return Decision(objection=Cause.INTERVAL, at=until)
+    if connection.scalar(recent):  # seldom, which spares a large cut the search
+        theirs = (
+            recent.join(entries).where(entries.c.pseudonym.in_(chunk))
+            for chunk in in_chunks(list(roster.members))
+        )
+        if latest := max(filter(None, map(connection.scalar, theirs)), default=None):  # 4
+            return Decision(objection=Cause.INTERVAL, at=latest + interval)
     return Decision(at=now)
 
 
@@ -40,11 +54,13 @@ def admit(connection: Connection, policy: Policy, period: Period, roster: Roster
     if judge(connection, policy, period, roster, at).objection:
         raise StateError("Another worker has admitted some of these members meanwhile. It is decided anew.")
     connection.execute(insert(admissions).values(roster=roster.digest, period=period.name, at=at))
-    common = {"period": period.name, "period_start": period.start, "period_end": period.end}
-    connection.execute(
-        insert(entries).values(roster=roster.digest, **common),
-        [{"pseudonym": pseudonym, "submission": digest} for pseudonym, digest in roster.members.items()],
-    )
+    _restart_interval(connection, roster, at)
+    if roster.groups:
+        common = {"period": period.name, "period_start": period.start, "period_end": period.end}
+        connection.execute(
+            insert(entries).values(roster=roster.digest, **common),
+            [{"pseudonym": pseudonym, "submission": digest} for pseudonym, digest in roster.members.items()],
+        )
 
 
 def note_agreed_time(connection: Connection, roster: Roster, at: datetime) -> None:
@@ -61,9 +77,15 @@ def already_entered(connection: Connection, period: Period, pseudonyms: Collecti
     )
 
 
-def record_release(connection: Connection, roster: str, release: Cosigned, now: datetime) -> None:
-    unreleased = update(admissions).where(admissions.c.roster == roster, admissions.c.release.is_(None))
-    connection.execute(unreleased.values(release=release, at=now))
+def record_releases(
+    connection: Connection, roster: Roster, releases: Sequence[Cosigned], now: datetime
+) -> None:
+    unreleased = update(admissions).where(
+        admissions.c.roster == roster.digest, admissions.c.release.is_(None)
+    )
+    further = Releases(releases=tuple(releases[1:])) if releases[1:] else None
+    if connection.execute(unreleased.values(release=releases[0], further=further, at=now)).rowcount:
+        _restart_interval(connection, roster, now)
 
 
 def released_rosters(connection: Connection, period: str) -> list[str]:
@@ -73,9 +95,18 @@ def released_rosters(connection: Connection, period: str) -> list[str]:
     return list(connection.scalars(query))
 
 
-def release_of(connection: Connection, roster: str) -> Cosigned:
-    release: Cosigned = connection.scalars(select(admissions.c.release).filter_by(roster=roster)).one()
-    return release
+def releases_of(connection: Connection, roster: str) -> Releases:
+    query = select(admissions.c.release, admissions.c.further).filter_by(roster=roster)
+    first, further = connection.execute(query).one()
+    return Releases(releases=(first, *(further.releases if further else ())))
+
+
+def _restart_interval(connection: Connection, roster: Roster, at: datetime) -> None:
+    """A cut's members have their entries with their groups."""
+    for groups in in_chunks(list(roster.within)):
+        connection.execute(
+            update(admissions).where(admissions.c.roster.in_(groups), admissions.c.at < at).values(at=at)
+        )
 
 
 def _admitted_at(connection: Connection, roster: Roster) -> datetime | None:

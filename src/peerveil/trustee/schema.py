@@ -24,6 +24,7 @@ from peerveil.storage.columns import (
     StoredModel,
     required,
 )
+from peerveil.transport.trustee_api import Releases
 
 metadata = MetaData()
 
@@ -84,6 +85,7 @@ admissions = Table(
     required("at", Moment),  # from which `min_interval` runs
     Column("agreed_at", Moment),  # its releases' `released_at`
     Column("release", StoredModel(Signed | Cosigned)),
+    Column("further", StoredModel(Releases)),  # of the cuts that have the same members
 )
 entries = Table(
     "ledger_entries",

@@ -112,7 +112,7 @@ class Worker:
                 return False
             lacking = released.intersection(self._provider.get(f"{path}/rosters", WaitingRosters).rosters)
             for roster in lacking:
-                self._provider.send("POST", f"{path}/releases", ledger.release_of(connection, roster), Done)
+                self._provider.send("POST", f"{path}/releases", ledger.releases_of(connection, roster), Done)
         return bool(lacking)
 
     def _pass_on_halt(self, period: PeriodWork, path: str) -> bool:

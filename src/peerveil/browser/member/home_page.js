@@ -20,7 +20,7 @@ const reportCard = (latest) =>
     : html`<h2>Your report</h2><p class="muted">The first report follows the close of a period.</p>`;
 
 /** @param {PeriodView} view @param {boolean} hasReceipt */
-function periodRow({ name, state, own }, hasReceipt) {
+function periodRow({ name, state, own, awaits_cuts }, hasReceipt) {
   const sent = own && (own.left_out ? `Left out: ${own.left_out}` : `Sent on ${when(own.received_at)}`);
   const states = {
     open: "Open",
@@ -29,7 +29,7 @@ function periodRow({ name, state, own }, hasReceipt) {
   };
   return html`<tr>
     <th scope="row">${name}</th>
-    <td>${states[state]}</td>
+    <td>${states[awaits_cuts ? "released" : state]}</td>
     <td>${sent || html`<span class="muted">None</span>`}
       ${hasReceipt && html`<button class="link" id="receipt-${name}" aria-label="Receipt for ${name}">Receipt</button>`}</td>
   </tr>`;
@@ -42,7 +42,10 @@ async function showOverview(member) {
   show("company", company);
   show("group", `Peer group: ${group.label} · ${counted(group_size, "member")}`);
   await showOpenPeriods(member, periods);
-  show("latest-report", reportCard(periods.findLast(({ state }) => state === "released")));
+  show(
+    "latest-report",
+    reportCard(periods.findLast(({ state, awaits_cuts }) => awaits_cuts || state === "released")),
+  );
   show(
     "period-rows",
     periods.toReversed().map((view) => periodRow(view, receipts.has(view.name))),

@@ -13,15 +13,22 @@ const CHOICES = ["until", "group"];
 /** @type {(value: string | number, label: string) => import("../report/markup.js").Content} */
 const option = (value, label) => html`<option value="${value}">${label}</option>`;
 
-/** What the signatures and this browser's receipts prove. @param {Report} report */
-function showChecks(report) {
+/** What the signatures and this browser's receipts prove. @param {Report} report @param {import("../protocol/types.js").PeriodView[]} periods */
+function showChecks(report, periods) {
   const { release, counted, inclusion } = reported(report);
   show("signatures", release.panel ? "Three signatures checked" : "Signature checked");
   const faults = report.entries
     .filter((entry) => entry.inclusion === "missing" || entry.inclusion === "superseded")
     .map((entry) => html`<p>${inclusionInWords(entry.inclusion, entry.release.period, entry.left_out)}</p>`);
   if (faults.length) return notify("report-notice", "danger", faults.reverse());
-  if (release.panel && counted && inclusion === "unchecked") {
+  if (periods.some(({ name, awaits_cuts }) => awaits_cuts && name === release.period)) {
+    notify(
+      "report-notice",
+      "",
+      "The cuts, such as all members, are still being computed. Come back for them.",
+    );
+  }
+  if (release.panel && !release.cut && counted && inclusion === "unchecked") {
     notify(
       "report-notice",
       "",
@@ -34,11 +41,20 @@ function showChecks(report) {
 export async function reportPage({ member, address }) {
   const profile = await member.profile();
   const { group } = profile;
-  const [periods, { groups }] = await Promise.all([member.periods(), member.provider.get("/v1/groups")]);
-  const released = periods.filter(({ state }) => state === "released").reverse();
+  const [periods, { groups, cuts = [] }] = await Promise.all([
+    member.periods(),
+    member.provider.get("/v1/groups"),
+  ]);
+  const released = periods.filter(({ state, awaits_cuts }) => awaits_cuts || state === "released").reverse();
   const others = /** @type {(typeof group)[]} */ (groups).filter(({ id }) => id !== group.id);
   show("until", [option("", "Latest"), released.map(({ name }) => option(name, name))]);
-  show("group", [option("", `${group.label} (yours)`), others.map(({ id, label }) => option(id, label))]);
+  const wider = /** @type {string[]} */ (cuts).map((label) => option(label, label));
+  show("group", [
+    option("", `${group.label} (yours)`),
+    wider.length > 0 && html`<optgroup label="Cuts">${wider}</optgroup>`,
+    others.length > 0 &&
+      html`<optgroup label="Other peer groups">${others.map(({ id, label }) => option(id, label))}</optgroup>`,
+  ]);
 
   /** @type {Report | undefined} */
   let report;
@@ -51,13 +67,15 @@ export async function reportPage({ member, address }) {
     const mine = ++turn;
     byId("report-actions").hidden = true;
     show("report", "");
-    const loaded = await member.report(profile, wanted).catch((error) => {
+    const { group: chosen, ...when } = wanted;
+    const asked = cuts.includes(chosen) ? { ...when, cut: chosen } : wanted;
+    const loaded = await member.report(profile, asked).catch((error) => {
       if (mine === turn) throw error;
     });
     if (!loaded || mine !== turn) return;
     report = loaded;
     show("report", renderBody(report));
-    showChecks(report);
+    showChecks(report, periods);
     byId("report-actions").hidden = false;
   }
 

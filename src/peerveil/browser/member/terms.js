@@ -1,16 +1,24 @@
-/** What a member sees before it seals: the three organisations, the group that it signs, and if figures are exact. */
+/** What a member sees before it seals: the three organisations, the group and cuts that it signs, and if figures are exact. */
 
 import { rules } from "../protocol/rules.js";
+import { cutLabel } from "../report/comparison.js";
 import { html } from "../report/markup.js";
 import { exactFiguresInWords } from "../report/wording.js";
 
+const ALL_MEMBERS = { criterion: "", value: "" };
+
+/** @param {import("../protocol/types.js").CutName[]} cuts */
+const cutsMarkup = (cuts) =>
+  html`<p>Your answers also enter these cuts, which are wider views, and nothing else:</p>
+    <ul class="points" translate="no">${[...cuts, ALL_MEMBERS].map((cut) => html`<li><b><bdi>${cutLabel(cut)}</bdi></b></li>`)}</ul>`;
+
 /** @param {import("../protocol/member.js").Terms} terms */
-export const termsMarkup = ({ keys, group, exactFigures }) =>
+export const termsMarkup = ({ keys, group, cuts, exactFigures }) =>
   html`<div class="terms">
     <p>Your answers are sealed to three organisations. No one of them can read your answers; any two together could.</p>
     <ul class="points" translate="no">
       ${keys.panel.seats.map(({ name }, seat) => html`<li><b><bdi>${name}</bdi></b> <span class="hint">${rules.seats[seat].title}</span></li>`)}
     </ul>
     <p>You sign that your peer group is <b>${group.label}</b>.</p>
-    ${exactFigures && html`<p class="notice caution">${exactFiguresInWords()}</p>`}
+    ${exactFigures ? html`<p class="notice caution">${exactFiguresInWords()}</p>` : cutsMarkup(cuts)}
   </div>`;

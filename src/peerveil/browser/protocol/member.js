@@ -1,7 +1,9 @@
 /** A member, with every check that `peerveil.member.member` makes of what the provider sends. */
 
+import { cutLabel } from "../report/comparison.js";
 import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
+import { checkCutsBeside, checkIsOf } from "./cuts.js";
 import { makeDraft } from "./draft.js";
 import { carryOver, keepReceipt, keptReceipts, loadHistory, mustSendAgain } from "./history.js";
 import { Panel, verifyKeys } from "./panel.js";
@@ -17,9 +19,9 @@ import { readDocument } from "./versions.js";
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Earlier, Past } from "./history.js" */
 /** @import { PeriodKeys } from "./panel.js" */
-/** @import { Answers, Calendar, Cosigned, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
+/** @import { Answers, Calendar, Cosigned, CutName, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
 /** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
-/** @typedef {{ keys: PeriodKeys, group: GroupName, exactFigures: boolean }} Terms What the member is shown before it seals. */
+/** @typedef {{ keys: PeriodKeys, group: GroupName, cuts: CutName[], exactFigures: boolean }} Terms What the member is shown before it seals. */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
 
@@ -81,11 +83,16 @@ export class Member {
     return { view, programme, sent, earlier };
   }
 
-  /** Whom answers would be sealed to, and in which group, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
+  /** Whom answers would be sealed to, and in which group and cuts, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
   async terms(shown) {
     const [{ view }, { group }] = await Promise.all([this.#stillOpen(shown), this.profile()]);
     const { policy } = await this.programme(view.programme);
-    return { keys: await this.#periodKeys(view), group, exactFigures: policy.figures === "exact" };
+    return {
+      keys: await this.#periodKeys(view),
+      group,
+      cuts: view.cuts ?? [],
+      exactFigures: policy.figures === "exact",
+    };
   }
 
   /** What must happen before a period without keys takes answers. @param {PeriodView} view */
@@ -116,7 +123,7 @@ export class Member {
         "state",
       );
     }
-    const submission = await makeSubmission(this.credentials, keys, terms.group, record, sequence);
+    const submission = await makeSubmission(this.credentials, keys, terms, record, sequence);
     const signed = await this.credentials.sign("submission", submission);
     const reply = await this.provider.send("PUT", `/v1/periods/${view.name}/submission`, signed);
     /** @type {Receipt} */
@@ -149,8 +156,8 @@ export class Member {
   }
 
   /**
-   * A group's release, by default the latest of one's own, with one's own answers merged in here.
-   * @param {Profile} profile @param {{ group?: string, until?: string }} wanted @returns {Promise<Report>}
+   * A release, by default the latest of one's own group, with one's own answers merged in here.
+   * @param {Profile} profile @param {{ group?: string, cut?: string, until?: string }} wanted @returns {Promise<Report>}
    */
   async report({ company, group: own }, wanted) {
     const query = new URLSearchParams({
@@ -158,19 +165,20 @@ export class Member {
       limit: String(rules.reported_periods),
       version: String(rules.document_version),
     });
-    const { group, own_group, releases } = await this.provider.get(`/v1/releases?${query}`);
+    const { group, own_group, releases, cuts = [] } = await this.provider.get(`/v1/releases?${query}`);
     if (!releases.length) {
       throw new Problem(
-        `${group.label} has no release yet. The first follows the close of a period.`,
+        `${group?.label ?? wanted.cut} has no release yet. The first follows the close of a period.`,
         "not_found",
       );
     }
     const periods = await this.periods();
     const [history, receipts] = await Promise.all([this.#history(periods), keptReceipts(this.credentials)]);
-    const isOwn = !wanted.group || wanted.group === String(own.id);
+    const isOwn = !wanted.cut && (!wanted.group || wanted.group === String(own.id));
     const entries = [];
     for (const published of /** @type {PublishedRelease[]} */ (releases)) {
       const { programme, protocol, release } = await this.#checkedRelease(published.release);
+      checkIsOf(release, wanted.cut);
       if (!protocol.has_trustee) await this.#checkProgrammeHolds(release, programme, history);
       const past = history.find(({ period }) => period === release.period);
       const kept = receipts.get(release.period)?.kept;
@@ -185,7 +193,13 @@ export class Member {
         left_out: periods.find(({ name }) => name === release.period)?.own?.left_out ?? null,
       });
     }
-    return { company, group: group.label, own_group, entries };
+    const reported = entries[entries.length - 1].release;
+    const beside = [];
+    for (const signed of cuts) beside.push((await this.#checkedRelease(signed)).release);
+    checkCutsBeside(reported, beside);
+    beside.sort((a, b) => Number(!a.cut?.criterion) - Number(!b.cut?.criterion));
+    const label = reported.cut ? cutLabel(reported.cut) : group.label;
+    return { company, group: label, own_group, entries, cuts: beside };
   }
 
   /**

@@ -18,7 +18,7 @@ import { readDocument } from "./versions.js";
 export async function verifyRelease(member, protocol, signed, panel) {
   if (!("signatures" in signed)) {
     const release = await member.verify(signed, "release", protocol.sole_signer);
-    if (!release.panel) return release;
+    if (!release.panel && !release.cut) return release;
   } else if (panel && protocol.has_trustee) {
     const release = await panel.verifyFromAll(signed, "release");
     if (release.panel === panel.digest) return release;

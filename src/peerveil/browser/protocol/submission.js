@@ -10,7 +10,7 @@ import { seal } from "./hpke.js";
 
 /** @import { Credentials } from "./credentials.js" */
 /** @import { PeriodKeys } from "./panel.js" */
-/** @import { Bytes, GroupName } from "./types.js" */
+/** @import { Bytes, CutName, GroupName } from "./types.js" */
 
 const VERSION = 3;
 const KEY_SIZE = 32;
@@ -27,10 +27,10 @@ async function addKeystream(key, data) {
 }
 
 /**
- * @param {Credentials} member @param {PeriodKeys} keys @param {GroupName} group
+ * @param {Credentials} member @param {PeriodKeys} keys @param {{ group: GroupName, cuts: CutName[] }} shown
  * @param {Bytes} record @param {number} sequence
  */
-export async function makeSubmission(member, keys, { id, label }, record, sequence, random = randomBytes) {
+export async function makeSubmission(member, keys, { group, cuts }, record, sequence, random = randomBytes) {
   const { programme, period, bySeat, digest } = keys;
   const drawn = bySeat.map(() => random(KEY_SIZE));
   let masked = record;
@@ -52,7 +52,8 @@ export async function makeSubmission(member, keys, { id, label }, record, sequen
     sequence,
     own_copy: base64url(await member.encrypt(record, ownCopyPurpose(programme, period, member))),
     keys: digest,
-    group: { id, label },
+    group: { id: group.id, label: group.label },
+    ...(cuts.length > 0 && { cuts: cuts.map(({ criterion, value }) => ({ criterion, value })) }),
     masked: base64url(masked),
     hashes: (await Promise.all(hashes)).map(base64url),
     seals: (await Promise.all(seals)).map(base64url),

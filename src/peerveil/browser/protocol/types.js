@@ -14,6 +14,7 @@
  * @typedef {{ name: string, kind: string, order: string[], unit: string }} Criterion
  *
  * @typedef {{ id: number, label: string }} GroupName
+ * @typedef {{ criterion: string, value: string }} CutName
  * @typedef {{ name: string, certificate: string }} Party
  * @typedef {{ panel: Cosigned, keys: Signed[] }} SignedKeys
  *
@@ -33,6 +34,8 @@
  * @property {string} programme
  * @property {string} deadline
  * @property {SignedKeys} [keys]
+ * @property {CutName[]} [cuts]
+ * @property {boolean} [awaits_cuts]
  * @property {OwnSubmission | null} own
  *
  * @typedef {{ release: Signed | Cosigned, counted: boolean, submissions?: string[] }} PublishedRelease

@@ -195,8 +195,12 @@ export function cutsBeside({ entries, cuts = [] }) {
 
 /** As `Release.name` has it. @param {Release} release */
 export function nameOf({ cut, groups }) {
-  if (!cut) return groups.map(({ label }) => label).join(" + ");
-  return cut.criterion ? `${cut.criterion}: ${cut.value}` : "All members";
+  return cut ? cutLabel(cut) : groups.map(({ label }) => label).join(" + ");
+}
+
+/** @param {{ criterion?: string, value?: string }} cut */
+export function cutLabel({ criterion, value }) {
+  return criterion ? `${criterion}: ${value}` : "All members";
 }
 
 /** Whether two periods' figures are of different groups. @param {Entry} a @param {Entry} b */

@@ -128,6 +128,8 @@ def approve(
     say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
     ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]
     say_table(["KPI", "Unit", "From", "To", "Better"], ranges, right=["From", "To"])
+    if loaded.has_cuts:
+        say(f"Beside the groups, figures are released for: {loaded.cuts_in_words}.")
     _say_policy(loaded)
     _pass_on(authority)
 

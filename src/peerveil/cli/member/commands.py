@@ -14,7 +14,7 @@ from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 
 if TYPE_CHECKING:
     from peerveil.member.draft import Draft
-    from peerveil.member.member import Member
+    from peerveil.member.member import Member, PreparedSubmission
     from peerveil.spreadsheets.reader import ReadOptions
     from peerveil.transport.member_api import Profile
 
@@ -53,7 +53,7 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
     rows = [
         [
             view.name,
-            view.state,
+            "only cuts are to come" if view.awaits_cuts else view.state,
             show_moment(view.deadline),
             view.own and (view.own.left_out or show_moment(view.own.received_at)),
         ]
@@ -129,8 +129,10 @@ def submit(
     if not check:
         if (view := prepared.period.view).keys:
             *others, last = (party.name for party in member.period_keys(view).panel.seats)
+            has_cuts = prepared.draft.programme.has_cuts
             say(
                 f"You are compared in the group {prepared.group.label}.",
+                *([f"Your answers also enter these cuts: {_cuts(prepared)}."] if has_cuts else []),
                 f"Your answers are split between {', '.join(others)} and {last}. None can read them.",
             )
         confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
@@ -158,14 +160,16 @@ def send_again(folder: Folder = FOLDER) -> None:
 
 @commands.command()
 def groups(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
-    """List the groups whose figures you can read."""
+    """List the groups and cuts whose figures you can read."""
     say_groups(open_member(folder).groups(), as_json)
 
 
 @commands.command()
 def report(
     period: Annotated[str | None, typer.Option(help="By default the latest.")] = None,
-    group: Annotated[int | None, typer.Option(help="Another group's number.")] = None,
+    group: Annotated[
+        str | None, typer.Option(help="A group's number, or a cut such as 'All members'.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="An .html or .xlsx file. By default both, as report-PERIOD.")
     ] = None,
@@ -175,7 +179,9 @@ def report(
     """Write your report. Your own answers are merged in on this machine."""
     from peerveil.reports.saving import report_paths, save_report
 
-    made = open_member(folder).report(period, group)
+    made = open_member(folder).report(
+        period, int(group) if group and group.strip().isdecimal() else group or None
+    )
     if as_json:
         return say_json(made)
     paths = [out] if out else report_paths(Path(), f"report-{made.entries[-1].release.period}")
@@ -201,6 +207,12 @@ def _say_profile(profile: "Profile") -> None:
     )
     if profile.requested_criteria is not None:
         say(f"Awaiting the operator's approval: {listed(profile.requested_criteria)}.")
+
+
+def _cuts(prepared: "PreparedSubmission") -> str:
+    from peerveil.benchmarking.release import ALL_MEMBERS
+
+    return "; ".join(cut.label for cut in (*prepared.cuts, ALL_MEMBERS))
 
 
 def _say_draft(draft: "Draft") -> None:

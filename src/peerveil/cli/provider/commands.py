@@ -113,7 +113,7 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
         )
     if now.periods:
         say_table(
-            ["Period", "State", "Deadline", "Submitted", "Releases", "Notes"],
+            ["Period", "State", "Deadline", "Submitted", "Releases", "Cuts", "Notes"],
             [
                 [
                     period.name,
@@ -121,11 +121,12 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
                     show_moment(period.deadline),
                     period.submitted,
                     period.released,
+                    f"{period.cuts_released} of {period.cuts}" if period.cuts else None,
                     "\n".join(period.notes),
                 ]
                 for period in now.periods
             ],
-            right=["Submitted", "Releases"],
+            right=["Submitted", "Releases", "Cuts"],
         )
     return None
 

@@ -117,26 +117,38 @@ def abandon(
 def export(
     period: Annotated[str | None, typer.Argument(help="By default the latest that is released.")] = None,
     out: Annotated[Path, typer.Option(help="The CSV or xlsx file to write.")] = Path("statistics.csv"),
+    cuts_out: Annotated[
+        Path | None, typer.Option(help="The same for the cuts. By default cuts.csv or cuts.xlsx beside it.")
+    ] = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Write a period's figures, a row for each group and KPI."""
+    """Write a period's figures, a row for each group and KPI, and its cuts' to a second file."""
     from peerveil.provider.exports import figure_rows
     from peerveil.reports.statistics import HEADER
     from peerveil.spreadsheets.writing import write_table
 
     operator = open_operator(folder)
     status = operator.period(period or operator.latest_period(PeriodState.RELEASED))
-    if status.released:
-        write_table(out, HEADER, figure_rows(operator.releases(status.name)))
-        say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
-    else:
+    if not status.released:
         raise StateError(
             " ".join([f"{status.name} is {status.state}, and has no release to export.", *status.notes])
         )
+    cuts_out = cuts_out or out.parent / ("cuts.xlsx" if out.suffix.lower() == ".xlsx" else "cuts.csv")
+    if status.cuts and cuts_out.resolve() == out.resolve():
+        raise InputError(f"The groups and the cuts would both go to {out}. Give another --out or --cuts-out.")
+    write_table(out, HEADER, figure_rows(operator.releases(status.name)))
+    say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
+    if status.cuts:  # even if none is released yet, so that no earlier period's file stays beside this one
+        write_table(cuts_out, HEADER, figure_rows(operator.releases(status.name, cuts=True)))
+        say(f"Wrote {status.cuts_released:,} of {status.cuts:,} cuts to {cuts_out}.")
+        if status.cuts_released < status.cuts:
+            say(*status.notes)
 
 
 def _say_state(status: "PeriodStatus") -> None:
     detail = f"until {show_moment(status.deadline)}"
     if status.state != PeriodState.OPEN:
         detail = f"with {status.submitted:,} submissions and {status.released:,} releases"
+        if status.cuts:
+            detail += f", and {status.cuts_released:,} of {status.cuts:,} cuts"
     say(f"{status.name} is {status.state}, {detail}.", *status.notes)

@@ -12,6 +12,7 @@ from peerveil.benchmarking.release import GroupName
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import members, periods, rosters, runs, submissions, tasks
 from peerveil.provider.store.counting import COUNTS, SEND_AGAIN
+from peerveil.provider.store.rosters import awaits_cuts
 from peerveil.reasons import Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, select_fields
@@ -87,9 +88,9 @@ def task_status(connection: Connection, provider: Provider, member: str) -> Task
             if not send_again:  # after an upgrade, several can be open
                 open_period, submitted = period.name if ready else None, period.submitted
                 send_again = ready and period.left_out == SEND_AGAIN
-        elif period.state == PeriodState.RELEASED or period.roster_state in (
-            RosterState.RELEASED,
-            RosterState.FAILED,
+        elif period.state == PeriodState.RELEASED or (
+            period.roster_state in (RosterState.RELEASED, RosterState.FAILED)
+            and not awaits_cuts(connection, period.name)  # an agent writes each report once
         ):
             settled = period.name
         elif protocol.needs_agent and period.roster and task is None:

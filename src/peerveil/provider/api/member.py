@@ -47,7 +47,7 @@ async def read_programme(request: Request, digest: Digest) -> Response:
 async def list_periods(request: Request, version: Version = 1) -> Periods:
     """Every period, with the caller's own submission to it."""
     return await provider_of(request).database.run(
-        submissions.periods_for, caller_of(request).member, version
+        submissions.periods_for, provider_of(request), caller_of(request).member, version
     )
 
 
@@ -69,21 +69,31 @@ async def submit(request: Request, period: PeriodName, submission: Signed) -> Si
 @router.get("/groups")
 def list_groups(request: Request) -> Groups:
     with provider_of(request).database.read() as connection:
-        return Groups(groups=tuple(grouping.list_groups(connection)))
+        return Groups(groups=tuple(grouping.list_groups(connection)), cuts=releases.released_cuts(connection))
 
 
 @router.get("/releases", response_model=PublishedReleases)
 async def read_releases(
     request: Request,
     group: Annotated[int | None, Query(ge=0, lt=2**31)] = None,
+    cut: Annotated[
+        str | None, Query(max_length=1100, pattern=r"^[^\x00]+$", examples=["All members"])
+    ] = None,
     until: Annotated[str | None, Query(pattern=r"^[0-9Q-]{4,7}$")] = None,
     limit: Annotated[int, Query(ge=1, le=24)] = 1,
     version: Version = 1,
 ) -> Response:
-    """A group's latest releases, by default the caller's own group's."""
+    """The latest releases of a group or a cut, by default the caller's own group's."""
     provider, caller = provider_of(request), caller_of(request)
     return json_response(
         await provider.database.run(
-            releases.published_json, provider, caller.member, caller.group, group, until, limit, version
+            releases.published_json,
+            provider,
+            caller.member,
+            caller.group,
+            cut or group,
+            until,
+            limit,
+            version,
         )
     )

@@ -135,9 +135,12 @@ def abandon_period(request: Request, period: PeriodName) -> api.PeriodStatus:
 
 
 @router.get("/periods/{period}/releases")
-def export_releases(request: Request, period: PeriodName, after: Position = 0) -> api.ReleasePage:
+def export_releases(
+    request: Request, period: PeriodName, after: Position = 0, cuts: bool = False
+) -> api.ReleasePage:
+    """Those of the groups, or those of the cuts."""
     with provider_of(request).database.read() as connection:
-        return releases.release_page(connection, period, after)
+        return releases.release_page(connection, period, after, cuts)
 
 
 @router.get("/runs")

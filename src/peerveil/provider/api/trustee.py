@@ -8,17 +8,16 @@ from fastapi import APIRouter, Query, Request, WebSocket
 from peerveil.benchmarking.closing import Closing
 from peerveil.benchmarking.computation import BATCH_ANSWERS
 from peerveil.errors import PeerveilError
-from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of, seat_of
 from peerveil.provider.api.member import PeriodName
 from peerveil.provider.computation import closing, halts, period_keys, steps
-from peerveil.provider.computation.batch import BatchRunner, recover_release
+from peerveil.provider.computation.batch import BatchRunner, recover_releases
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
-from peerveil.transport.trustee_api import Halt, SubmissionPage, WaitingRosters, Work
+from peerveil.transport.trustee_api import Halt, Releases, SubmissionPage, WaitingRosters, Work
 
 router = guarded("/v1/trustee", "trustee", check_trustee)
 sockets = APIRouter(prefix="/v1/trustee")
@@ -77,8 +76,8 @@ def list_waiting_rosters(request: Request, period: PeriodName) -> WaitingRosters
 
 
 @router.post("/periods/{period}/releases", max_body_size=LARGE_BODY)
-def hand_back_release(request: Request, period: PeriodName, release: Cosigned) -> Done:
-    recover_release(provider_of(request), period, release)
+def hand_back_releases(request: Request, period: PeriodName, kept: Releases) -> Done:
+    recover_releases(provider_of(request), period, kept.releases)
     return Done()
 
 

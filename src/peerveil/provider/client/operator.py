@@ -131,10 +131,13 @@ class Operator:
     def abandon(self, period: str) -> api.PeriodStatus:
         return self._client.send("POST", f"{_path(period)}/abandonment", None, api.PeriodStatus)
 
-    def releases(self, period: str) -> Iterator[Release]:
+    def releases(self, period: str, cuts: bool = False) -> Iterator[Release]:
+        """Those of the groups, or those of the cuts."""
         after: int | None = 0
         while after is not None:
-            page = self._client.get(f"{_path(period)}/releases", api.ReleasePage, {"after": after})
+            page = self._client.get(
+                f"{_path(period)}/releases", api.ReleasePage, {"after": after, "cuts": cuts}
+            )
             yield from (Release.from_json(signed.body) for signed in page.releases)
             after = page.after
 

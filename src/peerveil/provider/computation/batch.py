@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import timedelta
-from functools import lru_cache
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from peerveil.benchmarking.closing import Outcome, verify_closing, work_out_rosters
+from peerveil.benchmarking.closing import Outcome, Roster, verify_closing
 from peerveil.benchmarking.computation import (
     Batch,
     Decision,
@@ -16,25 +16,27 @@ from peerveil.benchmarking.computation import (
     agree,
     as_failed_check,
     compute_releases,
-    send_submissions,
-    shares_of,
+    send_pages,
 )
-from peerveil.benchmarking.release import Release
+from peerveil.benchmarking.cuts import work_out
+from peerveil.benchmarking.release import CutName, Release
 from peerveil.benchmarking.submission import SubmissionValidator
 from peerveil.errors import CheatingError, NotFoundError, StateError
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.panel import Seat
+from peerveil.identity.signed import Signed
 from peerveil.mpc.links import Links
 from peerveil.provider.computation.closing import progress_of, stored_closing
 from peerveil.provider.computation.halts import halt, halts_of
 from peerveil.provider.computation.period_keys import keys_of, validator_for
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import lasting_keys, rosters, submissions
+from peerveil.provider.schema import lasting_keys, rosters, sealed_shares, submissions
 from peerveil.provider.store.leases import Lease
 from peerveil.provider.store.periods import find_period, finish_if_done
-from peerveil.provider.store.rosters import WITH_SHARES, RosterRecord, ready, settle, submissions_in
+from peerveil.provider.store.rosters import OF_GROUPS, RosterRecord, ready, settle
 from peerveil.reasons import Cause, Reason
 from peerveil.states import RosterState
+from peerveil.storage.database import in_chunks
 from peerveil.storage.lasting_keys import StoredKeys
 from peerveil.storage.records import fetch_all, select_fields
 
@@ -65,23 +67,18 @@ class BatchRunner:
         leased = self._take_rosters(self._answers // len(validator.programme.kpis))
         for trustee in trustees:
             trustee.send(Batch(rosters=tuple(leased)).to_json())
+        named = [outcome.rosters[digest] for digest in leased]
         with provider.database.read() as connection:
-            own = [self._judge(connection, validator, roster) for roster in leased.values()]
-        rulings = agree(links, outcome, [outcome.rosters[digest] for digest in leased], own)
+            own = [
+                self._judge(connection, validator, each, leased[each.digest].admitted_at) for each in named
+            ]
+        rulings = agree(links, outcome, named, own)
         admitted = [ruling for ruling in rulings if ruling.admitted]
-        self._admit(validator, rulings, leased)
-
-        shares = []
-        for ruling in admitted:
-            with provider.database.read() as connection:
-                submitted = submissions_in(connection, leased[ruling.roster.digest].id)
-            if not submitted:
-                raise StateError("Another process has settled a roster meanwhile. The rest are taken again.")
-            send_submissions(trustees, submitted)
-            shares.append(shares_of(validator, ruling.roster, submitted))
+        self._admit(validator, rulings)
         keeper = StoredKeys(provider.database, lasting_keys, provider.credentials)
-        releases = compute_releases(links, provider.credentials, keeper, validator, admitted, shares)
-        self._store([leased[ruling.roster.digest] for ruling in admitted], releases)
+        pages = partial(send_pages, trustees, self._stored)
+        releases = compute_releases(links, provider.credentials, keeper, validator, admitted, pages)
+        self._store(admitted, releases)
         for trustee in trustees:
             trustee.send(b"")
 
@@ -93,50 +90,82 @@ class BatchRunner:
             query = select_fields(RosterRecord, rosters).where(
                 rosters.c.period == self._period, ready(provider)
             )
-            leased: list[RosterRecord] = []
+            leased: dict[str, RosterRecord] = {}
             # Rosters of like size fill the same sorting network, and a batch that broke holds up no other.
             order = rosters.c.attempts, rosters.c.size, rosters.c.id
             for roster in fetch_all(connection, RosterRecord, query.order_by(*order)):
-                room -= roster.size
-                if leased and room < 0:
-                    break
-                leased.append(roster)
-            self._lease.take(connection, rosters.c.id.in_([roster.id for roster in leased]))
-        return {str(roster.digest): roster for roster in leased}
+                if roster.digest not in leased:
+                    room -= roster.size
+                    if leased and room < 0:
+                        break
+                    leased[str(roster.digest)] = roster
+            self._lease.take(connection, _waiting(self._period, *leased))
+        return leased
+
+    def _stored(self, digests: Sequence[str]) -> list[Signed]:
+        query = select(sealed_shares.c.digest, sealed_shares.c.submission)
+        with self._provider.database.read() as connection:
+            found: dict[str, Signed] = dict(
+                connection.execute(query.where(sealed_shares.c.digest.in_(digests))).all()
+            )
+        if len(found) < len(digests):
+            raise StateError("Another process has settled a roster meanwhile. The rest are taken again.")
+        return [found[digest] for digest in digests]
 
     def _judge(
-        self, connection: Connection, validator: SubmissionValidator, roster: RosterRecord
+        self,
+        connection: Connection,
+        validator: SubmissionValidator,
+        roster: Roster,
+        admitted_at: datetime | None,
     ) -> Decision:
         """The provider's tables are its ledger. They hold one submission for a member and period, and no
         two periods that overlap. So it admits a roster unless
 
-        1. it was restored, and lacks the key or a submission, or
-        2. one of the members entered a release less than `min_interval` ago, which only defers it.
+        1. it is of cuts, and one of its members' groups has no release,
+        2. the provider was restored, and lacks the key or a submission, or
+        3. one of the members entered another period's release less than `min_interval` ago, which defers it.
         """
-        now, ours = self._provider.clock(), submissions.c.roster == roster.id
-        held = connection.scalar(select(func.count()).select_from(WITH_SHARES).where(ours))
-        if held != roster.size or not validator.has_key:  # 1
+        now, chunks = self._provider.clock(), list(in_chunks(list(roster.members.values())))
+        released = select(rosters.c.digest).filter_by(period=self._period, state=RosterState.RELEASED)
+        if roster.within and not roster.within <= set(connection.scalars(released)):  # 1
+            return Decision(objection=Cause.GROUP_MISSING, at=now)
+        held = (select(func.count()).where(sealed_shares.c.digest.in_(chunk)) for chunk in chunks)
+        if not validator.has_key or list(map(connection.scalar, held)) != list(map(len, chunks)):  # 2
             return Decision(objection=Cause.LOST, at=now)
-        if roster.admitted_at:
-            return Decision(at=roster.admitted_at)
-        latest = connection.scalar(
-            select(func.max(func.coalesce(rosters.c.settled_at, rosters.c.admitted_at)))
-            .join_from(rosters, submissions)
-            .where(submissions.c.member.in_(select(submissions.c.member).where(ours).correlate(None)))
-            .where(rosters.c.state != RosterState.FAILED)
-        )
-        if latest and now < (until := latest + timedelta(days=validator.programme.policy.min_interval)):  # 2
-            return Decision(objection=Cause.INTERVAL, at=until)
+        if admitted_at:
+            return Decision(at=admitted_at)
+        interval = timedelta(days=validator.programme.policy.min_interval)
+        if latest := self._last_entered(connection, chunks, now - interval):  # 3
+            return Decision(objection=Cause.INTERVAL, at=latest + interval)
         return Decision(at=now)
 
-    def _admit(
-        self, validator: SubmissionValidator, rulings: Sequence[Ruling], leased: dict[str, RosterRecord]
-    ) -> None:
+    def _last_entered(
+        self, connection: Connection, chunks: Sequence[Sequence[str]], since: datetime
+    ) -> datetime | None:
+        """When a member with one of these submissions last entered a release of another period."""
+        moment = func.coalesce(rosters.c.settled_at, rosters.c.admitted_at)
+        recent = select(func.max(moment)).where(
+            rosters.c.period != self._period, rosters.c.state != RosterState.FAILED, moment > since
+        )
+        if not connection.scalar(recent):  # as usual, which spares a large cut the search
+            return None
+        queries = []
+        for chunk in chunks:
+            ours = select(submissions.c.member).where(submissions.c.digest.in_(chunk)).correlate(None)
+            theirs = submissions.c.member.in_(ours) & submissions.c.left_out.is_(None)
+            in_groups = rosters.c.id.in_(select(submissions.c.roster).where(theirs))
+            # All members is one of the cuts, so whoever was counted in a period has entered those.
+            in_cuts = ~OF_GROUPS & rosters.c.period.in_(select(submissions.c.period).where(theirs))
+            queries.append(recent.where(in_groups | in_cuts))
+        return max(filter(None, map(connection.scalar, queries)), default=None)
+
+    def _admit(self, validator: SubmissionValidator, rulings: Sequence[Ruling]) -> None:
         provider, days = self._provider, validator.programme.policy.min_interval
         with provider.database.write() as connection:
             for ruling in rulings:
-                roster, now = leased[ruling.roster.digest].id, provider.clock()
-                this = update(rosters).filter_by(id=roster, state=RosterState.WAITING)
+                its_rows, now = _waiting(self._period, ruling.roster.digest), provider.clock()
+                this = update(rosters).where(its_rows)
                 refusals = [
                     Reason.of(decision.objection, by=party.name)
                     for party, decision in zip(validator.keys.panel.seats, ruling.decisions, strict=True)
@@ -145,33 +174,58 @@ class BatchRunner:
                 if ruling.admitted:
                     connection.execute(this.values(admitted_at=ruling.at, note=None))
                 elif refusals:
-                    settle(provider, connection, roster, failure=refusals[0])
+                    for row in connection.scalars(select(rosters.c.id).where(its_rows)).all():
+                        settle(provider, connection, row, failure=refusals[0])
                 else:
                     until = max(decision.at for decision in ruling.decisions if decision.objection)
                     until = max(now + _LEAST_DEFERRAL, min(until, now + timedelta(days=days)))
                     note = Reason.of(Cause.INTERVAL, days)
                     connection.execute(this.values(lease=None, attempts=0, not_before=until, note=note))
 
-    def _store(self, admitted: Sequence[RosterRecord], releases: Sequence[Cosigned]) -> None:
+    def _store(self, admitted: Sequence[Ruling], releases: Sequence[Sequence[Cosigned]]) -> None:
         with self._provider.database.write() as connection:
-            for roster, release in zip(admitted, releases, strict=True):
-                settle(self._provider, connection, roster.id, release)
+            for ruling, its_own in zip(admitted, releases, strict=True):
+                roster = ruling.roster
+                for cut, release in zip(roster.subjects, its_own, strict=True):
+                    _settle(self._provider, connection, self._period, roster.digest, cut, release)
             finish_if_done(self._provider, connection, self._period)
         self._provider.database.purge()
-        _log.info("Stored %d releases of %s.", len(releases), self._period)
+        _log.info("Stored %d releases of %s.", sum(map(len, releases)), self._period)
 
 
-def recover_release(provider: Provider, name: str, cosigned: Cosigned) -> None:
-    """From a trustee's ledger. It bears the provider's own signature, so nothing made up gets in."""
+def recover_releases(provider: Provider, name: str, kept: Sequence[Cosigned]) -> None:
+    """From a trustee's ledger. They bear the provider's own signature, so nothing made up gets in."""
     with provider.database.write() as connection:
         panel = keys_of(provider, find_period(connection, name)).panel
-        release = panel.verify_from_all(provider.trust, cosigned, Release)
-        roster = connection.scalar(select(rosters.c.id).filter_by(period=name, digest=release.roster))
-        if roster is None:
-            raise NotFoundError(f"{name} has no such roster. Hand back its list and plan first.")
-        settle(provider, connection, roster, cosigned)
+        for cosigned in kept:
+            release = panel.verify_from_all(provider.trust, cosigned, Release)
+            _settle(provider, connection, name, release.roster, release.cut, cosigned)
         finish_if_done(provider, connection, name)
     provider.database.purge()
+
+
+def _settle(
+    provider: Provider,
+    connection: Connection,
+    period: str,
+    digest: str,
+    cut: CutName | None,
+    release: Cosigned,
+) -> None:
+    row = connection.scalar(
+        select(rosters.c.id).filter_by(period=period, digest=digest, cut=cut and cut.label)
+    )
+    if row is None:
+        raise NotFoundError(f"{period} has no such roster. Hand back its list and plan first.")
+    settle(provider, connection, row, release)
+
+
+def _waiting(period: str, *digests: str) -> ColumnElement[bool]:
+    return (
+        (rosters.c.period == period)
+        & rosters.c.digest.in_(digests)
+        & (rosters.c.state == RosterState.WAITING)
+    )
 
 
 @lru_cache(maxsize=1)
@@ -182,6 +236,4 @@ def _outcome(provider: Provider, period: str, _plan: str | None) -> Outcome:
         if documents is None or documents.plan is None:
             raise StateError(f"{period} has no rosters yet. Both trustees must report first.")
         verified = verify_closing(provider.trust, documents, period)
-        return work_out_rosters(
-            verified, provider.programme(connection, verified.keys.programme).policy.min_roster
-        )
+        return work_out(verified, provider.programme(connection, verified.keys.programme))

@@ -16,10 +16,10 @@ from peerveil.benchmarking.closing import (
     SubmissionList,
     VerifiedClosing,
     verify_closing,
-    work_out_rosters,
 )
 from peerveil.benchmarking.computation import PAGE_SIZE
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.cuts import list_cuts, work_out
+from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.errors import RefusedError, StateError
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Signed
@@ -30,9 +30,9 @@ from peerveil.provider.store.panels import find_panel
 from peerveil.provider.store.periods import PeriodRecord, close_period, find_period
 from peerveil.provider.store.planning import PlannedMerge, plan_merges
 from peerveil.provider.store.publications import last_revocation
-from peerveil.provider.store.rosters import WITH_SHARES, add_roster, end_forming
+from peerveil.provider.store.rosters import WITH_SHARES, add_cut, add_roster, end_forming
 from peerveil.reasons import Cause, Reason
-from peerveil.states import PeriodState
+from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.trustee_api import SubmissionPage
 
@@ -52,6 +52,7 @@ class _Listed:
     digest: str
     signed_group: int
     signed_label: str
+    signed_cuts: tuple[CutName, ...]
     group_id: int | None
     left_out: Reason | None
 
@@ -137,17 +138,24 @@ def _list_submissions(provider: Provider, connection: Connection, period: Period
     query = query.where(submissions.c.period == period.name, submissions.c.signed_group.is_not(None))
     by_group: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     failures: dict[Failure, list[str]] = defaultdict(list)
-    for row in fetch_all(connection, _Listed, query.order_by(submissions.c.digest)):
-        if row.left_out != SEND_AGAIN:
-            by_group[row.signed_group, row.signed_label][row.pseudonym] = row.digest
-            if row.left_out or row.group_id is None:
-                failures[Cause.REVOKED if row.left_out else Cause.REMOVED].append(row.digest)
+    rows = [row for row in fetch_all(connection, _Listed, query) if row.left_out != SEND_AGAIN]
+    rows.sort(key=lambda row: row.digest)  # here, since a database may have another collation
+    for row in rows:
+        by_group[row.signed_group, row.signed_label][row.pseudonym] = row.digest
+        if row.left_out or row.group_id is None:
+            failures[Cause.REVOKED if row.left_out else Cause.REMOVED].append(row.digest)
     listed = tuple(
         ListedGroup(group=GroupName(id=group, label=label), submissions=digests)
         for (group, label), digests in sorted(by_group.items())
     )
     listing = provider.credentials.sign(
-        SubmissionList(programme=period.programme, period=period.name, keys=period.signed_keys, groups=listed)
+        SubmissionList(
+            programme=period.programme,
+            period=period.name,
+            keys=period.signed_keys,
+            groups=listed,
+            cuts=list_cuts([row.signed_cuts for row in rows]),
+        )
     )
     report = Report(listing=listing.digest, revocations=last_revocation(connection), failures=failures)
     return Closing(listing=listing, reports=(provider.credentials.sign(report), None, None))
@@ -158,16 +166,16 @@ def _go_on(provider: Provider, connection: Connection, verified: VerifiedClosing
     closing, name = verified.signed, verified.keys.period
     reports = [report.digest for report in closing.reports if report]
     if len(reports) == len(Seat) and not find_period(connection, name).checked:
-        least = provider.programme(connection, verified.keys.programme).policy.min_roster
+        programme = provider.programme(connection, verified.keys.programme)
         places = {listed.group: place for place, listed in enumerate(verified.groups)}
         counts = {group: len(verified.passing(place)) for group, place in places.items()}
-        merges = plan_merges(provider, connection, name, counts, least)
+        merges = plan_merges(provider, connection, name, counts, programme.policy.min_roster)
         if closing.plan is None:
             rosters = [[places[group] for group in merge.signed] for merge in merges if merge.signed]
             plan = provider.credentials.sign(Plan(reports=reports, rosters=rosters))
             closing = closing.model_copy(update={"plan": plan})
             verified = verify_closing(provider.trust, closing, name)
-        _form_rosters(provider, connection, work_out_rosters(verified, least), merges)
+        _form_rosters(provider, connection, work_out(verified, programme), merges)
     _store(connection, name, closing)
 
 
@@ -178,7 +186,7 @@ def _form_rosters(
     rows: list[dict[str, object]] = [
         {"listed": digest, "roster": None, "left_out": reason} for digest, reason in outcome.left_out.items()
     ]
-    for roster in outcome.rosters.values():
+    for roster in (each for each in outcome.rosters.values() if each.groups):
         digests = list(roster.members.values())
         number = add_roster(
             connection,
@@ -190,6 +198,11 @@ def _form_rosters(
             submissions=json.dumps(digests, separators=(",", ":")).encode(),
         )
         rows += ({"listed": digest, "roster": number, "left_out": None} for digest in digests)
+    for roster in outcome.rosters.values():
+        for cut in roster.cuts:
+            add_cut(connection, name, cut, len(roster.members), digest=roster.digest)
+    for cut, size, reason in outcome.skipped:
+        add_cut(connection, name, cut, size, state=RosterState.FAILED, note=reason)
     if rows:
         connection.execute(update(submissions).where(submissions.c.digest == bindparam("listed")), rows)
     end_forming(provider, connection, name, Reason.of(Cause.NOT_LISTED))

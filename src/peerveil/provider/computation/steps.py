@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, String, cast, func, select
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.submission import Upload
@@ -15,7 +15,7 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
 from peerveil.provider.store.panels import current_panel
 from peerveil.provider.store.periods import PeriodRecord, all_periods, find_period
-from peerveil.provider.store.rosters import end_forming, ready
+from peerveil.provider.store.rosters import awaits_only_cuts, end_forming, ready
 from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.transport.trustee_api import PeriodWork, WaitingRosters, Work
@@ -63,7 +63,10 @@ def awaited(provider: Provider, connection: Connection, period: PeriodRecord, he
     waiting_rosters = select(func.max(rosters.c.attempts)).filter_by(period=name, state=RosterState.WAITING)
     attempts = connection.scalar(waiting_rosters) or 0
     begun = f" It has begun {attempts} times." if attempts > 1 else ""
-    return held or [f"Waiting for the computation with {_named(panel, set(_TRUSTEES))}.{begun}"]
+    notes = held or [f"Waiting for the computation with {_named(panel, set(_TRUSTEES))}.{begun}"]
+    if awaits_only_cuts(connection, name):
+        return ["The groups' releases can be read. Only cuts are still to come.", *notes]
+    return notes
 
 
 def _named(panel: Panel, seats: set[Seat]) -> str:
@@ -91,6 +94,12 @@ def _period_work(provider: Provider, connection: Connection, period: PeriodRecor
     name, count = period.name, select(func.count()).where(rosters.c.period == period.name)
     key, progress = given_keys(connection, name).get(seat), progress_of(connection, name)
     halted = halts_of(connection, name)
+    each_roster = func.coalesce(
+        rosters.c.digest, cast(rosters.c.id, String)
+    ).distinct()  # 0.1.0 has no digests
+    released = select(func.count(each_roster)).where(
+        rosters.c.period == name, rosters.c.state == RosterState.RELEASED
+    )
     panel = keys_of(provider, period).panel if period.signed_keys else seated_panel(provider, connection)
     return PeriodWork(
         name=name,
@@ -102,7 +111,7 @@ def _period_work(provider: Provider, connection: Connection, period: PeriodRecor
         listing=progress.listing,
         reported=seat in progress.reported,
         plan=progress.plan,
-        released=connection.scalar(count.where(rosters.c.state == RosterState.RELEASED)),
+        released=connection.scalar(released),
         rosters_ready=not halted and bool(connection.scalar(count.where(ready(provider)))),
         halted=seat in halted,
     )

@@ -52,7 +52,8 @@ def next_step(status: Status, programme: Programme | None, submitted: int, now: 
     if closed := next((period for period in status.periods if period.state == PeriodState.CLOSED), None):
         return Step(
             f"Wait for the releases of {closed.name}",
-            "The period is closed. Each group can read its figures as soon as they have been computed.",
+            "The period is closed. Each group can read its figures as soon as they have been computed."
+            + (" The cuts come last." if closed.cuts else ""),
             (("Follow the progress", link(f"/periods/{closed.name}")),),
         )
     return _between_periods(status, programme.calendar, now.date())

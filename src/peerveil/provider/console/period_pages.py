@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 from sqlalchemy import func, select
 
+from peerveil.benchmarking.release import ALL_MEMBERS
 from peerveil.clock import parse_deadline, show_moment
 from peerveil.errors import InputError
 from peerveil.model import Text
@@ -19,7 +20,7 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.status import period_status, status
 from peerveil.provider.store import closing, periods
 from peerveil.provider.store.members import list_members
-from peerveil.provider.store.rosters import RosterRecord
+from peerveil.provider.store.rosters import OF_GROUPS, RosterRecord
 from peerveil.states import PeriodState
 from peerveil.storage.records import fetch_all, select_fields
 from peerveil.transport.operator_api import ClosingPreview, OpenPeriod
@@ -69,7 +70,7 @@ def open_period(request: Request, period: Field, deadline: Field, programme: Fie
 @router.get("/periods/{period}")
 def period_page(request: Request, period: PeriodName, search: Text = "", page: PageNumber = 1) -> Response:
     provider, rosters, search = provider_of(request), schema.rosters.c, search.strip()
-    wanted = rosters.period == period
+    wanted = (rosters.period == period) & OF_GROUPS
     if search:
         served = schema.roster_groups.c
         named = select(served.roster).join(schema.groups, schema.groups.c.id == served.group_id)
@@ -92,6 +93,19 @@ def period_page(request: Request, period: PeriodName, search: Text = "", page: P
         search=search,
         earliest=max(provider.clock(), now.deadline).date(),
     )
+
+
+@router.get("/periods/{period}/cuts")
+def cut_list(request: Request, period: PeriodName, search: Text = "", page: PageNumber = 1) -> Response:
+    provider, rosters, search = provider_of(request), schema.rosters.c, search.strip()
+    wanted = (rosters.period == period) & rosters.cut.icontains(search, autoescape=True)
+    with provider.database.read() as connection:
+        now = period_status(provider, connection, periods.find_period(connection, period))
+        paging = Paging(page, connection.scalars(select(func.count()).where(wanted)).one())
+        query = select_fields(RosterRecord, schema.rosters).where(wanted)
+        query = query.order_by(rosters.cut_key != ALL_MEMBERS.key, rosters.cut_key)
+        found = fetch_all(connection, RosterRecord, query.offset(paging.rows.start).limit(PAGE_SIZE))
+    return show(request, "cuts", period=now, rosters=found, paging=paging, search=search)
 
 
 @router.post("/periods/{period}/deadline")

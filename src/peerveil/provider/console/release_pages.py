@@ -52,14 +52,25 @@ def export_release(request: Request, roster: RosterId, form: Format) -> Response
 
 
 @router.get("/periods/{period}/statistics.{form}")
-def export_period(request: Request, period: PeriodName, form: Format) -> Response:
+def export_groups(request: Request, period: PeriodName, form: Format) -> Response:
+    return _export(request, period, form, cuts=False)
+
+
+@router.get("/periods/{period}/cuts.{form}")
+def export_cuts(request: Request, period: PeriodName, form: Format) -> Response:
+    return _export(request, period, form, cuts=True)
+
+
+def _export(request: Request, period: str, form: Format, cuts: bool) -> Response:
     provider = provider_of(request)
     with provider.database.read() as connection:
         now = period_status(provider, connection, find_period(connection, period))
-    if not now.released:
+    if not (now.cuts_released if cuts else now.released):
         raise StateError(" ".join([f"{period} is {now.state}, and has no release to export.", *now.notes]))
-    name = f"statistics-{period}" + ("" if now.state == PeriodState.RELEASED else "-so-far")
-    return download(request, name, form, HEADER, figure_rows(_releases(provider, period)))
+    name = f"{'cuts' if cuts else 'statistics'}-{period}"
+    if now.state != PeriodState.RELEASED and (cuts or now.released < now.rosters):
+        name += "-so-far"
+    return download(request, name, form, HEADER, figure_rows(_releases(provider, period, cuts)))
 
 
 def _release(connection: Connection, roster: int) -> Release:
@@ -69,10 +80,10 @@ def _release(connection: Connection, roster: int) -> Release:
     return Release.from_json(signed.body)
 
 
-def _releases(provider: Provider, period: str) -> Iterator[Release]:
+def _releases(provider: Provider, period: str, cuts: bool) -> Iterator[Release]:
     after: int | None = 0
     while after is not None:
         with provider.database.read() as connection:  # not held while a slow browser downloads
-            page = release_page(connection, period, after)
+            page = release_page(connection, period, after, cuts)
         yield from (Release.from_json(signed.body) for signed in page.releases)
         after = page.after

@@ -32,7 +32,12 @@ def upgrade() -> None:
     op.add_column("periods", sa.Column("signed_keys", sa.LargeBinary()))
     op.add_column("submissions", sa.Column("signed_group", sa.Integer()))
     op.add_column("submissions", sa.Column("signed_label", sa.String()))
+    op.add_column("submissions", sa.Column("signed_cuts", sa.JSON()))
+    op.add_column("rosters", sa.Column("cut", sa.String()))
+    op.add_column("rosters", sa.Column("cut_key", sa.String()))
+    op.create_index("ix_rosters_cut_key", "rosters", ["cut_key"])
     op.add_column("rosters", sa.Column("digest", sa.String()))
+    op.create_index("ix_rosters_digest", "rosters", ["digest"])
     op.add_column("rosters", sa.Column("admitted_at", sa.DateTime()))
     op.add_column("rosters", sa.Column("submissions", sa.LargeBinary()))
     for table, column in (

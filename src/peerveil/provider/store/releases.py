@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, LargeBinary, bindparam, null, select, type_coerce
+from sqlalchemy import Connection, LargeBinary, bindparam, select, type_coerce
 
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.programme.calendar import Period
+from peerveil.programme.kpi import fold
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
 from peerveil.provider.store.periods import find_period
-from peerveil.provider.store.submissions import check_version
+from peerveil.provider.store.rosters import OF_GROUPS
+from peerveil.provider.store.submissions import check_version, present_cuts
 from peerveil.reasons import Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
@@ -32,19 +34,29 @@ class _Entry:
     period: str
     id: int | None
     programme: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Own(_Entry):
     left_out: Reason | None
+    signed_cuts: tuple[CutName, ...]
 
 
 _PAGE = 100
 _RELEASED = rosters.c.state == RosterState.RELEASED
 _GROUP = select_fields(_Group, groups).where(groups.c.id == bindparam("group"))
 _OF_GROUP = (
-    select_fields(_Entry, rosters, periods, left_out=null())
+    select_fields(_Entry, rosters, periods)
     .select_from(roster_groups.join(rosters).join(periods, periods.c.name == rosters.c.period))
     .where(roster_groups.c.group_id == bindparam("group"), _RELEASED)
 )
+_OF_CUT = (
+    select_fields(_Entry, rosters, periods)
+    .join_from(rosters, periods)
+    .where(rosters.c.cut_key == bindparam("key"), _RELEASED)
+)
 _OF_MEMBER = (
-    select_fields(_Entry, submissions, rosters, periods)
+    select_fields(_Own, submissions, rosters, periods)
     .select_from(
         submissions.join(periods).outerjoin(rosters, (rosters.c.id == submissions.c.roster) & _RELEASED)
     )
@@ -53,6 +65,11 @@ _OF_MEMBER = (
 _STORED_JSON = select(type_coerce(rosters.c.release, LargeBinary), rosters.c.submissions).where(
     rosters.c.id == bindparam("roster")
 )
+_CUTS_JSON = select(rosters.c.cut_key, type_coerce(rosters.c.release, LargeBinary)).where(
+    rosters.c.cut_key.in_(bindparam("keys", expanding=True)),
+    rosters.c.period == bindparam("period"),
+    _RELEASED,
+)
 
 
 def published_json(
@@ -60,34 +77,41 @@ def published_json(
     provider: Provider,
     member: str,
     own_group: int,
-    group: int | None,
+    wanted: int | str | None,
     until: str | None,
     limit: int,
     version: int,
 ) -> bytes:
-    """A `PublishedReleases` message. A release is large and stored as JSON, so it is passed on unparsed."""
-    check_version(connection, version)
-    group = own_group if group is None else group
-    named = fetch_first(connection, _Group, _GROUP, {"group": group})
-    if named is None:
-        raise NotFoundError(f"There is no group {group}. List the groups to find its number.")
-    own = fetch_all(connection, _Entry, _OF_MEMBER, {"member": member})
-    submitted = {row.period for row in own if row.left_out is None}
-    counted = {row.id for row in own if row.id and row.left_out is None}
+    """A `PublishedReleases` message, for a group's number or a cut's label.
 
-    # The release that counted the member comes first, then the group's own, then those of its ancestors.
-    found = {row.period: row for row in own if row.id in counted and group == own_group}
-    ancestor, parent = group, named.parent
-    while True:
-        inherited = fetch_all(connection, _Entry, _OF_GROUP, {"group": ancestor})
-        found = {row.period: row for row in inherited} | found
-        if parent is None:
-            break
-        ancestor, parent = parent, fetch_one(connection, _Group, _GROUP, {"group": parent}).parent
+    A release is large and stored as JSON, so it is passed on unparsed.
+    """
+    check_version(connection, version)
+    own = fetch_all(connection, _Own, _OF_MEMBER, {"member": member})
+    submitted = {row.period: row for row in own if row.left_out is None}
+
+    def own_cuts(entry: _Entry) -> list[str]:
+        """Those that it signed, or else those of its criteria now."""
+        sent = submitted.get(entry.period)
+        cuts = sent.signed_cuts if sent else present_cuts(connection, provider, member, entry.programme)
+        return [cut.key for cut in (*cuts, ALL_MEMBERS)]
+
+    if isinstance(wanted, str):
+        name, found = b"null", _of_cut(connection, wanted)
+        counted = {
+            row.id for row in found.values() if row.period in submitted and fold(wanted) in own_cuts(row)
+        }
+    else:
+        wanted = own_group if wanted is None else wanted
+        name, found = _of_group(connection, wanted)
+        counted = {row.id for row in submitted.values() if row.id}
+        if wanted == own_group:  # the release that counted the member comes first
+            found |= {row.period: row for row in submitted.values() if row.id}
 
     if until and until not in found:
         period = find_period(connection, until, PeriodState.RELEASED)
-        raise NotFoundError(f"This group has no release for {period.name}. Ask for another period.")
+        what = "cut" if isinstance(wanted, str) else "group"
+        raise NotFoundError(f"This {what} has no release for {period.name}. Ask for another period.")
     last = Period.parse(until) if until else None
     names = [name for name in sorted(found, key=Period.parse) if last is None or Period.parse(name) <= last]
     readable = [
@@ -100,15 +124,54 @@ def published_json(
             f"The programme shows the figures of {names[-1]} only to members who submitted for it. "
             "Submit for the next period to read its figures."
         )
-    releases = b",".join(
-        _published(connection, roster, roster in counted)
-        for roster in (found[name].id for name in readable[-limit:])
+    shown = [found[name] for name in readable[-limit:]]
+    releases = b",".join(_published(connection, entry.id, entry.id in counted) for entry in shown)
+    keys = own_cuts(shown[-1]) if shown else []
+    is_own = fold(wanted) in keys if isinstance(wanted, str) else wanted == own_group
+    stored = (
+        dict(connection.execute(_CUTS_JSON, {"period": shown[-1].period, "keys": keys}).all())
+        if shown
+        else {}
     )
-    name, is_own = (
-        GroupName(id=group, label=named.label).to_json(),
-        b"true" if group == own_group else b"false",
+    cuts = (
+        b',"cuts":[%b]' % b",".join(stored[key] for key in dict.fromkeys(keys) if key in stored)
+        if stored
+        else b""
     )
-    return b'{"group":%b,"own_group":%b,"releases":[%b]}' % (name, is_own, releases)
+    return b'{"group":%b,"own_group":%b,"releases":[%b]%b}' % (
+        name,
+        b"true" if is_own else b"false",
+        releases,
+        cuts,
+    )
+
+
+def _of_group(connection: Connection, group: int) -> tuple[bytes, dict[str, _Entry]]:
+    """Its name, and by period its own release or else its nearest ancestor's."""
+    named = fetch_first(connection, _Group, _GROUP, {"group": group})
+    if named is None:
+        raise NotFoundError(f"There is no group {group}. List the groups to find its number.")
+    found: dict[str, _Entry] = {}
+    ancestor, parent = group, named.parent
+    while True:
+        inherited = fetch_all(connection, _Entry, _OF_GROUP, {"group": ancestor})
+        found = {row.period: row for row in inherited} | found
+        if parent is None:
+            return GroupName(id=group, label=named.label).to_json(), found
+        ancestor, parent = parent, fetch_one(connection, _Group, _GROUP, {"group": parent}).parent
+
+
+def _of_cut(connection: Connection, label: str) -> dict[str, _Entry]:
+    if found := fetch_all(connection, _Entry, _OF_CUT, {"key": fold(label)}):
+        return {row.period: row for row in found}
+    raise NotFoundError(f"No cut {label!r} has a release. List the groups to see the cuts that have one.")
+
+
+def released_cuts(connection: Connection) -> tuple[str, ...]:
+    """Each in its latest spelling."""
+    query = select(rosters.c.cut_key, rosters.c.cut).where(~OF_GROUPS, _RELEASED).order_by(rosters.c.id)
+    labels: dict[str, str] = dict(connection.execute(query).all())
+    return tuple(labels[key] for key in sorted(labels, key=lambda key: (key != ALL_MEMBERS.key, key)))
 
 
 def _published(connection: Connection, roster: int | None, counted: bool) -> bytes:
@@ -117,10 +180,10 @@ def _published(connection: Connection, roster: int | None, counted: bool) -> byt
     return b'{"release":%b,"counted":%b%b}' % (release, b"true" if counted else b"false", listed)
 
 
-def release_page(connection: Connection, period: str, after: int) -> ReleasePage:
+def release_page(connection: Connection, period: str, after: int, cuts: bool) -> ReleasePage:
     find_period(connection, period)
     query = select(rosters.c.id, rosters.c.release).where(
-        rosters.c.period == period, _RELEASED, rosters.c.id > after
+        rosters.c.period == period, _RELEASED, ~OF_GROUPS if cuts else OF_GROUPS, rosters.c.id > after
     )
     page: dict[int, Signed | Cosigned] = dict(
         connection.execute(query.order_by(rosters.c.id).limit(_PAGE)).all()

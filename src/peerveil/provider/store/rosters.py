@@ -8,7 +8,7 @@ from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, true, update
 
-from peerveil.benchmarking.release import GroupName
+from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.policy.rules import MAX_ROSTER
@@ -36,6 +36,8 @@ from peerveil.states import RosterState
 
 UNPLACED = submissions.c.left_out.is_(None) & submissions.c.roster.is_(None)
 WITH_SHARES = submissions.join(sealed_shares, sealed_shares.c.digest == submissions.c.digest)
+OF_GROUPS = rosters.c.cut_key.is_(None)
+_UNSETTLED = select(rosters.c.period).where(rosters.c.state == RosterState.WAITING).correlate(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,19 +50,31 @@ class RosterRecord:
     note: Reason | None
     digest: str | None
     admitted_at: datetime | None
+    cut: str | None
 
 
 def ready(provider: Provider) -> ColumnElement[bool]:
+    """A period's cuts come after all its groups."""
     return (
         (rosters.c.state == RosterState.WAITING)
+        & (OF_GROUPS | rosters.c.period.not_in(_UNSETTLED.where(OF_GROUPS)))
         & unleased(provider, rosters)
         & (rosters.c.not_before.is_(None) | (rosters.c.not_before <= provider.clock()))
     )
 
 
-def submissions_in(connection: Connection, roster: int) -> list[Signed]:
-    query = select(sealed_shares.c.submission).select_from(WITH_SHARES).where(submissions.c.roster == roster)
-    return list(connection.scalars(query.order_by(submissions.c.digest)))
+def awaits_cuts(connection: Connection, period: str) -> bool:
+    return _awaits(connection, period, ~OF_GROUPS)
+
+
+def awaits_only_cuts(connection: Connection, period: str) -> bool:
+    return not _awaits(connection, period, OF_GROUPS) and awaits_cuts(connection, period)
+
+
+def _awaits(connection: Connection, period: str, which: ColumnElement[bool]) -> bool:
+    # The cuts' rows come last, so a search from the end finds one at once.
+    query = _UNSETTLED.where(rosters.c.period == period, which).order_by(rosters.c.id.desc()).limit(1)
+    return connection.scalar(query) is not None
 
 
 def form_rosters(provider: Provider, connection: Connection, period: PeriodRecord) -> None:
@@ -95,7 +109,10 @@ def settle(
     release: Signed | Cosigned | None = None,
     failure: Reason | None = None,
 ) -> None:
-    """Ends a roster's wait, one way or the other, and erases its shares. A settled roster never changes."""
+    """Ends a roster's wait, one way or the other. A settled roster never changes.
+
+    Its shares are erased, unless cuts still need them. Those go when the period is released.
+    """
     if change_state(
         connection,
         rosters.c.state,
@@ -108,7 +125,9 @@ def settle(
         settled_at=provider.clock(),
     ):
         its_own = submissions.c.roster == roster
-        erase_shares(connection, its_own)
+        period = connection.scalars(select(rosters.c.period).filter_by(id=roster)).one()
+        if failure or not awaits_cuts(connection, period):
+            erase_shares(connection, its_own)
         if failure:
             connection.execute(update(submissions).where(its_own).values(left_out=failure))
 
@@ -134,6 +153,10 @@ def add_roster(
             [{"group_id": each} for each in unserved],
         )
     return roster
+
+
+def add_cut(connection: Connection, period: str, cut: CutName, size: int, **values: object) -> None:
+    add_roster(connection, period, (), size, (), cut=cut.label, cut_key=cut.key, **values)
 
 
 def _leave_out(connection: Connection, period: str, which: ColumnElement[bool], reason: Reason) -> None:

@@ -6,7 +6,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
+from peerveil.benchmarking.cuts import cuts_of
 from peerveil.benchmarking.period_keys import SignedKeys
+from peerveil.benchmarking.release import CutName
 from peerveil.benchmarking.submission import Receipt, Upload
 from peerveil.clock import show_moment
 from peerveil.errors import RefusedError, StateError
@@ -16,6 +18,7 @@ from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, members, periods, revocations, sealed_shares, submissions
 from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.periods import PeriodRecord, check_state, find_period
+from peerveil.provider.store.rosters import awaits_only_cuts
 from peerveil.reasons import Reason, in_words
 from peerveil.states import PeriodState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
@@ -61,7 +64,9 @@ _REVOKED = select(revocations.c.number).where(revocations.c.serial == bindparam(
 _INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
 _LOCK_MEMBER = (
     select(
-        members.c.group_id, select(groups.c.label).where(groups.c.id == members.c.group_id).scalar_subquery()
+        members.c.criteria,
+        members.c.group_id,
+        select(groups.c.label).where(groups.c.id == members.c.group_id).scalar_subquery(),
     )
     .where(members.c.id == bindparam("this_member"))
     .with_for_update(of=members)
@@ -94,8 +99,9 @@ def accept_submission(
     row |= {"serial": holder.serial, "own_copy": upload.own_copy, "left_out": None}
     group = upload.signed_group
     row |= {"signed_group": group and group.id, "signed_label": group and group.label}
+    row |= {"signed_cuts": upload.signed_cuts}
     with provider.database.write(own_rows_only=True) as connection:
-        present = tuple(connection.execute(_LOCK_MEMBER, this).one())
+        criteria, *present = connection.execute(_LOCK_MEMBER, this).one()
         if (
             stored := fetch_first(connection, _Stored, _STORED, this)
         ) and stored.digest == digest:  # a double click
@@ -105,9 +111,13 @@ def accept_submission(
             _REVOKED, {"serial": holder.serial}
         ):
             raise StateError("A key was replaced while the submission was under way. Submit again.")
-        if group and (group.id, group.label) != present:
+        if group and [group.id, group.label] != present:
             raise StateError(
                 "Your group has changed since it was shown to you. Look at it, and submit again."
+            )
+        if upload.signed_cuts != cuts_of(provider.programme(connection, period.programme), criteria):
+            raise StateError(
+                "Your cuts have changed since they were shown to you. Look at them, and submit again."
             )
         if stored and stored.roster:
             raise RefusedError(f"Your answers for {name} have been released, and cannot be replaced.")
@@ -154,7 +164,14 @@ def check_version(connection: Connection, version: int) -> None:
         )
 
 
-def periods_for(connection: Connection, member: str, version: int) -> Periods:
+def present_cuts(
+    connection: Connection, provider: Provider, member: str, programme: str
+) -> tuple[CutName, ...]:
+    criteria = connection.scalars(select(members.c.criteria).where(members.c.id == member)).one()
+    return cuts_of(provider.programme(connection, programme), criteria)
+
+
+def periods_for(connection: Connection, provider: Provider, member: str, version: int) -> Periods:
     check_version(connection, version)
     return Periods(
         periods=tuple(
@@ -164,6 +181,8 @@ def periods_for(connection: Connection, member: str, version: int) -> Periods:
                 programme=row.programme,
                 deadline=row.deadline,
                 keys=row.signed_keys,
+                cuts=present_cuts(connection, provider, member, row.programme) if row.signed_keys else (),
+                awaits_cuts=row.state == PeriodState.CLOSED and awaits_only_cuts(connection, row.name),
                 own=OwnSubmission(
                     sequence=row.sequence,
                     received_at=row.received_at,

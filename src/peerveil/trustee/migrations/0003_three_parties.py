@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.add_column("ledger_admissions", sa.Column("agreed_at", sa.DateTime()))
     op.execute("UPDATE ledger_periods SET locked_key = NULL")
     op.drop_column("ledger_periods", "last_revocation")
+    op.add_column("ledger_admissions", sa.Column("further", sa.LargeBinary()))
     op.create_table(
         "ledger_lasting_keys",
         sa.Column("fingerprint", sa.String(), primary_key=True),

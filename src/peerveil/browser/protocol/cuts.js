@@ -1,0 +1,26 @@
+/** That a verified release is also the one that was asked for, as `peerveil.member.cuts` checks. */
+
+import { cutLabel } from "../report/comparison.js";
+import { fold } from "../report/lineage.js";
+import { notUsed } from "./problem.js";
+
+/** @import { Release } from "../report/types.js" */
+
+/** @param {Release} release */
+const keyOf = ({ cut }) => cut && fold(cutLabel(cut));
+const another = () => notUsed("The provider sent another release than was asked for");
+
+/** Of the cut with this label, or without one of groups. @param {Release} release @param {string | undefined} cut */
+export function checkIsOf(release, cut) {
+  if (keyOf(release) !== (cut && fold(cut))) throw another();
+}
+
+/** Each is of another cut, in the period that is reported. @param {Release} reported @param {Release[]} cuts */
+export function checkCutsBeside({ programme, period }, cuts) {
+  if (
+    new Set(cuts.map(keyOf).filter(Boolean)).size < cuts.length ||
+    cuts.some((each) => each.programme !== programme || each.period !== period)
+  ) {
+    throw another();
+  }
+}
