@@ -21,6 +21,7 @@ class Cause(StrEnum):
     ROSTER_FULL = auto()
     TOO_ALIKE = auto()
     GROUP_MISSING = auto()
+    PARTLY_RELEASED = auto()
     LOST = auto()
     NOT_LISTED = auto()
     ABANDONED = auto()
@@ -51,6 +52,7 @@ _WORDS = {
     Cause.ROSTER_FULL: "The roster was full, with {} members.",
     Cause.TOO_ALIKE: "Fewer than {} members set it apart from {}, and the two would single them out.",
     Cause.GROUP_MISSING: "Some of its members are in a group that has no release.",
+    Cause.PARTLY_RELEASED: "It would lack the members whose groups were released before the upgrade.",
     Cause.LOST: "It was restored from a backup that lacks the roster's submissions or their key.",
     Cause.NOT_LISTED: "It came after the close, to a provider that had been restored from a backup.",
     Cause.ABANDONED: "The operator gave up the period before this was released.",

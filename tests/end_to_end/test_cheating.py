@@ -542,8 +542,8 @@ def test_the_provider_keeps_quiet_about_the_last_release_so_that_the_trustees_ke
                 yield connection.scalar(select(ledger.periods.c.locked_key)) is not None
 
     monkeypatch.setattr(steps, "work_for", lambda *_: Work(periods=(), released=()))
-    for runner_answers, expected in ((1, [True, True]), (10**6, [False, False])):
-        assert run_batch(planned, runner_answers) == [None, 1, 1]
+    for expected in ([True, True], [True, True], [False, False]):  # two groups, and all members
+        assert run_batch(planned, 1) == [None, 1, 1]
         planned.drain()
         assert list(holding()) == expected
 

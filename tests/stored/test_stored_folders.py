@@ -130,10 +130,11 @@ def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_pa
             check_entry(platform, entry, 0, members, round_number)
 
 
-def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_twice(tmp_path):
+def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_twice(tmp_path, monkeypatch):
     """Three groups of 15 submitted for 2025-Q1. Farming has its release, the trustee was killed while it
     computed Mining's, and Retail waits. All have submitted for 2025-Q2, which is open.
     """
+    monkeypatch.setattr("peerveil.benchmarking.cuts.MIN_CUT", 15)  # so that Retail alone could pass for all
     with closing(Upgraded("0.1.0-half-released", tmp_path)) as platform:
         operator = platform.operator
         members = [Member(folder, platform.clock) for folder in sorted((tmp_path / "members").iterdir())]
@@ -159,6 +160,7 @@ def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_t
             ("Retail", False),
         ]
         assert len(platform.release("2025-Q2")) == 3
+        assert [each.cuts_released for each in operator.status().periods] == [0, 4]
         assert "already entered" in miner.report("2025-Q1").entries[-1].inclusion_in_words
         for start, member in ((0, farmer), (30, retailer)):
             for round_number, entry in zip((0, 1), member.report().entries, strict=True):

@@ -24,7 +24,7 @@ from peerveil.errors import RefusedError, StateError
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import closings, members, periods, sealed_shares, submissions
+from peerveil.provider.schema import closings, members, periods, rosters, sealed_shares, submissions
 from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.panels import find_panel
 from peerveil.provider.store.periods import PeriodRecord, close_period, find_period
@@ -171,8 +171,8 @@ def _go_on(provider: Provider, connection: Connection, verified: VerifiedClosing
         counts = {group: len(verified.passing(place)) for group, place in places.items()}
         merges = plan_merges(provider, connection, name, counts, programme.policy.min_roster)
         if closing.plan is None:
-            rosters = [[places[group] for group in merge.signed] for merge in merges if merge.signed]
-            plan = provider.credentials.sign(Plan(reports=reports, rosters=rosters))
+            merged = [[places[group] for group in merge.signed] for merge in merges if merge.signed]
+            plan = provider.credentials.sign(Plan(reports=reports, rosters=merged))
             closing = closing.model_copy(update={"plan": plan})
             verified = verify_closing(provider.trust, closing, name)
         _form_rosters(provider, connection, work_out(verified, programme), merges)
@@ -198,14 +198,21 @@ def _form_rosters(
             submissions=json.dumps(digests, separators=(",", ":")).encode(),
         )
         rows += ({"listed": digest, "roster": number, "left_out": None} for digest in digests)
-    for roster in outcome.rosters.values():
-        for cut in roster.cuts:
-            add_cut(connection, name, cut, len(roster.members), digest=roster.digest)
-    for cut, size, reason in outcome.skipped:
-        add_cut(connection, name, cut, size, state=RosterState.FAILED, note=reason)
+    _add_cuts(connection, outcome)
     if rows:
         connection.execute(update(submissions).where(submissions.c.digest == bindparam("listed")), rows)
     end_forming(provider, connection, name, Reason.of(Cause.NOT_LISTED))
+
+
+def _add_cuts(connection: Connection, outcome: Outcome) -> None:
+    name, standing = outcome.keys.period, {}
+    if connection.scalar(select(rosters.c.id).filter_by(period=name, digest=None).limit(1)):  # one of 0.1.0
+        standing = {"state": RosterState.FAILED, "note": Reason.of(Cause.PARTLY_RELEASED)}
+    for roster in outcome.rosters.values():
+        for cut in roster.cuts:
+            add_cut(connection, name, cut, len(roster.members), digest=roster.digest, **standing)
+    for cut, size, reason in outcome.skipped:
+        add_cut(connection, name, cut, size, state=RosterState.FAILED, note=reason)
 
 
 def _store(connection: Connection, period: str, closing: Closing) -> None:
