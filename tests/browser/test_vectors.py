@@ -142,9 +142,7 @@ def test_changed_bits_and_remarks(run, case):
     history = []
     for number, past in enumerate(case["history"]):
         answers = past["answers"] and decimals(past["answers"])
-        history.append(
-            PastSubmission(str(number), 1, None, programme(past), answers, past.get("left_out", False))
-        )
+        history.append(PastSubmission(str(number), 1, programme(past), answers, past.get("left_out", False)))
     same_as = str(case["same_as"]) if "same_as" in case else None
     assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
         [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
@@ -192,12 +190,13 @@ def test_hpke_follows_rfc_9180(run):
 
 def test_own_copies(run):
     vector = VECTORS["sealing"]["own_copy"]
-    bound = own_copy_purpose(vector["programme"], vector["period"], "example")
+    bound = own_copy_purpose(vector["programme"], vector["period"], "example", None)
     assert CREDENTIALS.decrypt(bytes.fromhex(vector["encrypted"]), bound).hex() == vector["record"]
     assert vector["record"] == run(
         """async ([stored, { programme, period, encrypted }]) => {
           const member = await Credentials.from(stored);
-          return hex(await member.decrypt(fromHex(encrypted), ownCopyPurpose(programme, period, member)));
+          const purpose = ownCopyPurpose(programme, period, member, null);
+          return hex(await member.decrypt(fromHex(encrypted), purpose));
         }""",
         [VECTORS["key_file"]["credentials"], vector],
     )
@@ -231,6 +230,8 @@ def test_a_submission_to_a_panel(run):
             expected.group,
             expected.cuts,
         )
+        bound = own_copy_purpose(keys.programme, keys.period, pseudonym, 1)
+        assert member.decrypt(pinned.own_copy, bound) == member.decrypt(expected.own_copy, bound)
         assert party.unseal(pinned, pseudonym) == party.unseal(expected, pseudonym)
         drawn.update(key for each in fresh for key in party.unseal(each, pseudonym).values())
     assert len(drawn) == 6

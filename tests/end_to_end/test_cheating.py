@@ -8,6 +8,7 @@ import shutil
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import delete, select, update
@@ -36,9 +37,9 @@ from peerveil.errors import (
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import Credentials
 from peerveil.identity.panel import Seat
-from peerveil.member.history import kept_receipts
 from peerveil.member.inclusion import check_inclusion
 from peerveil.member.member import Member
+from peerveil.member.receipts import kept_receipts, trails
 from peerveil.mpc.replicated import ReplicatedEngine
 from peerveil.provider import schema
 from peerveil.provider.computation import closing as provider_closing
@@ -388,11 +389,11 @@ def test_the_trustee_signs_a_made_up_mean_and_the_provider_serves_it(planned, se
 
 def test_the_provider_signs_alone_for_a_period_that_the_member_sealed_to_the_panel(planned):
     run_batch(planned)
-    kept, release = kept_receipts(planned.members[0].folder)[PERIOD], releases_at(planned, Seat.PROVIDER)[0]
+    trail, release = trails(planned.members[0].folder)[PERIOD], releases_at(planned, Seat.PROVIDER)[0]
     alone = release.model_copy(update={"version": 1, "panel": None, "left_out": None, "programme": "0" * 64})
     published = PublishedRelease(release=planned.provider.credentials.sign(alone), counted=False)
     with pytest.raises(VerificationError, match="bears one signature"):
-        check_inclusion(alone, published, kept, None)
+        check_inclusion(alone, published, trail, None)
 
 
 def test_the_provider_has_another_sectors_members_signed_as_retail(running):
@@ -455,9 +456,22 @@ def test_the_provider_computes_while_the_period_is_open(running, seat):
     shown(running, seat, signed_closing(running))
     with pytest.raises(RefusedError, match="closed before"):
         period_key_for(trustee, PERIOD, keys.programme, keys.panel.digest)
+
+
+def test_the_provider_takes_submissions_after_it_has_signed_the_list(running, tmp_path, monkeypatch):
+    """It shows members the period as open throughout."""
+    late = Member(shutil.copytree(running.members[0].folder, tmp_path / "late"), running.clock)
+    closing = reported_closing(running)
+    with pytest.raises(StateError, match="signed the list that closes 2025-Q1"):
+        late.submit(harness.answers_of(0, 1))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(late._authority, "get", Mock(side_effect=UnavailableError("It is away.")))
+        late.submit(harness.answers_of(0, 1))
+    running.back_to_open()
+    provider_closing.recover_closing(running.provider, PERIOD, closing)
     running.drain()
-    with pytest.raises(StateError, match=r"not open|takes no submissions"):
-        running.submit(running.members[:1], round_number=1)
+    assert late.report().entries[-1].inclusion == "superseded"
 
 
 def test_the_provider_opens_2090_q1(running):

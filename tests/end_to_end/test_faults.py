@@ -247,7 +247,7 @@ def test_a_restored_authority_has_its_ledger_and_gives_the_open_period_a_new_key
     platform.trustee = Worker(trustee_of(restored))
     platform.drain()
     assert "Send it again" in platform.members[0].periods()[-1].own.left_out
-    assert [member.send_again()[0].sequence for member in platform.members[1:]] == [2] * 15
+    assert [member.send_again()[0].sequence for member in platform.members[1:]] == [1] * 15
     assert platform.members[1].send_again() == []
     assert platform.release("2025-Q2")[0].members == 15
     entry = platform.members[1].report().entries[-1]

@@ -47,7 +47,9 @@ def spellings(secret):
 
 def own_record(member):
     view = member.open_period().view
-    bound = own_copy_purpose(view.programme, view.name, member.credentials.holder.pseudonym)
+    bound = own_copy_purpose(
+        view.programme, view.name, member.credentials.holder.pseudonym, view.own.sequence
+    )
     return member.credentials.decrypt(view.own.own_copy, bound)
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
-from support.member_pages import altered, enter, join, press, see, signed_anew, submit
+from support.member_pages import altered, enter, join, press, seal, see, signed_anew, submit
 
 from peerveil.benchmarking.period_keys import PeriodKey
 from peerveil.benchmarking.release import Release, roster_digest
@@ -236,3 +236,15 @@ def test_a_release_without_the_submission_that_has_a_receipt(running):
     running.reads_release(running.with_roster(), "no submission of yours was counted. Tell the authority.")
     see(running.page, "you are not among them")
     check_page(running.page, "not-counted")
+
+
+def test_a_period_that_the_authority_knows_to_be_closed(running):
+    closed = {"error": "state", "message": "The provider has signed the list"}
+    headers = {"access-control-allow-origin": "*"}
+    with running.page.route(
+        "**/v1/panels/1/periods/2025-Q2",
+        lambda route: route.fulfill(status=409, json=closed, headers=headers),
+    ):
+        enter(running.page, running.url, Days="7")
+        seal(running.page)
+        see(running.page, closed["message"])

@@ -24,6 +24,6 @@ def test_a_renamed_kpi_keeps_its_last_answer_and_one_in_another_unit_waits(brows
 
     member = as_member(page, tmp_path / "member")
     current = member.open_period()
-    bound = own_copy_purpose(edited.digest, "2025-Q2", member.credentials.holder.pseudonym)
+    bound = own_copy_purpose(edited.digest, "2025-Q2", member.credentials.holder.pseudonym, 1)
     record = member.credentials.decrypt(current.view.own.own_copy, bound)
     assert record == pack(edited.kpis, current.history[-1].answers, changed={"Return"})

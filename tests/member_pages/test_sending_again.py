@@ -1,22 +1,36 @@
 """When a submission does not count: after an upgrade from two organisations, or after a party's report."""
 
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 
 from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
-from support.member_pages import PASSPHRASE, altered, as_member, follow, join, press, see, sign_in, submit
+from support.member_pages import (
+    PASSPHRASE,
+    altered,
+    as_member,
+    enter,
+    follow,
+    join,
+    press,
+    seal,
+    see,
+    sign_in,
+    submit,
+)
 from support.stored import served
 
 from peerveil.authority.invitations import invite_trustee
 from peerveil.authority.trustee import trustee_of
-from peerveil.benchmarking.submission import SubmissionValidator
+from peerveil.benchmarking.submission import SubmissionValidator, own_copy_purpose
 from peerveil.errors import VerificationError
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.key_file import KeyFile
 from peerveil.identity.panel import Seat
 from peerveil.member.member import Member
+from peerveil.programme.record import pack
 from peerveil.provider.client.operator import Operator
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.seat import report
@@ -55,7 +69,7 @@ def test_after_an_upgrade_from_0_1_0_reports_are_read_and_one_click_sends_again(
         press(page, "Send again")
         see(page, "Your sealed answers have arrived")
         sent = member.open_period().history[-1]
-        assert (sent.sequence, sent.left_out, sent.answers) == (2, False, harness.answers_of(0, 1))
+        assert (sent.sequence, sent.left_out, sent.answers) == (1, False, harness.answers_of(0, 1))
 
 
 def test_sending_again_does_not_undo_a_correction_from_elsewhere(platform, page, tmp_path):
@@ -70,6 +84,46 @@ def test_sending_again_does_not_undo_a_correction_from_elsewhere(platform, page,
     press(page, "Send again")
     see(page, "Your sealed answers have arrived")
     assert colleague.open_period().history[-1].answers == {"Days": 6}
+
+
+def test_the_provider_can_neither_reorder_nor_hide_what_this_browser_sent(platform, page, tmp_path):
+    def changed_bit(period, days):
+        platform.operator.close(platform.operator.status().periods[-1].name, release_nothing=True)
+        platform.drain()
+        platform.open(period)
+        with altered(page, "**/v1/periods?*", lie):
+            submit_anyway(days)
+        view = twin.periods()[-1]
+        purpose = own_copy_purpose(view.programme, period, twin.credentials.holder.pseudonym, 1)
+        record = twin.credentials.decrypt(view.own.own_copy, purpose)
+        return record == pack(platform.programme.kpis, {"Days": Decimal(days)}, {"Days"})
+
+    def submit_anyway(days):
+        enter(page, platform.url, Days=days)
+        press(page, "Check and seal")
+        see(page, "Example University")
+        if page.locator("#same").is_visible():
+            page.locator("#same").check()
+        press(page, "Seal and send")
+        see(page, "Your answers are sealed and sent")
+
+    def lie(reply):
+        reply["periods"].reverse()
+        for view in reply["periods"]:
+            view.update(own=None)
+
+    join(page, platform.invite(Retail=1)[0].link)
+    twin = as_member(page, tmp_path / "twin")
+    platform.open()
+    with altered(page, "**/submission", lambda receipt: receipt | {"body": "{}"}):
+        enter(page, platform.url, Days="5")
+        seal(page)
+        see(page, "or was changed afterwards")
+    assert [changed_bit("2025-Q2", "5"), changed_bit("2025-Q4", "6"), changed_bit("2025-Q3", "5")] == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_trustee_whose_key_is_awaited_is_named(platform, page):

@@ -115,7 +115,7 @@ def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_pa
             "The invited trustee",
         ]
         member = Member.join(reissue(authority, "c0001").link, member.folder, clock)
-        assert [receipt.sequence for receipt in member.send_again()] == [2]
+        assert [receipt.sequence for receipt in member.send_again()] == [1]
         members = {0: member}
         for number in range(1, 15):
             other = Member.join(reissue(authority, f"c{number + 1:04}").link, tmp_path / str(number), clock)

@@ -3,14 +3,17 @@
 from datetime import datetime
 from itertools import pairwise
 
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 
 from peerveil.authority.folder import Authority
 from peerveil.authority.schema import approvals
+from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import RefusedError
+from peerveil.programme.approval import approved_programme
 from peerveil.programme.calendar import Period
 from peerveil.transport.authority_api import PeriodNames
 from peerveil.transport.client import Client
+from peerveil.trustee.schema import masked_periods
 from peerveil.trustee.schema import periods as trustee_periods
 
 
@@ -25,7 +28,7 @@ def unrecorded(authority: Authority) -> dict[str, datetime]:
 def record_periods(authority: Authority, provider: Client) -> None:
     """Once the provider has the new programme, it says what it opened under the old, and is held to that."""
     for digest, replaced_at in unrecorded(authority).items():
-        opened = provider.get(f"/v1/trustee/programmes/{digest}/periods", PeriodNames).periods
+        opened = _opened(provider, digest)
         begun = [name for name in opened if Period.parse(name).start <= replaced_at.date()]
         this = (approvals.c.digest == digest) & (approvals.c.approved_at < replaced_at)
         with authority.register.write() as connection:
@@ -34,20 +37,46 @@ def record_periods(authority: Authority, provider: Client) -> None:
             )
 
 
-def check_period(authority: Authority, digest: str, name: str) -> None:
-    period = Period.parse(name)
+def confirm_masked_period(authority: Authority, digest: str, name: str) -> None:
+    """A period may run with no trustee if
+
+    1. the programme has none, and is the latest or has the period on record,
+    2. the provider says that it has opened it so, which keeps a stranger from using up periods, and
+    3. the authority's trustee has given no day of it a key. From now on it gives none.
+    """
+    period, trust = Period.parse(name), authority.trustee.trust
     query = select(approvals.c.digest, approvals.c.periods).order_by(approvals.c.approved_at)
     with authority.register.read() as connection:
         recorded: dict[str, list[str] | None] = dict(connection.execute(query).all())
-    if digest not in list(recorded)[-1:] and name not in (recorded.get(digest) or ()):
+        approval = connection.scalar(select(approvals.c.approval).filter_by(digest=digest))
+    if approval is None or (digest != list(recorded)[-1] and name not in (recorded[digest] or ())):  # 1
         raise RefusedError(
             f"The provider names a programme for {name} that the authority has replaced, or never approved. "
             "Tell the authority."
         )
+    confirmed = select(masked_periods.c.name).filter_by(name=name, programme=digest)
     with authority.ledger.read() as connection:
-        with_trustee = connection.scalars(select(trustee_periods.c.name)).all()
-    if any(Period.parse(other).overlaps(period) for other in with_trustee):
+        if connection.scalar(confirmed):
+            return
+    has_trustee = protocol_of(approved_programme(trust, approval, digest)).has_trustee
+    if has_trustee or name not in _opened(provider_client(authority), digest):  # 2
         raise RefusedError(
-            f"The provider names a programme without a trustee for {name}, which was opened with one. "
-            "Tell the authority."
+            f"The provider has not opened {name} under this programme with no trustee. Tell the authority."
         )
+    with authority.ledger.write() as connection:  # in which the trustee gives its keys too
+        with_trustee = connection.scalars(select(trustee_periods.c.name)).all()
+        if any(Period.parse(other).overlaps(period) for other in with_trustee):  # 3
+            raise RefusedError(
+                f"The provider names a programme without a trustee for {name}, which was opened with one. "
+                "Tell the authority."
+            )
+        if not connection.scalar(confirmed):
+            connection.execute(insert(masked_periods).values(name=name, programme=digest))
+
+
+def provider_client(authority: Authority) -> Client:
+    return Client(authority.trustee.provider, authority.trustee, clock=authority.clock)
+
+
+def _opened(provider: Client, digest: str) -> tuple[str, ...]:
+    return provider.get(f"/v1/trustee/programmes/{digest}/periods", PeriodNames).periods

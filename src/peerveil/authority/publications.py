@@ -3,7 +3,7 @@
 from sqlalchemy import delete, insert, select
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.programme_periods import record_periods
+from peerveil.authority.programme_periods import provider_client, record_periods
 from peerveil.authority.schema import approvals, invited_trustees, revocations
 from peerveil.errors import RefusedError
 from peerveil.identity.panel import Panel, Seat
@@ -32,8 +32,7 @@ def approve(authority: Authority, programme: Programme) -> None:
 
 def publish(authority: Authority) -> None:
     """Sends the provider whatever it lacks."""
-    provider = Client(authority.trustee.provider, authority.trustee, clock=authority.clock)
-    RegisterPublications(authority).exchange(provider)
+    RegisterPublications(authority).exchange(provider_client(authority))
 
 
 class RegisterPublications(StoredPublications):

@@ -1,14 +1,18 @@
-"""What members ask the authority itself under the `members` protocol."""
+"""What members ask the authority itself, where the provider's word is not enough."""
 
 from fastapi import APIRouter
 from sqlalchemy import select
 
 from peerveil.authority.folder import Authority
-from peerveil.authority.programme_periods import check_period, unrecorded
+from peerveil.authority.programme_periods import confirm_masked_period, unrecorded
 from peerveil.authority.publications import publish
 from peerveil.authority.schema import revocations
+from peerveil.errors import RefusedError, StateError
+from peerveil.programme.calendar import Period
 from peerveil.transport.authority_api import RevokedSerials
 from peerveil.transport.member_api import Done
+from peerveil.trustee.panels import KnownPanels
+from peerveil.trustee.schema import closings
 
 
 def router(authority: Authority) -> APIRouter:
@@ -26,7 +30,24 @@ def router(authority: Authority) -> APIRouter:
         """Refuses unless the period may run, or may have run, under this programme and with no trustee."""
         if digest in unrecorded(authority):  # the provider was away at the approval, or 0.1.0 made it
             publish(authority)
-        check_period(authority, digest, period)
+        confirm_masked_period(authority, digest, period)
+        return Done()
+
+    @routes.get("/panels/{number}/periods/{period}")
+    def confirm_sealing(number: int, period: str) -> Done:
+        """Refuses if the authority's trustee knows a later panel, or the period's list of submissions."""
+        name = Period.parse(period).name
+        if number < KnownPanels(authority.ledger, authority.trustee.trust).number():
+            raise RefusedError(
+                f"The keys for {name} are those of a panel that has been replaced, so nothing was sent. "
+                "Tell the authority."
+            )
+        with authority.ledger.read() as connection:
+            if connection.scalar(select(closings.c.listing).filter_by(period=name)):
+                raise StateError(
+                    f"The provider has signed the list that closes {name}, so it takes no submissions. "
+                    "If it is still shown as open, tell the authority."
+                )
         return Done()
 
     return routes

@@ -90,12 +90,18 @@ class Receipt(Document, kind="receipt"):
     received_at: AwareDatetime
 
 
-def own_copy_purpose(programme: str, period: str, pseudonym: str) -> bytes:
-    return context("submission seal", programme, period, pseudonym, Role.MEMBER)
+def own_copy_purpose(programme: str, period: str, pseudonym: str, sequence: int | None) -> bytes:
+    """The copies of 0.1.0 name no sequence."""
+    numbered = () if sequence is None else (str(sequence),)
+    return context("submission seal", programme, period, pseudonym, Role.MEMBER, *numbered)
 
 
-def encrypt_own_copy(member: Credentials, programme: Programme, period: str, record: bytes) -> bytes:
-    return member.encrypt(record, own_copy_purpose(programme.digest, period, member.holder.pseudonym))
+def encrypt_own_copy(
+    member: Credentials, programme: Programme, period: str, sequence: int, record: bytes
+) -> bytes:
+    return member.encrypt(
+        record, own_copy_purpose(programme.digest, period, member.holder.pseudonym, sequence)
+    )
 
 
 def make_submission(
@@ -118,7 +124,7 @@ def make_submission(
         programme=programme.digest,
         period=keys.period,
         sequence=sequence,
-        own_copy=encrypt_own_copy(member, programme, keys.period, record),
+        own_copy=encrypt_own_copy(member, programme, keys.period, sequence, record),
         keys=keys.digest,
         group=group,
         cuts=tuple(cuts),

@@ -143,14 +143,17 @@ class Agent:
                 hashlib.file_digest(file, "sha256").digest(),
                 self._member.folder / "sent" / period,
             )
-        if on_record and sent.exists() and sent.read_bytes() == content:
+        unchanged = sent.exists() and sent.read_bytes() == content
+        if on_record and unchanged:
             return
         try:
             prepared = self._member.prepare(path, period, self._options)
-            self._member.submit(prepared)
-        except (InputError, RefusedError):
-            # The cause quotes the file's cells, and logs are often sent elsewhere.
-            self._complain("file", f"{path.name} was not sent. `peerveil member submit` on it says why.")
+            (self._member.repeat if unchanged else self._member.submit)(prepared)
+        except (InputError, RefusedError) as error:
+            # Another cause may quote the file's cells, and logs are often sent elsewhere.
+            is_plain = unchanged and isinstance(error, RefusedError)
+            why = error if is_plain else "`peerveil member submit` on it says why."
+            self._complain("file", f"{path.name} was not sent. {why}")
             return
         write_private(sent, content)
         _log.info("Submitted %s for %s, with %d answers.", path.name, period, len(prepared.draft.answers))

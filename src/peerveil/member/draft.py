@@ -45,7 +45,7 @@ def make_draft(
             "\n".join(["Nothing was sent. Check each value and its unit, or leave it blank.", *outside])
         )
     earlier = [past for past in history if past.period != period]
-    carried = {past.period: past.carried_over(programme.kpis) for past in earlier}
+    carried = {past.period: past.carried_over(programme.kpis) for past in earlier if not past.unconfirmed}
 
     answers = {name: kpis[name].round(value) for name, value in exact.items()}
     return Draft(

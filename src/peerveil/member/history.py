@@ -1,60 +1,47 @@
-"""A member's earlier answers: its own sealed copies, kept by the provider and with each receipt."""
+"""A member's earlier answers: its own copies, as its folder and the provider keep them.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+Their order is never the provider's word. browser/protocol/history.js does the same.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from pathlib import Path
-from typing import Annotated, Literal
+from functools import partial
 
-from pydantic import Field
-
-from peerveil.benchmarking.submission import Receipt, own_copy_purpose
+from peerveil.benchmarking.submission import own_copy_purpose
 from peerveil.errors import VerificationError
-from peerveil.files import write_private
 from peerveil.identity.credentials import Credentials
-from peerveil.identity.signed import Signed
-from peerveil.model import Model, not_newer
+from peerveil.member.receipts import Attempt, Trail
+from peerveil.programme.calendar import Period
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
-from peerveil.programme.record import unpack
+from peerveil.programme.record import Answers, unpack
 from peerveil.reasons import Cause
 from peerveil.transport.member_api import OwnSubmission, PeriodView
-
-
-class KeptReceipt(Model):
-    format: Annotated[Literal[1], not_newer("A kept receipt")] = 1
-    receipt: Signed
-    programme: str
-    own_copy: bytes
-    panel: str | None = Field(default=None, exclude_if=lambda given: given is None)
-    """The one that the submission was sealed to."""
-    superseded: tuple["KeptReceipt", ...] = Field(default=(), exclude_if=lambda given: not given)
-    """Those that it replaced, by which a member notices an earlier submission in a release."""
-
-    @property
-    def content(self) -> Receipt:
-        return Receipt.from_json(self.receipt.body)
-
-    def is_replaced_by(self, own: OwnSubmission) -> bool:
-        """By a submission from another device, which the provider cannot make from one of these."""
-        known = (each.own_copy for each in (self, *self.superseded))
-        return own.sequence >= self.content.sequence and own.own_copy not in known
 
 
 @dataclass(frozen=True)
 class PastSubmission:
     period: str
     sequence: int
-    received_at: datetime
     programme: Programme
     answers: dict[str, Decimal] | None = field(repr=False)
     """`None` where the copy was encrypted with a key that is lost."""
     left_out: bool
     send_again: bool = False
-    elsewhere: bool = False
-    """Whether it is the provider's copy, of which this folder has no receipt."""
+    attempt: Attempt | None = None
+    """`None` for the provider's copy of what was sent from elsewhere."""
+    unconfirmed: bool = False
+    """Whether it is an attempt without a receipt, beside the period's submission."""
+    numbered: bool = True
+    """False for a copy of 0.1.0, which does not bind its sequence, and is earlier than all that do."""
+
+    @property
+    def is_void(self) -> bool:
+        """From elsewhere and left out for good, as a thief's is, whose sequence may be the highest."""
+        return self.attempt is None and self.left_out and not self.send_again
 
     def carried_over(self, kpis: Sequence[Kpi]) -> dict[str, Decimal]:
         """The answers to those of `kpis` that were asked then in the same unit, under their names of now."""
@@ -66,65 +53,70 @@ class PastSubmission:
         }
 
 
-def receipt_path(folder: Path, period: str) -> Path:
-    return folder / "receipts" / f"{period}.json"
-
-
-def keep_receipt(folder: Path, period: str, kept: KeptReceipt) -> None:
-    if earlier := kept_receipts(folder).get(period):
-        superseded = (*earlier.superseded, earlier.model_copy(update={"superseded": ()}))
-        kept = kept.model_copy(update={"superseded": superseded})
-    write_private(receipt_path(folder, period), kept.to_json())
-
-
-def kept_receipts(folder: Path) -> dict[str, KeptReceipt]:
-    """By period."""
-    found = (
-        KeptReceipt.from_json(path.read_bytes()) for path in receipt_path(folder, "*").parent.glob("*.json")
-    )
-    return {kept.content.period: kept for kept in found}
-
-
 def load_history(
-    folder: Path, member: Credentials, periods: Sequence[PeriodView], programme_of: Callable[[str], Programme]
+    member: Credentials,
+    trails: Mapping[str, Trail],
+    periods: Sequence[PeriodView],
+    programme_of: Callable[[str], Programme],
 ) -> list[PastSubmission]:
-    """The last submission to each period, oldest first. The receipts cover a provider that has lost some."""
-    copies = {view.name: (view.programme, view.own) for view in periods if view.own}
-    elsewhere = set(copies)
-    for period, kept in kept_receipts(folder).items():
-        held, receipt = copies[period][1] if period in copies else None, kept.content
-        if held and kept.is_replaced_by(held):
-            continue
-        elsewhere.discard(period)
-        # An earlier submission that must be sent again stands for the latest.
-        stands = held and (held.own_copy == kept.own_copy or held.reason == Cause.SEND_AGAIN)
-        own = OwnSubmission(
-            sequence=receipt.sequence,
-            received_at=receipt.received_at,
-            own_copy=kept.own_copy,
-            left_out=held.left_out if held and stands else None,
-            reason=held.reason if held and stands else None,
+    """In the calendar's order, each period's last submission and then its unconfirmed attempts."""
+    views = {view.name: view for view in periods if view.own}
+    return [
+        past
+        for period in sorted(views.keys() | trails.keys(), key=Period.parse)
+        for past in _of_period(
+            partial(_read, member, programme_of, period), trails.get(period, Trail()), views.get(period)
         )
-        copies[period] = kept.programme, own
+    ]
 
-    history = []
-    for period, (digest, own) in copies.items():
-        programme = programme_of(digest)
-        try:
-            record = member.decrypt(own.own_copy, own_copy_purpose(digest, period, member.holder.pseudonym))
-            answers = unpack(programme.kpis, record)
-        except VerificationError:
-            answers = None
-        history.append(
-            PastSubmission(
-                period,
-                own.sequence,
-                own.received_at,
-                programme,
-                answers,
-                own.left_out is not None,
-                own.reason == Cause.SEND_AGAIN,
-                period in elsewhere,
-            )
-        )
-    return sorted(history, key=lambda past: past.received_at)
+
+def held_against(history: Sequence[PastSubmission], period: str) -> list[PastSubmission]:
+    """For a draft. Differing from a later period's answers settles nothing, as if those had not counted."""
+    now = Period.parse(period)
+    return [replace(past, left_out=True) if Period.parse(past.period) > now else past for past in history]
+
+
+def next_sequence(history: Sequence[PastSubmission], period: str, answers: Answers) -> int:
+    """Another try with the same answers keeps its number, so refusing it does not drive that up."""
+    sent = (past for past in history if past.period == period and not past.is_void)
+    return max(
+        (past.sequence + (0 if past.unconfirmed and past.answers == answers else 1) for past in sent),
+        default=1,
+    )
+
+
+def _of_period(
+    read: Callable[[str, Attempt | OwnSubmission], PastSubmission], trail: Trail, view: PeriodView | None
+) -> Iterator[PastSubmission]:
+    held = view.own if view else None
+    known = next((each for each in trail.attempts if held and each.own_copy == held.own_copy), None)
+    own = known if known in trail.unconfirmed else trail.receipted
+    last = read(own.programme, own) if own else None
+    if view and held:
+        theirs = None if known else read(view.programme, held)
+        if theirs and (not last or (theirs.numbered, theirs.sequence) > (last.numbered, last.sequence)):
+            last = theirs
+        again = held.reason == Cause.SEND_AGAIN  # said of an earlier submission, it stands for the latest
+        if last and (last is theirs or known == own or again):
+            last = replace(last, left_out=held.left_out is not None, send_again=again)
+    if last:
+        yield last
+    for attempt in {each.sequence: each for each in trail.unconfirmed if each != own}.values():
+        yield replace(read(attempt.programme, attempt), left_out=True, unconfirmed=True)
+
+
+def _read(
+    member: Credentials,
+    programme_of: Callable[[str], Programme],
+    period: str,
+    digest: str,
+    copy: Attempt | OwnSubmission,
+) -> PastSubmission:
+    programme, attempt = programme_of(digest), copy if isinstance(copy, Attempt) else None
+    past = PastSubmission(period, copy.sequence, programme, None, left_out=False, attempt=attempt)
+    for sequence in (copy.sequence, None):
+        with suppress(VerificationError):
+            purpose = own_copy_purpose(digest, period, member.holder.pseudonym, sequence)
+            answers = unpack(programme.kpis, member.decrypt(copy.own_copy, purpose))
+            return replace(past, answers=answers, numbered=sequence is not None)
+    return past

@@ -2,20 +2,22 @@
 
 from peerveil.benchmarking.release import Release, roster_digest
 from peerveil.errors import VerificationError
-from peerveil.member.history import KeptReceipt, PastSubmission
+from peerveil.member.history import PastSubmission
+from peerveil.member.receipts import Trail
 from peerveil.reports.report import Inclusion
 from peerveil.transport.member_api import PublishedRelease
 
 
 def check_inclusion(
-    release: Release, published: PublishedRelease, kept: KeptReceipt | None, past: PastSubmission | None
+    release: Release, published: PublishedRelease, trail: Trail, past: PastSubmission | None
 ) -> Inclusion:
     """For a release of the member's own group.
 
     1. Answers that were sealed to a panel are in no release that the panel has not signed.
     2. The roster that all three signed is the hash of the digests that came with it.
-    3. The latest receipt's submission is among those, or else an earlier one's, or none.
+    3. The latest receipt's submission or a later attempt is among those, or else an earlier one, or none.
     """
+    kept = trail.receipted
     if release.panel is None:
         if not (kept and kept.panel):
             return Inclusion.UNCHECKED
@@ -29,11 +31,9 @@ def check_inclusion(
         raise VerificationError(
             "The provider sent another roster than the release names, so it is not used. Tell the authority."
         )
-    if kept is None:
-        return Inclusion.UNCHECKED
-    replaced = past is not None and past.elsewhere and past.answers is not None
-    if kept.content.submission in published.submissions:  # 3
-        return Inclusion.SUPERSEDED if replaced else Inclusion.VERIFIED
-    if any(earlier.content.submission in published.submissions for earlier in kept.superseded):
-        return Inclusion.SUPERSEDED
-    return Inclusion.UNCHECKED if replaced else Inclusion.MISSING
+    replaced = past is not None and past.attempt is None and past.answers is not None
+    for attempt in trail.attempts:  # 3
+        if attempt.submission in published.submissions:
+            is_latest = attempt in (kept, *trail.unconfirmed) and not replaced
+            return Inclusion.VERIFIED if is_latest else Inclusion.SUPERSEDED
+    return Inclusion.UNCHECKED if replaced or kept is None else Inclusion.MISSING

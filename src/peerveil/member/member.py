@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -12,7 +13,14 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName, Release
 from peerveil.benchmarking.submission import Receipt, Submission, Upload, make_submission
 from peerveil.clock import Clock, system_clock
-from peerveil.errors import InputError, NotFoundError, RefusedError, StateError, VerificationError
+from peerveil.errors import (
+    InputError,
+    NotFoundError,
+    RefusedError,
+    StateError,
+    UnavailableError,
+    VerificationError,
+)
 from peerveil.identity.certificates import Role
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.credentials import Credentials
@@ -20,8 +28,10 @@ from peerveil.identity.panel import Panel, verify_panel
 from peerveil.identity.signed import DOCUMENT_VERSION, Signed
 from peerveil.member.cuts import check_cuts_beside, check_is_of
 from peerveil.member.draft import Draft, make_draft
-from peerveil.member.history import KeptReceipt, PastSubmission, keep_receipt, kept_receipts, load_history
+from peerveil.member.history import PastSubmission, held_against, load_history, next_sequence
 from peerveil.member.inclusion import check_inclusion
+from peerveil.member.receipts import Attempt, KeptReceipt, Trail, keep_receipt, note_attempt, trails
+from peerveil.member.repeating import repeated_sequence, why_ask_first
 from peerveil.member.runs import Runs
 from peerveil.member.values import Values
 from peerveil.programme.approval import approved_programme
@@ -57,6 +67,12 @@ class OpenPeriod:
     programme: Programme
     history: list[PastSubmission]
 
+    @property
+    def sent(self) -> PastSubmission | None:
+        return next(
+            (past for past in self.history if past.period == self.view.name and not past.unconfirmed), None
+        )
+
 
 @dataclass(frozen=True)
 class PreparedSubmission:
@@ -73,6 +89,10 @@ class PreparedSubmission:
         return self.period.view.cuts
 
 
+Ask = Callable[[PreparedSubmission, str], None]
+"""Is told why the member should look first, and raises if nothing is to be sent."""
+
+
 class Member:
     def __init__(self, folder: str | os.PathLike[str] = "member", clock: Clock = system_clock) -> None:
         self.folder, self._clock = Path(folder), clock
@@ -84,7 +104,9 @@ class Member:
         )
         self.provider = Client(self.credentials.provider, self.credentials, clock=clock)
         self._authority = Client(self.credentials.authority)
-        self.runs = Runs(self.folder, self.credentials, self.programme, self._revoked_serials, clock)
+        self.runs = Runs(
+            self.folder, self.credentials, self.programme, self._revoked_serials, self._confirm_period, clock
+        )
         self._programmes: dict[str, Programme] = {}
         self._panels: dict[str, Panel] = {}
 
@@ -139,7 +161,7 @@ class Member:
         programme = self.programme(view.programme)
         programme.calendar.period(view.name)
         return OpenPeriod(
-            view, programme, load_history(self.folder, self.credentials, periods, self.programme)
+            view, programme, load_history(self.credentials, trails(self.folder), periods, self.programme)
         )
 
     def template(self, period: str | None = None) -> bytes:
@@ -163,9 +185,8 @@ class Member:
             if not reading.answers and current.view.own is None:  # as a correction, blanks withdraw
                 raise InputError(f"Every KPI in {source} is blank. Fill in at least one, and save the file.")
             source, ignored = reading.answers, reading.ignored
-        draft = make_draft(
-            current.programme, current.view.name, source, current.history, ignored, assume_changed
-        )
+        history = held_against(current.history, current.view.name)
+        draft = make_draft(current.programme, current.view.name, source, history, ignored, assume_changed)
         return PreparedSubmission(draft, current, self.profile().group)
 
     def submit(
@@ -180,63 +201,56 @@ class Member:
                 "If they also hold for "
                 f"{draft.period}, say so with --same-answers."
             )
-        sent = [
-            past
-            for past in prepared.period.history
-            if past.period == view.name and (past.send_again or not past.left_out)
-        ]
-        sequence = 1 + max((past.sequence for past in sent), default=0)
-        uploads: dict[type[Upload], Callable[[], Upload]] = {
-            Submission: lambda: make_submission(
-                self.credentials,
-                draft.programme,
-                self.period_keys(view),
-                prepared.group,
-                draft.answers,
-                draft.changed,
-                sequence,
-                cuts=prepared.cuts,
-            ),
-            Offer: lambda: self._offer(prepared, sequence),
-        }
-        submission = uploads[protocol_of(draft.programme).upload]()
-        signed = self.credentials.sign(submission)
-        reply = self.provider.send("PUT", f"/v1/periods/{view.name}/submission", signed, Signed)
-        receipt = self.credentials.trust.verify(reply, Receipt, Role.PROVIDER)
-        if receipt.submission != signed.digest:
-            raise VerificationError(
-                "The receipt is for another submission. Submit again, and tell the operator."
-            )
-        keep_receipt(
-            self.folder,
-            view.name,
-            KeptReceipt(
-                receipt=reply,
-                programme=view.programme,
-                own_copy=submission.own_copy,
-                panel=self.period_keys(view).panel.digest if view.keys else None,
-            ),
-        )
-        self.runs.supersede_earlier(view.name, signed.digest)
-        return receipt
+        return self._send(prepared, next_sequence(prepared.period.history, view.name, draft.answers))
 
-    def send_again(self) -> list[Receipt]:
-        """Seals anew, from the member's own copy, each submission whose period has been given new keys."""
-        due = [
-            view.name
-            for view in self.periods()
-            if view.keys
-            and view.own
-            and view.own.reason == Cause.SEND_AGAIN
-            and self._clock() < view.deadline
-        ]
-        history = self.open_period().history if due else []
-        readable = {
-            past.period: past.answers for past in history if past.period in due and past.answers is not None
-        }
-        if due and not readable:
-            raise RefusedError(f"Your answers for {due[0]} were encrypted with a lost key. Submit them anew.")
-        return [self.submit(answers, period, same_answers=True) for period, answers in readable.items()]
+    def send_again(self, ask: Ask | None = None) -> list[Receipt]:
+        """Seals anew, from the member's own copy, each submission whose period has been given new keys.
+
+        Where the member would sign anything else than before, `ask` decides, and without it nothing is sent.
+        """
+        receipts, refusal = [], None
+        for view in self.periods():
+            if (
+                view.keys
+                and view.own
+                and view.own.reason == Cause.SEND_AGAIN
+                and self._clock() < view.deadline
+            ):
+                try:
+                    sent = self.open_period(view.name).sent
+                    if sent is None or sent.answers is None:
+                        raise RefusedError(
+                            f"Your answers for {view.name} were encrypted with a lost key. Submit them anew."
+                        )
+                    receipts.append(self.repeat(self.prepare(sent.answers, view.name), ask))
+                except RefusedError as error:
+                    refusal = refusal or error
+        if refusal and not receipts:
+            raise refusal
+        return receipts
+
+    def repeat(self, prepared: PreparedSubmission, ask: Ask | None = None) -> Receipt:
+        """Sends answers that were sent before, and that the provider says it lacks."""
+        draft, view, sent = prepared.draft, prepared.period.view, prepared.period.sent
+        if sent is None or sent.is_void:
+            sequence = next_sequence(prepared.period.history, view.name, draft.answers)
+        elif sent.answers == draft.answers:
+            sequence = repeated_sequence(sent)
+        else:
+            raise RefusedError(
+                f"The answers for {view.name} have been corrected since, so the earlier ones were not sent "
+                "again. Submit the right ones."
+            )
+        trail = trails(self.folder).get(view.name, Trail())
+        keys = self.period_keys(view).digest if view.keys else None
+        if doubt := why_ask_first(sent, trail, prepared.group, prepared.cuts, keys):
+            if ask is None:
+                raise RefusedError(
+                    f"Your answers for {view.name} were not sent again, since {doubt}. "
+                    "Run `peerveil member send-again` at a terminal or with --yes, or submit them anew."
+                )
+            ask(prepared, doubt)
+        return self._send(prepared, sequence)
 
     def do_task(self, status: TaskStatus) -> None:
         """Answers the round of the `members` protocol that awaits this member, if one does."""
@@ -261,9 +275,11 @@ class Member:
         label = published.group.label if published.group else cut
         if not published.releases:
             raise NotFoundError(f"{label} has no release yet. The first follows the close of a period.")
-        periods, profile, receipts = self.periods(), self.profile(), kept_receipts(self.folder)
+        periods, profile, sent = self.periods(), self.profile(), trails(self.folder)
         history = {
-            past.period: past for past in load_history(self.folder, self.credentials, periods, self.programme)
+            past.period: past
+            for past in load_history(self.credentials, sent, periods, self.programme)
+            if not past.unconfirmed
         }
         reasons = {view.name: view.own.left_out for view in periods if view.own}
         entries = []
@@ -275,7 +291,7 @@ class Member:
                 self.runs.check_release(release, item.counted)
             past, inclusion = history.get(release.period), Inclusion.UNCHECKED
             if group in (None, profile.group.id):
-                inclusion = check_inclusion(release, item, receipts.get(release.period), past)
+                inclusion = check_inclusion(release, item, sent.get(release.period, Trail()), past)
             entries.append(
                 Entry(
                     programme=programme,
@@ -299,10 +315,70 @@ class Member:
         )
 
     def period_keys(self, view: PeriodView) -> PeriodKeys:
-        """A member seals to nothing less than three keys for this period, under a verified panel."""
+        """A member seals to nothing less than three keys for this period, under a verified panel.
+
+        That panel is no earlier than any that it has sealed to, since a replaced one's key may be stolen.
+        """
         if view.keys is None:
             raise StateError(f"{view.name} is waiting for the trustees' keys. Try again in a few minutes.")
-        return verify_keys(self.credentials.trust, view.keys, view.programme, view.name)
+        keys = verify_keys(self.credentials.trust, view.keys, view.programme, view.name)
+        known = (each.panel or 0 for trail in trails(self.folder).values() for each in trail.attempts)
+        if keys.panel.number < max(known, default=0):
+            raise VerificationError(
+                f"The keys for {view.name} are those of a panel that has been replaced, so they are not "
+                "used. Tell the authority."
+            )
+        return keys
+
+    def _send(self, prepared: PreparedSubmission, sequence: int) -> Receipt:
+        view = prepared.period.view
+        uploads: dict[type[Upload], Callable[[PreparedSubmission, int], Upload]] = {
+            Submission: self._seal,
+            Offer: self._offer,
+        }
+        upload = uploads[protocol_of(prepared.draft.programme).upload](prepared, sequence)
+        signed = self.credentials.sign(upload)
+        keys = self.period_keys(view) if isinstance(upload, Submission) else None
+        attempt = Attempt(
+            sequence=sequence,
+            submission=signed.digest,
+            programme=view.programme,
+            own_copy=upload.own_copy,
+            group=prepared.group,
+            cuts=prepared.cuts,
+            panel=keys.panel.number if keys else None,
+            keys=keys.digest if keys else None,
+        )
+        note_attempt(self.folder, view.name, attempt)
+        reply = self.provider.send("PUT", f"/v1/periods/{view.name}/submission", signed, Signed)
+        receipt = self.credentials.trust.verify(reply, Receipt, Role.PROVIDER)
+        if (receipt.period, receipt.sequence, receipt.submission) != (view.name, sequence, signed.digest):
+            raise VerificationError(
+                "The receipt is for another submission. Submit again, and tell the operator."
+            )
+        keep_receipt(
+            self.folder,
+            view.name,
+            KeptReceipt(receipt=reply, programme=view.programme, own_copy=upload.own_copy),
+        )
+        self.runs.supersede_earlier(view.name, signed.digest)
+        return receipt
+
+    def _seal(self, prepared: PreparedSubmission, sequence: int) -> Submission:
+        draft, keys = prepared.draft, self.period_keys(prepared.period.view)
+        self.runs.refuse_if_masked(draft.period)
+        with suppress(UnavailableError):  # the provider cannot bring that about, and the release still tells
+            self._authority.get(f"/v1/panels/{keys.panel.number}/periods/{draft.period}", Done)
+        return make_submission(
+            self.credentials,
+            draft.programme,
+            keys,
+            prepared.group,
+            draft.answers,
+            draft.changed,
+            sequence,
+            cuts=prepared.cuts,
+        )
 
     def _offer(self, prepared: PreparedSubmission, sequence: int) -> Offer:
         draft = prepared.draft
@@ -318,8 +394,10 @@ class Member:
         """
         remembered = ((past.period, past.programme.digest) for past in history if past.answers is not None)
         if (period, programme.digest) not in remembered:
-            name = Period.parse(period).name
-            self._authority.get(f"/v1/programmes/{programme.digest}/periods/{name}", Done)
+            self._confirm_period(programme.digest, period)
+
+    def _confirm_period(self, programme: str, period: str) -> None:
+        self._authority.get(f"/v1/programmes/{programme}/periods/{Period.parse(period).name}", Done)
 
     def _revoked_serials(self) -> frozenset[str]:
         return self._authority.get("/v1/revocations", RevokedSerials).serials

@@ -14,6 +14,7 @@ from peerveil.files import write_private
 from peerveil.identity.credentials import Credentials
 from peerveil.labels import context
 from peerveil.member.draft import Draft
+from peerveil.member.receipts import trails
 from peerveil.model import Model, not_newer
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
@@ -34,10 +35,12 @@ class Runs:
         member: Credentials,
         programme_of: Callable[[str], Programme],
         revoked_serials: Callable[[], Container[str]],
+        confirm_period: Callable[[str, str], None],
         clock: Clock,
     ) -> None:
-        self._revoked_serials = revoked_serials
+        self._revoked_serials, self._confirm_period = revoked_serials, confirm_period
         self._member, self._programme_of, self._clock = member, programme_of, clock
+        self._home = folder
         self._folder, self._ledger = folder / "runs", folder / "unmasked.json"
         self._replaces: dict[str, set[str]] = {}
         self._under_way: dict[str, Participant] = {}
@@ -46,12 +49,17 @@ class Runs:
         """Each offer keeps its own keys: if a correction is lost, the run goes on with the one before."""
         draft.programme.calendar.begun_period(draft.period, self._clock().date())
         self._refuse_second_run(draft.period)
+        self._refuse_if_sealed(draft.period)
         programme = draft.programme
         participant = Participant.begin(
             self._member, programme, draft.period, draft.answers, draft.changed, group
         )
         own_copy = encrypt_own_copy(
-            self._member, programme, draft.period, pack(programme.kpis, draft.answers, draft.changed)
+            self._member,
+            programme,
+            draft.period,
+            sequence,
+            pack(programme.kpis, draft.answers, draft.changed),
         )
         offer = Offer(
             programme=programme.digest,
@@ -76,7 +84,11 @@ class Runs:
         """`offer` is the digest of the one that the provider holds. One caller at a time."""
         period, now = Period.parse(task.period).name, self._clock()
         participant = self._resume(period, task, offer)
-        revoked = self._revoked_serials() if task.round is Round.SHARE else ()
+        self._refuse_if_sealed(period)
+        revoked: Container[str] = ()
+        if task.round is Round.SHARE:
+            self._confirm_period(participant.progress.programme, period)  # 0.1.0 did not, when it offered
+            revoked = self._revoked_serials()
         body = participant.answer(task, [*self._lines(), *self._masked_elsewhere(period)], now, revoked)
         progress = participant.progress
         self._store(self._path(period), progress)
@@ -85,6 +97,15 @@ class Runs:
             self._enter(line.model_copy(update={"at": now}))
         self._under_way[period] = participant
         return Reply(attempt=task.attempt, round=task.round, body=body)
+
+    def refuse_if_masked(self, period: str) -> None:
+        """Before answers are sealed to a panel, whose ledgers know nothing of runs."""
+        for line in (*self._lines(), *self._masked_elsewhere()):
+            if Period.parse(line.period).overlaps(Period.parse(period)):
+                raise RefusedError(
+                    f"Your answers for {line.period} have entered a run of the `members` protocol, and must "
+                    f"not enter a second release as {period}. Tell the authority."
+                )
 
     def check_release(self, release: Release, counted: bool) -> None:
         """A release of this member's run must bear the name that all its members were told."""
@@ -136,6 +157,16 @@ class Runs:
                 "Take part again in the next period."
             )
 
+    def _refuse_if_sealed(self, period: str) -> None:
+        for other, trail in trails(self._home).items():
+            if any(each.panel for each in trail.attempts) and Period.parse(other).overlaps(
+                Period.parse(period)
+            ):
+                raise RefusedError(
+                    f"Your answers for {other} were sealed to three organisations, and must not also enter "
+                    f"a run for {period}. Tell the authority."
+                )
+
     def _offers(self, period: str) -> set[str]:
         waiting = {path.name.split(".")[1] for path in self._folder.glob(f"{period}.*.offer")}
         return waiting | {progress.offer} if (progress := self._read(period)) else waiting
@@ -144,7 +175,7 @@ class Runs:
         progress = self._read(period)
         return progress.ledger_line() if progress else None
 
-    def _masked_elsewhere(self, period: str) -> list[LedgerLine]:
+    def _masked_elsewhere(self, period: str | None = None) -> list[LedgerLine]:
         others = (path.stem for path in self._folder.glob("*.run") if path.stem != period)
         return [line for other in others if (line := self._masked_in(other))]
 

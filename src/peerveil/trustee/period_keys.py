@@ -13,8 +13,9 @@ from peerveil.identity.credentials import new_key
 from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
 from peerveil.labels import context
+from peerveil.programme.calendar import Period
 from peerveil.storage.records import fetch_first, select_fields
-from peerveil.trustee.schema import closings, periods
+from peerveil.trustee.schema import closings, masked_periods, periods
 from peerveil.trustee.trustee import Trustee
 
 
@@ -32,8 +33,9 @@ def period_key_for(trustee: Trustee, period: str, programme: str, panel: str) ->
 
     1. the authority signed the programme, and the period is in its calendar and has begun,
     2. the panel is this trustee's current one,
-    3. the period has not been closed, and
-    4. for a new key, the programme is the latest.
+    3. the period has not been closed,
+    4. no day of it has been confirmed for the `members` protocol, and
+    5. for a new key, the programme is the latest.
     """
     approved, credentials, now = (
         trustee.publications.programme(programme),
@@ -48,12 +50,18 @@ def period_key_for(trustee: Trustee, period: str, programme: str, panel: str) ->
     with trustee.ledger.write() as connection:
         if connection.scalar(select(closings.c.listing).filter_by(period=period)):  # 3
             raise RefusedError(f"{period} has been closed before, and cannot be opened again.")
+        for other in connection.scalars(select(masked_periods.c.name)).all():  # 4
+            if Period.parse(other).overlaps(Period.parse(period)):
+                raise RefusedError(
+                    f"{other} has been opened under the `members` protocol, so {period} gets no key. "
+                    "Have the operator close it, and open a later period."
+                )
         known = fetch_first(connection, _Period, _PERIODS.where(periods.c.name == period))
         if known and known.locked_key:
             given = PeriodKey.from_json(known.opening.body)
             if (given.programme, given.panel) == (programme, panel):
                 return known.opening
-        if programme != trustee.publications.latest_digest() or not protocol_of(approved).needs_keys:  # 4
+        if programme != trustee.publications.latest_digest() or not protocol_of(approved).needs_keys:  # 5
             raise RefusedError(
                 f"{period} was opened with a programme that the authority has since replaced. "
                 "Approve that programme again, or have the operator close the period."

@@ -57,6 +57,12 @@ periods = Table(
     required("opening", SignedDocument),  # the signed key
     Column("locked_key", LargeBinary),  # erased when the period is released
 )
+masked_periods = Table(  # only the authority's has rows: those that it has confirmed for `members`
+    "ledger_masked_periods",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("programme", String, primary_key=True),
+)
 closings = Table(
     "ledger_closings",
     metadata,

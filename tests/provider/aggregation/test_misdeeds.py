@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 from support import harness
 from support.cheating_provider import forge_release, sign_again
 
@@ -16,8 +16,10 @@ from peerveil.errors import InputError, RefusedError
 from peerveil.labels import context
 from peerveil.member.member import Member
 from peerveil.provider.scheduler import run_due
-from peerveil.provider.schema import periods, sealed_shares
+from peerveil.provider.schema import metadata, periods, sealed_shares
+from peerveil.transport.client import Client
 from peerveil.transport.tasks_api import TaskStatus
+from peerveil.trustee.schema import masked_periods
 
 FREIGHT = GroupName(id=1, label="Freight")
 
@@ -220,3 +222,65 @@ def test_state_of_format_1_opens_and_its_run_goes_on(make_platform):
     assert periods_read(author) == ["2025-Q1"]
     lines = json.loads((platform.members[0].folder / "unmasked.json").read_text())["lines"]
     assert [line["period"] for line in lines] == ["2024-Q4", "2025-Q1"]
+
+
+def forget_periods(platform):
+    gone = {periods, sealed_shares}
+    for table in metadata.sorted_tables:
+        if any(key.column.table in gone for key in table.foreign_keys):
+            gone.add(table)
+    with platform.provider.database.write() as connection:
+        for table in filter(gone.__contains__, reversed(metadata.sorted_tables)):
+            connection.execute(delete(table))
+
+
+def test_the_provider_runs_one_period_under_both_protocols(make_platform):
+    platform = offered(make_platform)
+    close(platform)
+    play_rounds(platform.members, 2)
+    masked = platform.members[0]
+    platform.approve(harness.programme())
+    forget_periods(platform)
+    with pytest.raises(RefusedError, match="opened under the `members` protocol, so 2025-Q1 gets no key"):
+        platform.open()
+
+    with platform.authority.ledger.write() as connection:  # as after 0.1.0, which recorded none
+        connection.execute(delete(masked_periods))
+    platform.drain()
+    with pytest.raises(RefusedError, match="have entered a run of the `members` protocol"):
+        masked.submit(harness.answers_of(0))
+    with pytest.raises(RefusedError, match="have entered a run of the `members` protocol"):
+        masked.runs.refuse_if_masked("2025-02")
+
+
+def test_the_provider_runs_old_offers_after_the_period_has_gone_to_the_trustees(make_platform):
+    platform = offered(make_platform)
+    close(platform)
+    statuses = [status_of(member) for member in platform.members[:2]]
+    platform.approve(harness.programme())
+    forget_periods(platform)
+    with platform.authority.ledger.write() as connection:
+        connection.execute(delete(masked_periods))
+    platform.open()
+    platform.submit(platform.members[:1])  # the second member seals in a browser, unknown to its folder
+    refusals = "sealed to three organisations", "has not opened 2025-Q1 under this programme"
+    for member, status, refusal in zip(platform.members, statuses, refusals, strict=False):
+        with pytest.raises(RefusedError, match=refusal):
+            member.runs.answer(status.task, status.offer)
+
+
+def test_a_strangers_questions_keep_no_period_from_an_operator_who_switches_protocols(make_platform):
+    def ask(period):
+        with pytest.raises(RefusedError, match=f"has not opened {period}"):
+            Client(platform.authority_url).request(
+                "GET", f"/v1/programmes/{platform.programme.digest}/periods/{period}"
+            )
+
+    platform = offered(make_platform, 1)
+    ask("2025-Q2")
+    platform.operator.close("2025-Q1", release_nothing=True)
+    platform.approve(harness.programme())
+    platform.operator.open("2025-Q2")
+    ask("2025-Q2")
+    platform.drain()
+    assert platform.members[0].submit(harness.answers_of(0, 1)).period == "2025-Q2"

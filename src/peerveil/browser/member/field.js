@@ -52,7 +52,7 @@ export class Field {
     this.unit = askedIn(kpi);
     this.id = `answer-${index}`;
     this.earlier = earlier;
-    const past = earlier.at(-1);
+    const past = earlier.findLast(({ unconfirmed }) => !unconfirmed);
     const last = past?.answers?.get(kpi.name);
     this.last = last ? `${shown(last)} in ${past?.period}` : "";
   }

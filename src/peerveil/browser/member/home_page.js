@@ -1,7 +1,7 @@
 /** Signing in with a key file, and then what there is to do. */
 
 import { hasKeyFile, signIn } from "../protocol/enrolment.js";
-import { keptReceipts } from "../protocol/history.js";
+import { keptReceipts } from "../protocol/receipts.js";
 import { html } from "../report/markup.js";
 import { guardClosing } from "./key_form.js";
 import { redirect } from "./navigation.js";

@@ -19,7 +19,7 @@ const dwarfs = (a, b) => b.n !== 0n && compare(abs(a), times(abs(b), exact(rules
 /** @param {Kpi} kpi @param {Exact} given @param {Past[]} earlier */
 export function remarksOn(kpi, given, earlier) {
   const value = round(kpi, given);
-  const last = earlier.at(-1)?.answers?.get(kpi.name);
+  const last = earlier.findLast((past) => !past.unconfirmed)?.answers?.get(kpi.name);
   return {
     rounded: compare(value, given) !== 0,
     unusual: kpi.usual !== null && !within(value, kpi.usual),
@@ -36,6 +36,8 @@ export function makeDraft(kpis, given, earlier, assumeChanged = false) {
     if (value) answers.set(kpi.name, round(kpi, value));
   }
   const changed = changedAnswers(kpis, answers, earlier, assumeChanged);
-  const same = earlier.findLast((past) => answers.size && past.answers && areSame(past.answers, answers));
+  const same = earlier.findLast(
+    (past) => answers.size && !past.unconfirmed && past.answers && areSame(past.answers, answers),
+  );
   return { answers, changed, sameAs: same?.period ?? null, historyLost: earlier.at(-1)?.answers === null };
 }

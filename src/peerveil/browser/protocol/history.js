@@ -1,15 +1,14 @@
-/** A member's earlier answers: its own encrypted copies, kept by the provider and with each receipt. */
+/** A member's earlier answers: its own encrypted copies, as `peerveil.member.history` reads them. */
 
 import { predecessorIn } from "../report/lineage.js";
-import { FROM_DISK } from "./addresses.js";
-import { bytesOf, context, fromBase64url, hex, textOf } from "./bytes.js";
+import { fromBase64url, hex } from "./bytes.js";
+import { NO_TRAIL } from "./receipts.js";
 import { unpack } from "./record.js";
-import { recordStore } from "./store.js";
 import { ownCopyPurpose } from "./submission.js";
-import { readDocument, refuseNewerFormat } from "./versions.js";
 
 /** @import { Credentials } from "./credentials.js" */
-/** @import { Answers, Bytes, KeptReceipt, Kpi, OwnSubmission, PeriodView, Programme, Receipt } from "./types.js" */
+/** @import { Trail } from "./receipts.js" */
+/** @import { Answers, Attempt, Kpi, PeriodView, Programme } from "./types.js" */
 /**
  * @typedef {object} Past
  * @property {string} period
@@ -20,6 +19,8 @@ import { readDocument, refuseNewerFormat } from "./versions.js";
  * @property {boolean} sendAgain Its period has been given new keys.
  * @property {boolean} elsewhere It is the provider's copy, of which this browser has no receipt.
  * @property {boolean} lost It is a receipt's copy, which the provider does not have.
+ * @property {boolean} unconfirmed It is an attempt without a receipt, beside the period's submission.
+ * @property {boolean} numbered False for a copy of 0.1.0, which does not bind its sequence, and is earlier than all that do.
  *
  * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
  */
@@ -43,97 +44,93 @@ export function carryOver(kpis, past) {
 /** @type {(past: Past) => boolean} */
 export const mustSendAgain = ({ sendAgain, lost }) => sendAgain || lost;
 
-const SEND_AGAIN = "send_again";
-const RECEIPT = context("kept receipt");
-
-/**
- * With those that it replaces, by which a member notices an earlier submission in a release.
- * @param {Credentials} member @param {string} period @param {KeptReceipt} latest @returns {Promise<KeptReceipt>}
- */
-export async function keepReceipt(member, period, latest) {
-  const kept = { ...latest };
-  const earlier = (await keptReceipts(member)).get(period);
-  if (earlier) {
-    const { superseded = [], ...replaced } = earlier.kept;
-    kept.superseded = [...superseded, replaced];
-  }
-  const encrypted = await member.encrypt(bytesOf(JSON.stringify(kept)), RECEIPT);
-  await recordStore(member).put(`receipt ${period}`, encrypted);
-  return kept;
-}
-
-/** @param {Credentials} member @param {Bytes | KeptReceipt} stored @returns {Promise<KeptReceipt[]>} */
-async function openReceipt(member, stored) {
-  // 0.1.0 kept receipts in the clear. On disk, such a one is another page's work.
-  if (!(stored instanceof Uint8Array)) return FROM_DISK ? [] : [stored];
-  const text = await member.decrypt(stored, RECEIPT);
-  return text ? [JSON.parse(textOf(text))] : [];
-}
-
-/** By period. @param {Credentials} member @returns {Promise<Map<string, Receipt & { kept: KeptReceipt }>>} */
-export async function keptReceipts(member) {
-  /** @type {(Bytes | KeptReceipt)[]} */
-  const stored = await recordStore(member).all("receipt ");
-  const all = (await Promise.all(stored.map((each) => openReceipt(member, each)))).flat();
-  for (const { format } of all) refuseNewerFormat("A kept receipt", format);
-  return new Map(
-    all.map((kept) => ({ ...readDocument(kept.receipt), kept })).map((each) => [each.period, each]),
-  );
-}
-
 /** By their bytes, which base64 can spell in several ways. @type {(a: { own_copy: string }, b: { own_copy: string }) => boolean} */
 const haveSameCopy = (a, b) => hex(fromBase64url(a.own_copy)) === hex(fromBase64url(b.own_copy));
 
-/**
- * By a submission from another device, which the provider cannot make from one of these.
- * @type {(receipt: Receipt & { kept: KeptReceipt }, own: OwnSubmission) => boolean}
- */
-const isReplacedBy = ({ sequence, kept }, own) =>
-  own.sequence >= sequence && ![kept, ...(kept.superseded ?? [])].some((each) => haveSameCopy(each, own));
+/** Text that sorts as the periods' first days do. @param {string} period */
+const startOf = (period) => period.replace(/Q(\d)/, (_, quarter) => String(3 * quarter - 2).padStart(2, "0"));
+
+/** @type {(a: Past, b: Past) => boolean} */
+const isLater = (a, b) => (a.numbered === b.numbered ? a.sequence > b.sequence : a.numbered);
 
 /**
- * The last submission to each period, oldest first. The receipts cover a provider that has lost some.
- * @param {Credentials} member @param {PeriodView[]} periods
+ * @param {Credentials} member @param {string} period @param {Kpi[]} kpis
+ * @param {Omit<Attempt, "submission">} copy @returns {Promise<Past>}
+ */
+async function readCopy(member, period, kpis, { programme, sequence, own_copy }) {
+  /** @param {number | null} named */
+  const open = (named) =>
+    member.decrypt(fromBase64url(own_copy), ownCopyPurpose(programme, period, member, named));
+  const record = await open(sequence);
+  const older = record ? null : await open(null);
+  const opened = record ?? older;
+  const flags = { leftOut: false, sendAgain: false, elsewhere: false, lost: false, unconfirmed: false };
+  return { period, sequence, kpis, answers: opened && unpack(kpis, opened), numbered: !older, ...flags };
+}
+
+/**
+ * @param {(copy: Omit<Attempt, "submission">) => Promise<Past>} read
+ * @param {Trail} trail @param {PeriodView | undefined} view
+ */
+async function ofPeriod(read, { attempts, receipted, unconfirmed }, view) {
+  const held = view?.own;
+  const known = attempts.find((each) => held && haveSameCopy(each, held));
+  const own = known && unconfirmed.includes(known) ? known : receipted;
+  let last = own && { ...(await read(own)), lost: true };
+  if (held) {
+    const theirs = known ? null : await read({ ...held, programme: view.programme });
+    if (theirs && (!last || isLater(theirs, last))) last = { ...theirs, elsewhere: true };
+    const sendAgain = held.reason === "send_again"; // said of an earlier submission, it stands for the latest
+    if (last && (last.elsewhere || known === own || sendAgain)) {
+      last = { ...last, leftOut: held.left_out !== null, sendAgain, lost: false };
+    }
+  }
+  const open = new Map(unconfirmed.filter((each) => each !== own).map((each) => [each.sequence, each]));
+  const tried = await Promise.all([...open.values()].map(read));
+  return [...(last ? [last] : []), ...tried.map((past) => ({ ...past, leftOut: true, unconfirmed: true }))];
+}
+
+/**
+ * In the calendar's order, each period's last submission and then its unconfirmed attempts.
+ * @param {Credentials} member @param {Map<string, Trail>} trails @param {PeriodView[]} periods
  * @param {(digest: string) => Promise<Programme>} programmeOf @returns {Promise<Past[]>}
  */
-export async function loadHistory(member, periods, programmeOf) {
-  /** @type {Map<string, OwnSubmission & { programme: string, elsewhere: boolean, lost: boolean }>} */
-  const copies = new Map();
-  for (const { name, programme, own } of periods) {
-    if (own) copies.set(name, { ...own, programme, elsewhere: true, lost: false });
-  }
-  for (const [period, receipt] of await keptReceipts(member)) {
-    const [held, { sequence, received_at, kept }] = [copies.get(period), receipt];
-    if (held && isReplacedBy(receipt, held)) continue;
-    // An earlier submission that must be sent again stands for the latest.
-    const standing = held && (haveSameCopy(held, kept) || held.reason === SEND_AGAIN) ? held : null;
-    copies.set(period, {
-      sequence,
-      received_at,
-      own_copy: kept.own_copy,
-      programme: kept.programme,
-      left_out: standing?.left_out ?? null,
-      reason: standing?.reason,
-      elsewhere: false,
-      lost: !standing,
-    });
-  }
-  const inOrder = [...copies].sort(([, a], [, b]) => Date.parse(a.received_at) - Date.parse(b.received_at));
-  return Promise.all(
-    inOrder.map(async ([period, { programme, sequence, own_copy, left_out, reason, elsewhere, lost }]) => {
-      const { kpis } = await programmeOf(programme);
-      const record = await member.decrypt(fromBase64url(own_copy), ownCopyPurpose(programme, period, member));
-      const answers = record && unpack(kpis, record);
-      return {
-        period,
-        sequence,
-        kpis,
-        answers,
-        leftOut: left_out !== null,
-        sendAgain: reason === SEND_AGAIN,
-        elsewhere,
-        lost,
-      };
-    }),
+export async function loadHistory(member, trails, periods, programmeOf) {
+  const views = new Map(periods.filter(({ own }) => own).map((view) => [view.name, view]));
+  const names = [...new Set([...views.keys(), ...trails.keys()])];
+  names.sort((a, b) => (startOf(a) < startOf(b) ? -1 : 1));
+  const history = names.map((period) =>
+    ofPeriod(
+      async (copy) => readCopy(member, period, (await programmeOf(copy.programme)).kpis, copy),
+      trails.get(period) ?? NO_TRAIL,
+      views.get(period),
+    ),
   );
+  return (await Promise.all(history)).flat();
+}
+
+/**
+ * For a draft. Differing from a later period's answers settles nothing, as if those had not counted.
+ * @param {Past[]} history @param {string} period
+ */
+export const heldAgainst = (history, period) =>
+  history
+    .filter((past) => past.period !== period)
+    .map((past) => (startOf(past.period) > startOf(period) ? { ...past, leftOut: true } : past));
+
+/**
+ * One from elsewhere that is left out for good may be a thief's, with the highest number there is.
+ * @param {Past[]} history @param {string} period
+ */
+export function nextSequence(history, period) {
+  const sent = history.filter(
+    (past) => past.period === period && !(past.elsewhere && past.leftOut && !past.sendAgain),
+  );
+  return 1 + Math.max(0, ...sent.map(({ sequence }) => sequence));
+}
+
+/** For answers that are sent again, as `peerveil.member.repeating` explains. @param {Past} sent */
+export function repeatedSequence({ sequence, elsewhere, numbered }) {
+  if (!elsewhere) return sequence;
+  return numbered ? sequence + 1 : 1;
 }

@@ -5,10 +5,18 @@ import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
 import { checkCutsBeside, checkIsOf } from "./cuts.js";
 import { makeDraft } from "./draft.js";
-import { carryOver, keepReceipt, keptReceipts, loadHistory, mustSendAgain } from "./history.js";
+import {
+  carryOver,
+  heldAgainst,
+  loadHistory,
+  mustSendAgain,
+  nextSequence,
+  repeatedSequence,
+} from "./history.js";
 import { Panel, verifyKeys } from "./panel.js";
-import { Problem, isProblem } from "./problem.js";
+import { Problem, isProblem, notUsed } from "./problem.js";
 import { protocolOf } from "./protocols.js";
+import { NO_TRAIL, keepReceipt, loadTrails, noteAttempt } from "./receipts.js";
 import { pack, plain } from "./record.js";
 import { checkInclusion, verifyRelease } from "./releases.js";
 import { rules } from "./rules.js";
@@ -20,7 +28,7 @@ import { readDocument } from "./versions.js";
 /** @import { Earlier, Past } from "./history.js" */
 /** @import { PeriodKeys } from "./panel.js" */
 /** @import { Answers, Calendar, Cosigned, CutName, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
-/** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined }} OpenPeriod */
+/** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined, sequence: number }} OpenPeriod */
 /** @typedef {{ keys: PeriodKeys, group: GroupName, cuts: CutName[], exactFigures: boolean }} Terms What the member is shown before it seals. */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
@@ -34,11 +42,13 @@ export class Member {
   #programmes = new Map();
   /** @type {Map<string, Panel>} */
   #panels = new Map();
+  #authority;
 
   /** @param {Credentials} credentials */
   constructor(credentials) {
     this.credentials = credentials;
     this.provider = new Client(credentials.stored.provider, credentials);
+    this.#authority = new Client(credentials.stored.authority);
   }
 
   /** Registers first, if joining has not got that far. @returns {Promise<Profile>} */
@@ -78,9 +88,9 @@ export class Member {
       );
     }
     const history = await this.#history(periods);
-    const sent = history.find(({ period }) => period === view.name);
-    const earlier = history.filter((past) => past !== sent).map((past) => carryOver(programme.kpis, past));
-    return { view, programme, sent, earlier };
+    const sent = history.find(({ period, unconfirmed }) => period === view.name && !unconfirmed);
+    const earlier = heldAgainst(history, view.name).map((past) => carryOver(programme.kpis, past));
+    return { view, programme, sent, earlier, sequence: nextSequence(history, view.name) };
   }
 
   /** Whom answers would be sealed to, and in which group and cuts, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
@@ -104,10 +114,10 @@ export class Member {
   /**
    * Seals and sends answers, and keeps the receipt. The page may be hours old, so the period is read again.
    * @param {PeriodView} shown @param {Terms} terms @param {Answers} given
-   * @param {{ sameAnswers: boolean, assumeChanged: boolean }} said
+   * @param {{ sameAnswers: boolean, assumeChanged: boolean, again?: boolean }} said
    */
-  async submit(shown, terms, given, { sameAnswers, assumeChanged }) {
-    const { view, programme, earlier, sent } = await this.#stillOpen(shown);
+  async submit(shown, terms, given, { sameAnswers, assumeChanged, again }) {
+    const { view, programme, earlier, sent, sequence: next } = await this.#stillOpen(shown);
     const { answers, changed, sameAs } = makeDraft(programme.kpis, given, earlier, assumeChanged);
     if (sameAs && !sameAnswers) {
       throw new Problem(
@@ -115,7 +125,7 @@ export class Member {
       );
     }
     const record = pack(programme.kpis, answers, changed);
-    const sequence = (sent && (sent.sendAgain || !sent.leftOut) ? sent.sequence : 0) + 1;
+    const sequence = again && sent ? repeatedSequence(sent) : next;
     const keys = await this.#periodKeys(view);
     if (keys.panel.digest !== terms.keys.panel.digest) {
       throw new Problem(
@@ -123,24 +133,32 @@ export class Member {
         "state",
       );
     }
+    // The provider cannot keep the authority from answering, and without an answer the release still tells.
+    await this.#authority.get(`/v1/panels/${keys.panel.number}/periods/${view.name}`).catch((error) => {
+      if (isProblem(error, "refused", "state")) throw error;
+    });
     const submission = await makeSubmission(this.credentials, keys, terms, record, sequence);
     const signed = await this.credentials.sign("submission", submission);
+    const [digest, copy] = [
+      await digestOf(signed),
+      { programme: view.programme, own_copy: submission.own_copy },
+    ];
+    await noteAttempt(this.credentials, view.name, {
+      sequence,
+      submission: digest,
+      ...copy,
+      panel: keys.panel.number,
+    });
     const reply = await this.provider.send("PUT", `/v1/periods/${view.name}/submission`, signed);
     /** @type {Receipt} */
     const receipt = await this.credentials.verify(reply, "receipt", "provider");
-    if (receipt.submission !== (await digestOf(signed))) {
+    if (receipt.submission !== digest || receipt.period !== view.name || receipt.sequence !== sequence) {
       throw new Problem(
         "The receipt is for another submission. Send again, and tell the operator.",
         "verification",
       );
     }
-    const kept = await keepReceipt(this.credentials, view.name, {
-      format: 1,
-      receipt: reply,
-      programme: view.programme,
-      own_copy: submission.own_copy,
-      panel: keys.panel.digest,
-    });
+    const kept = await keepReceipt(this.credentials, view.name, { format: 1, receipt: reply, ...copy });
     return { ...receipt, kept };
   }
 
@@ -151,7 +169,7 @@ export class Member {
   async sendAgain(shown, terms) {
     const { sent } = await this.#stillOpen(shown);
     if (sent?.answers && mustSendAgain(sent)) {
-      await this.submit(shown, terms, sent.answers, { sameAnswers: true, assumeChanged: false });
+      await this.submit(shown, terms, sent.answers, { sameAnswers: true, assumeChanged: false, again: true });
     }
   }
 
@@ -173,16 +191,16 @@ export class Member {
       );
     }
     const periods = await this.periods();
-    const [history, receipts] = await Promise.all([this.#history(periods), keptReceipts(this.credentials)]);
+    const [history, trails] = await Promise.all([this.#history(periods), loadTrails(this.credentials)]);
     const isOwn = !wanted.cut && (!wanted.group || wanted.group === String(own.id));
     const entries = [];
     for (const published of /** @type {PublishedRelease[]} */ (releases)) {
       const { programme, protocol, release } = await this.#checkedRelease(published.release);
       checkIsOf(release, wanted.cut);
       if (!protocol.has_trustee) await this.#checkProgrammeHolds(release, programme, history);
-      const past = history.find(({ period }) => period === release.period);
-      const kept = receipts.get(release.period)?.kept;
-      const inclusion = isOwn ? await checkInclusion(release, published, kept, past) : "unchecked";
+      const past = history.find(({ period, unconfirmed }) => period === release.period && !unconfirmed);
+      const trail = trails.get(release.period) ?? NO_TRAIL;
+      const inclusion = isOwn ? await checkInclusion(release, published, trail, past) : "unchecked";
       entries.push({
         programme,
         protocol,
@@ -208,13 +226,16 @@ export class Member {
    */
   async #checkProgrammeHolds({ programme: digest, period }, { kpis }, history) {
     if (history.some((past) => past.period === period && past.kpis === kpis && past.answers)) return;
-    const authority = new Client(this.credentials.stored.authority);
-    await authority.get(`/v1/programmes/${encodeURIComponent(digest)}/periods/${encodeURIComponent(period)}`);
+    await this.#authority.get(
+      `/v1/programmes/${encodeURIComponent(digest)}/periods/${encodeURIComponent(period)}`,
+    );
   }
 
   /** @param {PeriodView[]} periods */
-  #history(periods) {
-    return loadHistory(this.credentials, periods, (digest) => this.programme(digest));
+  async #history(periods) {
+    return loadHistory(this.credentials, await loadTrails(this.credentials), periods, (digest) =>
+      this.programme(digest),
+    );
   }
 
   /** @param {string} digest @returns {Promise<Programme>} */
@@ -234,7 +255,12 @@ export class Member {
   /** @param {PeriodView} view @returns {Promise<PeriodKeys>} */
   async #periodKeys(view) {
     if (!view.keys) throw new Problem(await this.awaited(view), "state");
-    return verifyKeys(this.credentials, view.keys, view.programme, view.name);
+    const keys = await verifyKeys(this.credentials, view.keys, view.programme, view.name);
+    const attempts = [...(await loadTrails(this.credentials)).values()].flatMap((trail) => trail.attempts);
+    if (attempts.some(({ panel = 0 }) => panel > keys.panel.number)) {
+      throw notUsed(`The panel that gave ${view.name} its keys has been replaced`);
+    }
+    return keys;
   }
 
   /** @param {PeriodView} shown */

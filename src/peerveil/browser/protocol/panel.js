@@ -33,6 +33,7 @@ export class Panel {
     const parts = seats.flatMap(({ name, certificate }) => [name, fromBase64url(certificate)]);
     const panel = new Panel(
       member,
+      number,
       seats,
       await hexDigest(context("panel digest", String(number), ...parts)),
     );
@@ -42,9 +43,10 @@ export class Panel {
 
   #member;
 
-  /** @param {Credentials} member @param {Party[]} seats @param {string} digest */
-  constructor(member, seats, digest) {
+  /** @param {Credentials} member @param {number} number @param {Party[]} seats @param {string} digest */
+  constructor(member, number, seats, digest) {
     this.#member = member;
+    this.number = number;
     this.seats = seats;
     this.digest = digest;
   }

@@ -2,13 +2,13 @@
 
 import { context, hexDigest } from "./bytes.js";
 import { notUsed } from "./problem.js";
-import { readDocument } from "./versions.js";
 
 /** @import { Inclusion, Protocol, Release } from "../report/types.js" */
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Past } from "./history.js" */
 /** @import { Panel } from "./panel.js" */
-/** @import { Cosigned, KeptReceipt, PublishedRelease, Signed } from "./types.js" */
+/** @import { Trail } from "./receipts.js" */
+/** @import { Cosigned, PublishedRelease, Signed } from "./types.js" */
 
 /**
  * @param {Credentials} member @param {Protocol} protocol @param {Signed | Cosigned} signed
@@ -31,14 +31,14 @@ export async function verifyRelease(member, protocol, signed, panel) {
  *
  * 1. Answers that were sealed to a panel are in no release that the panel has not signed.
  * 2. The roster that all three signed is the hash of the digests that came with it.
- * 3. The latest receipt's submission is among those, or else an earlier one's, or none.
+ * 3. The latest receipt's submission or a later attempt is among those, or else an earlier one, or none.
  * @param {Release} release @param {PublishedRelease} published
- * @param {KeptReceipt | undefined} kept @param {Past | undefined} past @returns {Promise<Inclusion>}
+ * @param {Trail} trail @param {Past | undefined} past @returns {Promise<Inclusion>}
  */
 export async function checkInclusion(
   { panel, programme, period, roster },
   { counted, submissions = [] },
-  kept,
+  { attempts, receipted: kept, unconfirmed },
   past,
 ) {
   if (!panel) {
@@ -54,11 +54,8 @@ export async function checkInclusion(
   if ((await hexDigest(context("roster digest", programme, period, ...digests))) !== roster) {
     throw notUsed("The provider sent another roster than the release names"); // 2
   }
-  if (!kept) return "unchecked";
-  /** @param {KeptReceipt} each */
-  const isCounted = ({ receipt }) => digests.includes(readDocument(receipt).submission);
   const replaced = past?.elsewhere && past.answers;
-  if (isCounted(kept)) return replaced ? "superseded" : "verified"; // 3
-  if (kept.superseded?.some(isCounted)) return "superseded";
-  return replaced ? "unchecked" : "missing";
+  const entered = attempts.find(({ submission }) => digests.includes(submission)); // 3
+  if (entered) return [kept, ...unconfirmed].includes(entered) && !replaced ? "verified" : "superseded";
+  return replaced || !kept ? "unchecked" : "missing";
 }

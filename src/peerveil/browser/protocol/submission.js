@@ -15,9 +15,19 @@ import { seal } from "./hpke.js";
 const VERSION = 3;
 const KEY_SIZE = 32;
 
-/** @type {(programme: string, period: string, member: Credentials) => Bytes} */
-export const ownCopyPurpose = (programme, period, member) =>
-  context("submission seal", programme, period, member.pseudonym, "member");
+/**
+ * The copies of 0.1.0 name no sequence.
+ * @type {(programme: string, period: string, member: Credentials, sequence: number | null) => Bytes}
+ */
+export const ownCopyPurpose = (programme, period, member, sequence) =>
+  context(
+    "submission seal",
+    programme,
+    period,
+    member.pseudonym,
+    "member",
+    ...(sequence === null ? [] : [String(sequence)]),
+  );
 
 /** A key is used once, so the counter can start at zero. @param {Bytes} key @param {Bytes} data */
 async function addKeystream(key, data) {
@@ -50,7 +60,7 @@ export async function makeSubmission(member, keys, { group, cuts }, record, sequ
     programme,
     period,
     sequence,
-    own_copy: base64url(await member.encrypt(record, ownCopyPurpose(programme, period, member))),
+    own_copy: base64url(await member.encrypt(record, ownCopyPurpose(programme, period, member, sequence))),
     keys: digest,
     group: { id: group.id, label: group.label },
     ...(cuts.length > 0 && { cuts: cuts.map(({ criterion, value }) => ({ criterion, value })) }),

@@ -40,8 +40,9 @@
  *
  * @typedef {{ release: Signed | Cosigned, counted: boolean, submissions?: string[] }} PublishedRelease
  * @typedef {{ period: string, sequence: number, submission: string, received_at: string }} Receipt
- * @typedef {{ format: 1, receipt: Signed, programme: string, own_copy: string, panel?: string,
+ * @typedef {{ format: 1, receipt: Signed, programme: string, own_copy: string,
  *   superseded?: KeptReceipt[] }} KeptReceipt
+ * @typedef {{ sequence: number, submission: string, programme: string, own_copy: string, panel?: number }} Attempt
  */
 
 export {};

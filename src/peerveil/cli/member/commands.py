@@ -1,5 +1,6 @@
 """`peerveil member`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -112,7 +113,7 @@ def submit(
 ) -> None:
     """Read your answers, show them, seal them and send them. Run it again to correct."""
     from peerveil.benchmarking.protocols import protocol_of, unused_settings
-    from peerveil.member.history import receipt_path
+    from peerveil.member.receipts import receipt_path
     from peerveil.reports.words import exact_figures_in_words
 
     member = open_member(folder)
@@ -127,14 +128,7 @@ def submit(
     if not prepared.draft.programme.policy.protects:
         say(exact_figures_in_words())
     if not check:
-        if (view := prepared.period.view).keys:
-            *others, last = (party.name for party in member.period_keys(view).panel.seats)
-            has_cuts = prepared.draft.programme.has_cuts
-            say(
-                f"You are compared in the group {prepared.group.label}.",
-                *([f"Your answers also enter these cuts: {_cuts(prepared)}."] if has_cuts else []),
-                f"Your answers are split between {', '.join(others)} and {last}. None can read them.",
-            )
+        _say_terms(member, prepared)
         confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
         receipt = member.submit(prepared, same_answers=same_answers)
         say(
@@ -149,10 +143,23 @@ def submit(
 
 
 @commands.command("send-again")
-def send_again(folder: Folder = FOLDER) -> None:
+def send_again(
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask, though your group or cuts have changed.")
+    ] = False,
+    folder: Folder = FOLDER,
+) -> None:
     """Seal your answers anew, after an upgrade or after a trustee has lost its key."""
     member = open_member(folder)
-    for receipt in (receipts := member.send_again()):
+
+    def ask(prepared: "PreparedSubmission", doubt: str) -> None:
+        _say_draft(prepared.draft)
+        say(f"Look first, since {doubt}.")
+        _say_terms(member, prepared)
+        confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
+
+    # A script runs this whenever the provider asks, so it has decided nothing.
+    for receipt in (receipts := member.send_again(ask if yes or sys.stdin.isatty() else None)):
         say(f"Sent again for {receipt.period}, in the group {member.profile().group.label}.")
     if not receipts:
         say("Nothing can be sent again now. `peerveil member status` shows what you have submitted.")
@@ -195,6 +202,17 @@ def open_member(folder: Path) -> "Member":
     from peerveil.member.member import Member
 
     return Member(folder)
+
+
+def _say_terms(member: "Member", prepared: "PreparedSubmission") -> None:
+    if (view := prepared.period.view).keys:
+        *others, last = (party.name for party in member.period_keys(view).panel.seats)
+        has_cuts = prepared.draft.programme.has_cuts
+        say(
+            f"You are compared in the group {prepared.group.label}.",
+            *([f"Your answers also enter these cuts: {_cuts(prepared)}."] if has_cuts else []),
+            f"Your answers are split between {', '.join(others)} and {last}. None can read them.",
+        )
 
 
 def _say_profile(profile: "Profile") -> None:

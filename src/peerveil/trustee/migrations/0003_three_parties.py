@@ -25,6 +25,11 @@ def upgrade() -> None:
         sa.Column("closing", sa.LargeBinary(), nullable=False),
     )
     op.create_table(
+        "ledger_masked_periods",
+        sa.Column("name", sa.String(), primary_key=True),
+        sa.Column("programme", sa.String(), primary_key=True),
+    )
+    op.create_table(
         "ledger_halts",
         sa.Column("period", sa.String(), primary_key=True),
         sa.Column("reason", sa.String(), nullable=False),

@@ -1,0 +1,32 @@
+"""Sending answers again. The provider can ask for that at any time, so it must gain nothing by it."""
+
+from peerveil.benchmarking.release import CutName, GroupName
+from peerveil.member.history import PastSubmission
+from peerveil.member.receipts import Trail
+
+
+def repeated_sequence(sent: PastSubmission) -> int:
+    """It never outranks a correction that is hidden from this folder, so whoever sent that is warned.
+
+    A copy from elsewhere gets the next number, or the device that sent it would miss its submission.
+    """
+    if sent.attempt:
+        return sent.sequence
+    return sent.sequence + 1 if sent.numbered else 1
+
+
+def why_ask_first(
+    sent: PastSubmission | None, trail: Trail, group: GroupName, cuts: tuple[CutName, ...], keys: str | None
+) -> str | None:
+    """Nothing if the member would sign what it signed before, and any new keys that are claimed are new."""
+    last = (sent and sent.attempt) or trail.receipted
+    if not (last and last.group):
+        unknown = sent and sent.numbered and not sent.is_void  # 0.1.0 signed no group
+        return "this folder does not know the group that they were signed for" if unknown else None
+    if last.group != group:
+        return f"they were signed for {last.group.label}, and your group is now another"
+    if last.cuts != cuts:
+        return "they were signed for other cuts than you are now shown"
+    if sent and sent.send_again and last.keys == keys:
+        return "the provider says that the keys have changed, and they have not"
+    return None
