@@ -14,7 +14,7 @@ Label = Literal[
     "factor draw", "lasting draw", "period draw", "roster members",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
-    "unmasking pad",
+    "unmasking pad", "noise key", "summed members",
     # clustering
     "clustering centres", "clustering job", "clustering keys", "clustering masks", "local signature",
     "projection matrix", "projection secret",

@@ -34,6 +34,7 @@ class Run:
     def __init__(self, programme, answers, changed=1000):
         """The first `changed` members say that their answers have changed."""
         self.programme, self.members, self.attempt = programme, certified(len(answers)), 1
+        self.provider = self.members[0].model_copy(update={"key": new_key()})  # it signs nothing here
         self.participants = [
             Participant.begin(member, programme, "2025-Q1", own, own if place < changed else (), RETAIL)
             for place, (member, own) in enumerate(zip(self.members, answers, strict=True))
@@ -74,7 +75,7 @@ class Run:
 
     def tally(self, revealed):
         roster = Roster(self.programme, self.share_task())
-        return aggregator.tally(roster, list(self.envelopes), self.masked, revealed)
+        return aggregator.tally(roster, list(self.envelopes), self.masked, revealed, self.provider)
 
     def finish(self, leaves_in=None):
         def absent(round):

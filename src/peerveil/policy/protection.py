@@ -15,6 +15,8 @@ PART_BITS = 4
 PARTS = 2**PART_BITS
 VARIANCE_BITS = 16
 """The leading bits that a variance keeps."""
+SUM_NOISE, SQUARES_NOISE = Fraction(8, 5), Fraction(5)
+"""Under `members`, the scales of noise: on the sum in standard deviations, on the squares in variances."""
 
 
 def draw_bits(width: int) -> int:

@@ -17,7 +17,7 @@ from peerveil.mpc import consistency
 from peerveil.mpc.secure_sum import deliver, threshold
 from peerveil.mpc.shamir import SHARE_BYTES, pieces
 
-PROGRAMME = harness.programme(protocol="members", policy={})
+PROGRAMME = harness.programme(protocol="members", policy={"figures": "exact"})
 FREIGHT = GroupName(id=2, label="Freight")
 NOT_ABORTED = "too few of that roster have aborted it"
 

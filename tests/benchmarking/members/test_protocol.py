@@ -19,7 +19,7 @@ from peerveil.errors import ProtocolError, RefusedError, VerificationError
 from peerveil.mpc import shamir
 from peerveil.mpc.secure_sum import threshold
 
-PROGRAMME = harness.programme(protocol="members", policy={})
+PROGRAMME = harness.programme(protocol="members", policy={"figures": "exact"})
 
 
 def plain_run(size=18, programme=PROGRAMME):
@@ -42,7 +42,8 @@ def test_the_figures_are_exact_for_those_whose_input_arrived(seed, size):
     leaves_in = {
         place: chance.choice(list(Round)[1:]) for place in chance.sample(range(size), size - threshold(size))
     }
-    figures = Run(harness.programme(protocol="members", kpis=kpis), answers).finish(leaves_in)
+    programme = harness.programme(protocol="members", kpis=kpis, policy={"figures": "exact"})
+    figures = Run(programme, answers).finish(leaves_in)
     for name in ("Wide", "Fine"):
         arrived = [
             own for place, own in enumerate(answers) if leaves_in.get(place, Round.UNMASK) is Round.UNMASK
@@ -64,9 +65,11 @@ def test_the_figures_are_exact_for_those_whose_input_arrived(seed, size):
         ([0] * 8 + [1, 2, 3, 4], 12, 12, "dominance"),  # exactly 30%
     ],
 )
-def test_the_policy(values, changed, count, reason):
+@pytest.mark.parametrize("kind", ["exact", "protected"])
+def test_the_policy(values, changed, count, reason, kind):
     answers = [{"Days": Decimal(value)} for value in values] + [{}] * (15 - len(values))
-    figures = Run(PROGRAMME, answers, changed=changed).finish()["Days"]
+    programme = harness.programme(protocol="members", policy={"figures": kind})
+    figures = Run(programme, answers, changed=changed).finish()["Days"]
     assert (figures.answers, figures.withheld.get("mean"), "mean" in figures.exact) == (
         count,
         reason,

@@ -10,9 +10,11 @@ from support import harness
 from peerveil.authority.invitations import revoke
 from peerveil.authority.publications import publish
 from peerveil.benchmarking.members.messages import Reply, Round
+from peerveil.benchmarking.members.noise import add_noise, draw
 from peerveil.errors import ProtocolError, RefusedError, StateError, UnavailableError
 from peerveil.member.member import Member
 from peerveil.provider.aggregation.runs import UNMASKING_ROUNDS
+from peerveil.provider.folder import load_credentials
 from peerveil.provider.provider import Provider
 from peerveil.provider.scheduler import run_due
 from peerveil.transport.client import Client
@@ -74,6 +76,23 @@ def test_drop_outs_in_every_round_leave_exact_figures(either_database, make_plat
     assert platform.operator.period("2025-Q1").state == "released"
 
 
+def test_figures_are_protected_by_default_and_a_restored_provider_gives_the_same(make_platform, tmp_path):
+    platform = closed(make_platform(protocol="members", policy={}))
+    play_round(platform)
+    play_round(platform)
+    platform.provider.back_up(tmp_path / "backup.zip")
+    Provider.restore(tmp_path / "backup.zip", tmp_path / "restored")
+    play_round(platform)
+
+    [release] = platform.operator.releases("2025-Q1")
+    margin, restored = platform.programme.kpis[0], load_credentials(tmp_path / "restored")
+    codes = [margin.encode(harness.answers_of(number)["Margin"]) for number in range(18)]
+    draws = draw(restored, "2025-Q1", margin, [each.credentials.holder.pseudonym for each in platform.members])
+    expected = add_noise(margin, 18, sum(codes), sum(code**2 for code in codes), draws)["mean"]
+    assert release.protected
+    assert release.figures["Margin"].exact == {"mean": margin.decode_mean(expected, 16)}
+
+
 def test_a_run_that_loses_a_third_starts_again_with_fresh_keys(make_platform):
     platform = closed(make_platform(protocol="members"))
     play_round(platform)
@@ -101,7 +120,7 @@ def test_after_masking_a_restart_waits_for_a_threshold_of_the_old_roster(make_pl
 
 
 def test_a_member_revoked_while_its_run_waits_is_left_out_at_once(make_platform):
-    platform = closed(make_platform(protocol="members", policy={}))
+    platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     for _ in range(3):
         play_round(platform)
     platform.open("2025-Q2")
@@ -170,7 +189,7 @@ def test_the_run_uses_the_offer_that_the_provider_holds(make_platform, monkeypat
 
 
 def test_the_next_run_waits_for_the_minimum_interval(make_platform):
-    platform = closed(make_platform(protocol="members", policy={}))
+    platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     for _ in range(3):
         play_round(platform)
     platform.open("2025-Q2")
@@ -196,7 +215,7 @@ def test_a_reply_of_the_wrong_size_is_refused(make_platform):
 
 
 def test_two_periods_closed_together_are_released_one_after_the_other(make_platform):
-    platform = closed(make_platform(protocol="members", policy={}))
+    platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     platform.open("2025-Q2")
     platform.submit(round_number=1)
     close(platform, "2025-Q2")

@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from peerveil.benchmarking.members.messages import ADVERTISEMENT_VERSION, Round
+from peerveil.benchmarking.members.noise import add_noise, draw
 from peerveil.benchmarking.members.roster import Roster, check_advertisement
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Holder
+from peerveil.identity.credentials import Credentials
 from peerveil.identity.signed import Signed, Trust
 from peerveil.mpc.masking import MaskKey
 from peerveil.mpc.secure_sum import ENVELOPE_BYTES, recover, reveal_size, threshold
 from peerveil.policy.figures import FROM_SUMS
-from peerveil.policy.results import Figures, released_figures, withheld_figures
+from peerveil.policy.results import Figures, protected_figures, released_figures, withheld_figures
 from peerveil.policy.rules import Reason, judge_sums
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
@@ -58,21 +60,27 @@ def reply_size(round: Round, roster: Roster, senders: int, survivors: int) -> in
 
 
 def tally(
-    roster: Roster, senders: Sequence[int], masked: Mapping[int, bytes], revealed: Mapping[int, bytes]
+    roster: Roster,
+    senders: Sequence[int],
+    masked: Mapping[int, bytes],
+    revealed: Mapping[int, bytes],
+    provider: Credentials,
 ) -> dict[str, Figures]:
     sums = zip(*recover(roster.keys, roster.run, roster.rings, senders, masked, revealed), strict=True)
     policy, figures = roster.programme.policy, {}
-    for kpi, reason, (answers, _) in zip(
-        roster.programme.kpis, roster.left_out, roster.counts(list(masked)), strict=True
-    ):
+    answering = roster.answering(provider.trust, list(masked))
+    for kpi, reason, members in zip(roster.programme.kpis, roster.left_out, answering, strict=True):
+        answers = len(members)
         total, squares = (0, 0) if reason else next(sums)
         reason = reason or _judge(kpi, answers, total, squares)
         failed = frozenset([reason] if reason else [])
         withheld = withheld_figures(FROM_SUMS, policy, kpi.better, answers, failed)
-        numerators = {
-            each.name: squares if each.statistic.of_squares else total for each in FROM_SUMS.figures
-        }
-        figures[kpi.name] = released_figures(policy, kpi, answers, withheld, numerators)
+        if policy.protects and not reason:
+            parts = add_noise(kpi, answers, total, squares, draw(provider, roster.period, kpi, members))
+            figures[kpi.name] = protected_figures(policy, kpi, answers, withheld, parts)
+        else:
+            numerators = {"mean": total, "stddev": squares}
+            figures[kpi.name] = released_figures(policy, kpi, answers, withheld, numerators)
     return figures
 
 

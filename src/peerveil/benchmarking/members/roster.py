@@ -65,6 +65,7 @@ class Roster:
         """From the task of the second round, whose advertisements must have been checked."""
         read = [Advertisement.from_json(each.body) for each in task.roster]
         self.programme, self.size, self.groups = programme, len(read), task.groups
+        self.period, self._certificates = task.period, [each.certificate for each in task.roster]
         self.digest = roster_digest(programme.digest, task.period, (each.digest for each in task.roster))
         self.keys = [PublicKeys(each.cipher_key, each.mask_key) for each in read]
         # Members who are told another order of places, or another name, cannot open each other's envelopes.
@@ -82,6 +83,14 @@ class Roster:
             [bitmaps[place] for place in places] for bitmaps in (self._answered, self._changed)
         )
         return list(zip(self._count_bits(answered), self._count_bits(changed), strict=True))
+
+    def answering(self, trust: Trust, places: Sequence[int]) -> list[list[str]]:
+        """For each KPI, the pseudonyms of those of these members who answered it."""
+        pseudonyms = {place: trust.holder(self._certificates[place]).pseudonym for place in places}
+        return [
+            [pseudonyms[place] for place in places if self._answered[place] >> index & 1]
+            for index in range(len(self.programme.kpis))
+        ]
 
     @cached_property
     def left_out(self) -> list[Reason | None]:

@@ -246,9 +246,8 @@ def _release(provider: Provider, connection: Connection, run: _Run, revealed: Ma
         _heard(connection, run, Round.MASK),
     )
     try:
-        figures = protocol.tally(
-            roster, _senders(connection, run), {row.place: row.reply for row in counted}, revealed
-        )
+        masked = {row.place: row.reply for row in counted}
+        figures = protocol.tally(roster, _senders(connection, run), masked, revealed, provider.credentials)
     except ProtocolError as error:
         _finish(provider, connection, run, failure=Reason.of(Cause.ERROR, error))
         return
@@ -260,6 +259,7 @@ def _release(provider: Provider, connection: Connection, run: _Run, revealed: Ma
         roster=roster.digest,
         released_at=provider.clock(),
         figures=figures,
+        protected=roster.programme.policy.protects,
     )
     missed = (submissions.c.roster == run.roster) & submissions.c.member.not_in(
         [row.member for row in counted]

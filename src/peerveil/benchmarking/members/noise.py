@@ -1,0 +1,57 @@
+"""Protected figures from two sums. The provider adds the noise, so it hides answers from readers alone."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+from math import floor, isqrt
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from peerveil.benchmarking.draws import Draws, Subject
+from peerveil.identity.credentials import Credentials
+from peerveil.labels import context
+from peerveil.mpc.arithmetic import to_integers
+from peerveil.policy.figures import FROM_SUMS
+from peerveil.policy.protection import NOISE_GAIN, PARTS, SQUARES_NOISE, SUM_NOISE, VARIANCE_BITS
+from peerveil.programme.kpi import Kpi
+
+_ROOT_UNIT = 2**32
+"""The standard deviation that scales the noise is exact to one in so many of the KPI's step."""
+
+
+def draw(provider: Credentials, period: str, kpi: Kpi, answering: Collection[str]) -> dict[str, Fraction]:
+    """For each figure, a draw of mean zero and a variance near one.
+
+    It is keyed on those who answered, not on the roster: who comes and goes with a blank gets no new draw.
+    """
+    key = HKDF(SHA256(), 32, salt=None, info=context("noise key")).derive(provider.key)
+    members = hashlib.sha256(context("summed members", *sorted(answering))).hexdigest()
+    # With one key there is one share, which is the draw itself.
+    drawn = Draws([key], period, [Subject("", members)]).noise([(0, kpi)], [len(answering)])
+
+    def centred(name: str) -> Fraction:
+        (bits,) = drawn[name].held
+        total = sum(to_integers(bits[:, each], 1)[0] for each in range(4))
+        return NOISE_GAIN * (Fraction(total, 2 ** len(bits)) - 2)
+
+    return {figure.name: centred(figure.name) for figure in FROM_SUMS.figures}
+
+
+def add_noise(
+    kpi: Kpi, answers: int, total: int, squares: int, draws: Mapping[str, Fraction]
+) -> dict[str, int]:
+    """Each figure as a code in its `Figure.parts`, from the sums of the codes and of their squares.
+
+    The variance is taken about the true mean. About the noisy one, it would tell that mean's noise.
+    """
+    variance = Fraction(answers * squares - total**2, answers * (answers - 1))
+    deviation = Fraction(isqrt(floor(variance * _ROOT_UNIT**2)), _ROOT_UNIT)
+    mean = _in_parts((total + SUM_NOISE * deviation * draws["mean"]) / answers)
+    noisy = _in_parts(variance * (1 + SQUARES_NOISE * draws["stddev"] / (answers - 1)))
+    dropped = max(0, noisy.bit_length() - VARIANCE_BITS)
+    return {"mean": min(mean, PARTS * kpi.span), "stddev": noisy >> dropped << dropped}
+
+
+def _in_parts(value: Fraction) -> int:
+    return max(0, floor(PARTS * value + Fraction(1, 2)))
