@@ -29,4 +29,4 @@ def test_the_table_of_a_report(capsys):
     say_report(report(said(25, protected=True), cuts=[said(900, protected=True, cut={})]))
     text = " ".join(capsys.readouterr().out.split())
     assert "You Q1 Median ± Q3 Best in class All members" in text
-    assert "25 3,123.4 1,200 2,500 100 3,700 4,700 2,469 To protect each company" in text
+    assert "25 3,123.4 1,200 2,500 100 3,700 4,700 2,470 To protect each company" in text

@@ -125,7 +125,8 @@ def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_
                 Release.from_json(signed.body)
                 for signed in connection.scalars(select_rows(admissions.c.release))
             ]
-            assert sorted(in_ledger, key=lambda release: release.name) == releases
+            everyone = next(iter(platform.operator.releases("2025-Q1", cuts=True)))
+            assert sorted(in_ledger, key=lambda release: release.name) == [everyone, *releases]
             assert len(connection.execute(select_rows(entries)).all()) == len(members)
         provider.database.close()
 

@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from unittest.mock import patch
 
 import httpx2
 import pytest
@@ -203,7 +204,10 @@ def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform
     if moment == "before opening":
         platform.operator.open("2025-Q1")
     if moment == "while open":
-        platform.submit([late])
+        with pytest.raises(StateError, match="has signed the list that closes 2025-Q1"):
+            platform.submit([late])
+        with patch.object(late._authority, "get", side_effect=UnavailableError("It is down.")):
+            platform.submit([late])
     platform.drain()
     assert list(platform.operator.releases("2025-Q1")) == first
     assert (first[0].members, platform.operator.period("2025-Q1").state) == (16, "released")

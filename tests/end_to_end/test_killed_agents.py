@@ -15,7 +15,7 @@ from peerveil.transport.tasks_api import TaskStatus
 
 def test_agents_killed_in_each_round_and_a_killed_provider_leave_exact_figures(tmp_path):
     """Member 0 is played by the test, and holds each round open until the kills are done."""
-    with LocalPlatform(tmp_path, harness.programme(protocol="members")) as platform:
+    with LocalPlatform(tmp_path, harness.programme(protocol="members", policy=harness.EXACT)) as platform:
         members, operator, provider = (
             enrol(platform, Retail=22),
             platform.operator,

@@ -116,6 +116,7 @@ def test_no_acknowledged_submission_is_lost_and_no_roster_is_released_twice_or_w
                 break
         killing.result()
         with platform.authority.ledger.read() as connection:
-            assert connection.scalar(select(func.count()).select_from(admissions)) == 2 * (index + 1)
+            # Two groups and all members.
+            assert connection.scalar(select(func.count()).select_from(admissions)) == 3 * (index + 1)
     assert chaos.kills.total() == KILLS
     print(f"{index + 1} periods survived these kills: {dict(chaos.kills)}")

@@ -91,7 +91,7 @@ def test_from_invitation_to_report_with_no_key_left_for_other_files(platform, pa
     page.goto((tmp_path / "other.html").as_uri())
     records, others = page.evaluate(EVERYTHING_STORED)
     key = KeyFile.load(key_file).decrypt(PASSPHRASE).key
-    assert (len(records), others) == (2, 0)  # the receipt and the unsent answers
+    assert (len(records), others) == (3, 0)  # the attempt, its receipt and the unsent answers
     for secret in (key.decode("latin-1"), base64.urlsafe_b64encode(key).decode(), "123.456789", "2025-Q1"):
         assert secret not in "".join(records)
 

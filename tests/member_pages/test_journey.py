@@ -86,7 +86,7 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     expect(reading(page, "Margin")).to_have_text("−17.3 % rounded from −17.34")
     press(page, "Check and seal")
     expect(page.locator("#terms li b")).to_have_text(
-        [seat.name for seat in platform.operator.status().panel.seats]
+        [*(seat.name for seat in platform.operator.status().panel.seats), "Sector: Retail", "All members"]
     )
     expect(page.locator("#terms")).not_to_contain_text("exact figures")
     check_page(page, "review")

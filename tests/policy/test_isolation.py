@@ -1,4 +1,4 @@
-"""No linear combination of a release's figures rests on fewer than three answers.
+"""No linear combination of a release's exact figures rests on fewer than three answers.
 
 A raised threshold only takes figures away, so the default policy is the worst case.
 """
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support.reference import LEVELS
 
-from peerveil.policy.figures import FIGURES
+from peerveil.policy.figures import FROM_RANKS
 from peerveil.policy.rules import MAX_ROSTER, Policy
 from peerveil.policy.statistics import quantile_weights
 
@@ -24,7 +24,7 @@ def weights_by_rank(n, better, policy):
     """
     figures = [
         {rank: weight for ranks, weight in figure.statistic.terms(n, better) for rank in ranks}
-        for figure in FIGURES.values()
+        for figure in FROM_RANKS.figures
         if n >= figure.answers_needed(policy) and not figure.statistic.of_squares
     ]
     rows = Counter(zip(*([figure.get(rank, 0) for rank in range(n)] for figure in figures), strict=True))

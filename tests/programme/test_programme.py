@@ -49,7 +49,7 @@ def test_the_starter_states_the_default_policy_and_survives_toml_and_json():
         ("decimals = 0\n", 'decimals = 0\nid = "operatingmargin"\n', "is another KPI's id or name"),
         ('first = "2026-Q1"', 'first = "2026-01"', 'calendar: first must be a quarter, such as "2026-Q1"'),
         ('unit = "staff"', "boundary = true", "only one criterion can be the boundary"),
-        ('every = "quarter"', "every = quarter", r"not valid TOML: .*line 9"),
+        ('every = "quarter"', "every = quarter", r"not valid TOML: .*line 11"),
     ],
 )
 def test_a_mistake_is_refused_with_the_key_at_fault(before, after, message):

@@ -341,8 +341,8 @@ def test_group_and_cuts_share_one_scale():
     page = Page(blurred(30), cuts=cuts)
     assert (
         "Your peer group median 20 ±2 · 10 answers Better than median You 30.0 "
-        "Sector: Retail median 30.0 ±0.2 · 100 answers In line "
-        "All members median 40.0 · 1000 answers Worse than median"
+        "Sector: Retail median 30 ±1 · 100 answers In line "
+        "All members median 40.0 ±0.1 · 1000 answers Worse than median"
     ) in page.text
     boxes = [a for tag, a in page.elements if a.get("class", "").startswith("box") and "x" in a]
     assert len(boxes) == 6  # at a glance, and in the KPI's own chart

@@ -21,7 +21,7 @@ def test_protected_figures_have_margins_and_no_noisy_digits():
     row = row_of(figures(PROTECTED | {"mean": "21.4375", "stddev": 150}), protected=True)
     assert row["protection"] == "slightly blurred, extremes limited"
     shown = [f"{row[name]} {row[f'{name}_margin']}" for name in ("mean", "stddev", "median", "highest_five")]
-    assert shown == ["21.4 0.9", "12 2", "20 0.4", "50 7"]
+    assert shown == ["21.4 0.9", "12 2", "20 1", "50 7"]
 
 
 def test_a_mean_from_sums_is_blurred_and_has_no_margin_without_a_standard_deviation():

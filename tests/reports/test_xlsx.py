@@ -76,7 +76,7 @@ def test_protected_figures_and_cuts():
     columns = "Compared with", "Standing", "Median", "Median ±"
     assert [[row[name] for name in columns] for row in records(book["Cuts"])] == [
         ["Mills", "Better than median", 21, 1],
-        ["All members", "In line", 30.4, 0.1],
+        ["All members", "In line", 30.4, 0.5],
     ]
 
 

@@ -227,7 +227,7 @@ def test_a_backup_finds_postgresql_without_the_url_says_what_it_holds_and_keeps_
     monkeypatch.setenv("PGPASSWORD", password)
     platform = make_platform(url)
     platform.enrol(Retail=3)
-    for role, holding in (("provider", "members 3, periods 0"), ("authority", "invitations 4, programmes 1")):
+    for role, holding in (("provider", "members 3, periods 0"), ("authority", "invitations 5, programmes 1")):
         folder, archive = platform.folder / role, tmp_path / f"{role}.zip"
         said = run(role, "backup", archive, "--folder", folder)
         assert holding in said and urlsplit(url).path in said

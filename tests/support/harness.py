@@ -7,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from decimal import Decimal
+from email.utils import format_datetime
 from unittest.mock import patch
+
+from starlette.datastructures import MutableHeaders
 
 from peerveil.authority import server as authority_server
 from peerveil.authority.folder import Authority
@@ -80,9 +83,26 @@ class MovableClock:
         self.offset += timedelta(**duration)
 
 
+def _dated(app, clock):
+    """Clients set their clocks by a reply's date, which must move with the server's."""
+
+    async def call(scope, receive, send):
+        async def with_date(message):
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["date"] = format_datetime(clock(), usegmt=True)
+            await send(message)
+
+        await app(scope, receive, with_date)
+
+    return call
+
+
 class Server:
-    def __init__(self, app, listener):
+    def __init__(self, app, listener, clock=None):
         self._server = http_server(app)
+        if clock:
+            app.add_middleware(_dated, clock)
+            self._server.config.date_header = False
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         while not self._server.started:
@@ -130,7 +150,8 @@ class Platform:
     def start_provider(self, listener=None):
         self.provider = Provider(self.folder / "provider", self.database, self.clock)
         self.app = provider_server.create_app(self.provider)
-        self._provider_server = Server(self.app, listener or listener_on(int(self.url.rsplit(":", 1)[1])))
+        listener = listener or listener_on(int(self.url.rsplit(":", 1)[1]))
+        self._provider_server = Server(self.app, listener, self.clock)
 
     def stop_provider(self):
         self._provider_server.stop()

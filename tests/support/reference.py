@@ -97,7 +97,8 @@ def _protected_codes(x, kpi, due, factors, draws):
     for figure in quantiles:
         i, f = divmod((n - 1) * LEVELS[figure], 1)
         smoothed = ((1 - f) * c[i - 1] + c[i] + c[i + 1] + f * c[i + 2]) / 3
-        plain[figure] = smoothed, (c[min(i + 3, n - 1)] - c[max(i - 2, 0)]) / 10
+        gaps = min(max(n // (10 if figure in ("p10", "p90") else 4), 5), 25)
+        plain[figure] = smoothed, (c[min(i + (gaps + 1) // 2, n - 1)] - c[max(i - gaps // 2, 0)]) / 10
 
     codes = {}
     for figure in due:

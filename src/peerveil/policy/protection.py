@@ -15,8 +15,10 @@ PART_BITS = 4
 PARTS = 2**PART_BITS
 VARIANCE_BITS = 16
 """The leading bits that a variance keeps."""
-SUM_NOISE, SQUARES_NOISE = Fraction(8, 5), Fraction(5)
-"""Under `members`, the scales of noise: on the sum in standard deviations, on the squares in variances."""
+SUM_NOISE = Fraction(8, 5)
+"""Under `members`, the scale of the noise on the sum, in standard deviations."""
+SQUARES_NOISE = 12
+"""The same on the variance's logarithm, times n - 1. With no fence or stretch, it alone hides the largest."""
 
 
 def draw_bits(width: int) -> int:

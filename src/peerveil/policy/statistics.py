@@ -11,6 +11,7 @@ Terms = list[tuple[range, int]]
 """Runs of ranks, each with its weight."""
 _NOISE = Fraction(2, 5)
 _OUTERMOST = 5
+_FEWEST_GAPS, _MOST_GAPS = 5, 25
 
 
 class Spread(NamedTuple):
@@ -62,8 +63,14 @@ class Quantile(Statistic):
         return _quantile_terms(answers, self.level)
 
     def spread(self, answers: int, better: Better | None) -> Spread:
-        rank = int((answers - 1) * self.level)
-        return Spread(Fraction(1, 10), max(rank - 2, 0), min(rank + 3, answers - 1))
+        """A newcomer moves a quantile by one gap between answers, in each of its rosters.
+
+        So a larger roster, whose gaps are small, spans more of them, and adds little to what the group tells.
+        """
+        within = min(self.level, 1 - self.level, Fraction(1, 4))
+        gaps = min(max(int(answers * within), _FEWEST_GAPS), _MOST_GAPS)
+        low = int((answers - 1) * self.level) - gaps // 2
+        return Spread(Fraction(1, 10), max(low, 0), min(low + gaps, answers - 1))
 
 
 class BestQuarter(Statistic):

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from fractions import Fraction
+from math import log
 from statistics import correlation, fmean, stdev
 
 import pytest
@@ -58,8 +59,8 @@ def test_averaging_periods_leaves_half_the_variance():
 def test_the_noise_has_its_scale_and_the_standard_deviation_does_not_tell_the_means():
     released = [noisy(CODES, draw(PROVIDER, "2026", AMOUNT, [str(roster)])) for roster in range(400)]
     on_sum = [(25 * each["mean"] / 16 - sum(CODES)) / stdev(CODES) for each in released]
-    on_squares = [24 * (each["stddev"] / 16 / stdev(CODES) ** 2 - 1) for each in released]
-    assert (stdev(on_sum), stdev(on_squares)) == pytest.approx((1.6, 5), rel=0.1)
+    on_squares = [24 * log(each["stddev"] / 16 / stdev(CODES) ** 2) for each in released]
+    assert (stdev(on_sum), stdev(on_squares)) == pytest.approx((1.6, 12), rel=0.1)
     assert abs(correlation(on_sum, on_squares)) < 0.15
 
     variances = {noisy(CODES, {"mean": Fraction(z), "stddev": Fraction(1)})["stddev"] for z in range(-3, 4)}

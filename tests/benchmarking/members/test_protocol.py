@@ -42,7 +42,7 @@ def test_the_figures_are_exact_for_those_whose_input_arrived(seed, size):
     leaves_in = {
         place: chance.choice(list(Round)[1:]) for place in chance.sample(range(size), size - threshold(size))
     }
-    programme = harness.programme(protocol="members", kpis=kpis, policy={"figures": "exact"})
+    programme = harness.programme(protocol="members", kpis=kpis, policy=harness.EXACT)
     figures = Run(programme, answers).finish(leaves_in)
     for name in ("Wide", "Fine"):
         arrived = [

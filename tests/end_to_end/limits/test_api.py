@@ -66,7 +66,7 @@ def test_the_providers_api(platform_on_either):
     platform.open("2025-Q2")
     callers = {
         "member": member.provider,
-        "trustee": platform.as_trustee,
+        **dict.fromkeys(("trustee", "any trustee", "authority's trustee"), platform.as_trustee),
         "operator": Client(platform.url, token=platform.provider.operator_token),
         "service": Client(platform.url),
     }

@@ -178,7 +178,7 @@ def test_the_provider_goes_back_to_a_superseded_offer(make_platform):
 
 
 def test_the_provider_has_members_mask_for_two_periods_before_it_unmasks_either(make_platform):
-    platform = make_platform(protocol="members", policy={"figures": "exact"})
+    platform = make_platform(protocol="members", policy={})
     member, *_ = platform.enrol(Retail=15)
     platform.open()
     platform.submit()

@@ -64,7 +64,7 @@ def assert_mean(platform, numbers, period="2025-Q1", round_number=0):
 
 
 def test_drop_outs_in_every_round_leave_exact_figures(either_database, make_platform):
-    platform = closed(make_platform(either_database, protocol="members"))
+    platform = closed(make_platform(either_database, protocol="members", policy=harness.EXACT))
     play_round(platform, absent={0, 1})
     [run] = platform.operator.runs().runs
     assert (run.round, run.expected, run.awaited[0]) == (Round.MASK, 16, "Company 0003")
@@ -87,14 +87,16 @@ def test_figures_are_protected_by_default_and_a_restored_provider_gives_the_same
     [release] = platform.operator.releases("2025-Q1")
     margin, restored = platform.programme.kpis[0], load_credentials(tmp_path / "restored")
     codes = [margin.encode(harness.answers_of(number)["Margin"]) for number in range(18)]
-    draws = draw(restored, "2025-Q1", margin, [each.credentials.holder.pseudonym for each in platform.members])
+    draws = draw(
+        restored, "2025-Q1", margin, [each.credentials.holder.pseudonym for each in platform.members]
+    )
     expected = add_noise(margin, 18, sum(codes), sum(code**2 for code in codes), draws)["mean"]
     assert release.protected
     assert release.figures["Margin"].exact == {"mean": margin.decode_mean(expected, 16)}
 
 
 def test_a_run_that_loses_a_third_starts_again_with_fresh_keys(make_platform):
-    platform = closed(make_platform(protocol="members"))
+    platform = closed(make_platform(protocol="members", policy=harness.EXACT))
     play_round(platform)
     play_round(platform, absent=range(6))
     assert position(platform) == (2, Round.ADVERTISE)
@@ -105,7 +107,7 @@ def test_a_run_that_loses_a_third_starts_again_with_fresh_keys(make_platform):
 
 
 def test_after_masking_a_restart_waits_for_a_threshold_of_the_old_roster(make_platform):
-    platform = make_platform(protocol="members")
+    platform = make_platform(protocol="members", policy=harness.EXACT)
     platform.enrol(Retail=24)
     platform.open()
     platform.submit()
@@ -138,7 +140,7 @@ def test_a_member_revoked_while_its_run_waits_is_left_out_at_once(make_platform)
 
 def test_a_kpi_that_falls_below_the_policy_restarts_the_run_before_anything_is_opened(make_platform):
     platform = closed(
-        make_platform(protocol="members"),
+        make_platform(protocol="members", policy=harness.EXACT),
         lambda n: harness.answers_of(n) | ({"Days": None} if n >= 12 else {}),
     )
     play_round(platform)
@@ -153,7 +155,7 @@ def test_a_kpi_that_falls_below_the_policy_restarts_the_run_before_anything_is_o
 
 
 def test_once_unmasking_has_begun_the_run_waits_then_fails_and_never_restarts(make_platform):
-    platform = closed(make_platform(protocol="members"))
+    platform = closed(make_platform(protocol="members", policy=harness.EXACT))
     play_round(platform)
     play_round(platform)
     play_round(platform, absent=range(6))
@@ -165,7 +167,7 @@ def test_once_unmasking_has_begun_the_run_waits_then_fails_and_never_restarts(ma
 
 
 def test_a_run_that_nobody_attends_fails_after_three_attempts(make_platform):
-    platform = closed(make_platform(protocol="members"))
+    platform = closed(make_platform(protocol="members", policy=harness.EXACT))
     for _ in range(3):
         pass_rounds(platform, 1)
     assert platform.operator.period("2025-Q1").notes == (
@@ -174,7 +176,7 @@ def test_a_run_that_nobody_attends_fails_after_three_attempts(make_platform):
 
 
 def test_the_run_uses_the_offer_that_the_provider_holds(make_platform, monkeypatch):
-    platform = make_platform(protocol="members")
+    platform = make_platform(protocol="members", policy=harness.EXACT)
     corrected, unlucky, *_ = platform.enrol(Retail=15)
     platform.open()
     corrected.submit(harness.answers_of(0, 7))
@@ -207,7 +209,7 @@ def test_the_next_run_waits_for_the_minimum_interval(make_platform):
 
 
 def test_a_reply_of_the_wrong_size_is_refused(make_platform):
-    member = closed(make_platform(protocol="members")).members[0]
+    member = closed(make_platform(protocol="members", policy=harness.EXACT)).members[0]
     with pytest.raises(ProtocolError, match="wrong size"):
         member.provider.send(
             "PUT", "/v1/periods/2025-Q1/reply", Reply(attempt=1, round=Round.SHARE, body=b"x"), Done
@@ -229,7 +231,7 @@ def test_two_periods_closed_together_are_released_one_after_the_other(make_platf
 
 
 def test_an_agent_never_plays_answers_that_a_colleague_has_corrected_elsewhere(make_platform, tmp_path):
-    platform = make_platform(protocol="members")
+    platform = make_platform(protocol="members", policy=harness.EXACT)
     member, *_ = platform.enrol(Retail=15)
     platform.open()
     platform.submit()
@@ -251,7 +253,7 @@ def restore(platform, archive):
 def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
     make_platform, tmp_path, saw_it_settle
 ):
-    platform = make_platform(protocol="members")
+    platform = make_platform(protocol="members", policy=harness.EXACT)
     platform.enrol(Retail=18)
     platform.open()
     platform.submit()
@@ -277,7 +279,7 @@ def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
 
 
 def test_a_correction_after_a_restore_is_the_one_that_counts(make_platform, tmp_path):
-    platform = make_platform(protocol="members")
+    platform = make_platform(protocol="members", policy=harness.EXACT)
     platform.enrol(Retail=18)
     platform.open()
     platform.submit()

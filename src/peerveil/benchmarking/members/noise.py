@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
+from decimal import Context
 from fractions import Fraction
-from math import floor, isqrt
+from math import floor
 
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
@@ -16,8 +17,8 @@ from peerveil.policy.figures import FROM_SUMS
 from peerveil.policy.protection import NOISE_GAIN, PARTS, SQUARES_NOISE, SUM_NOISE, VARIANCE_BITS
 from peerveil.programme.kpi import Kpi
 
-_ROOT_UNIT = 2**32
-"""The standard deviation that scales the noise is exact to one in so many of the KPI's step."""
+_DIGITS = Context(prec=40)
+"""Decimal roots and powers are the same on every machine, and finer than the widest KPI's sum."""
 
 
 def draw(provider: Credentials, period: str, kpi: Kpi, answering: Collection[str]) -> dict[str, Fraction]:
@@ -46,9 +47,10 @@ def add_noise(
     The variance is taken about the true mean. About the noisy one, it would tell that mean's noise.
     """
     variance = Fraction(answers * squares - total**2, answers * (answers - 1))
-    deviation = Fraction(isqrt(floor(variance * _ROOT_UNIT**2)), _ROOT_UNIT)
+    deviation = Fraction(_DIGITS.sqrt(_DIGITS.divide(variance.numerator, variance.denominator)))
     mean = _in_parts((total + SUM_NOISE * deviation * draws["mean"]) / answers)
-    noisy = _in_parts(variance * (1 + SQUARES_NOISE * draws["stddev"] / (answers - 1)))
+    power = SQUARES_NOISE * draws["stddev"] / (answers - 1)
+    noisy = _in_parts(variance * Fraction(_DIGITS.exp(_DIGITS.divide(power.numerator, power.denominator))))
     dropped = max(0, noisy.bit_length() - VARIANCE_BITS)
     return {"mean": min(mean, PARTS * kpi.span), "stddev": noisy >> dropped << dropped}
 

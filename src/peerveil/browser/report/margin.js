@@ -19,16 +19,18 @@ const QUANTILES = ["p10", "q1", "median", "q3", "p90"];
  */
 function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, highest_five, lowest_five }) {
   // Under `members` there is no median, and the noise follows the standard deviation.
-  if (median === undefined) return { mean: (1.6 * stddev) / n, stddev: (2.7 * stddev) / n };
+  if (median === undefined) return { mean: (1.6 * stddev) / n, stddev: (6 * stddev) / n };
   const [up, down] = [Math.abs(highest_five - median), Math.abs(median - lowest_five)];
   const width =
     highest_five === undefined ? 1.5 * (q3 - q1 + 3 * Math.abs(mean - median)) : 1.1 * (up + down);
+  // A quantile's noise spans so many gaps between answers.
+  const [tail, inner] = [10, 4].map((part) => Math.min(Math.max(Math.floor(n / part), 5), 25) / n);
   return {
-    p10: (6 * (q1 - p10)) / n,
-    q1: (3 * (median - q1)) / n,
-    median: (1.2 * (q3 - q1)) / n,
-    q3: (3.5 * (q3 - median)) / n,
-    p90: (7 * (p90 - q3)) / n,
+    p10: 1.2 * tail * (q1 - p10),
+    q1: 0.55 * inner * (median - q1),
+    median: 0.22 * inner * (q3 - q1),
+    q3: 0.65 * inner * (q3 - median),
+    p90: 1.4 * tail * (p90 - q3),
     mean: width / n,
     stddev: (1.3 * (up ** 2 + down ** 2)) / (n * Math.max(stddev, Math.hypot(up, down) / Math.sqrt(n))),
     best_in_class: (1.2 * (best_in_class > mean ? up : down)) / Math.floor(n / 4),
