@@ -131,7 +131,7 @@ def check_cuts(table, id_column, out, criteria):
 FIGURE_OPTIONS = {"protected": [], "exact": ["--figures", "exact"]}
 
 
-@pytest.mark.parametrize("figures", FIGURE_OPTIONS)
+@pytest.mark.parametrize("figures", ["protected", pytest.param("exact", marks=pytest.mark.slow)])
 def test_the_sp500_figures_follow_the_reference(real_data, tmp_path, figures):
     table, columns = real_data / "sp500_financials.csv", ["--criteria", "Sector,Market Cap", "--kpis"]
     options = FIGURE_OPTIONS[figures] or ["--cuts", "Sector"]
@@ -166,9 +166,8 @@ def test_the_uk_figures_follow_the_reference(real_data, tmp_path, figures):
         check_cuts(table, "EmployerId", tmp_path, ["SicSection", "EmployerSize"])
 
 
-@pytest.mark.parametrize(
-    "orchestration", ["wait", *(pytest.param(way, marks=pytest.mark.slow) for way in ("interval", "notify"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("orchestration", ["wait", "interval", "notify"])
 def test_the_sp500_figures_are_exact_under_the_members_protocol(real_data, tmp_path, orchestration):
     table = real_data / "sp500_financials.csv"
     options = ["--protocol", "members", "--orchestration", orchestration, "--figures", "exact"]

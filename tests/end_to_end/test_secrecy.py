@@ -1,6 +1,7 @@
 """Follows marker answers through all that the provider and the trustees receive, open, store and log."""
 
 import base64
+import itertools
 import logging
 import random
 import re
@@ -9,6 +10,7 @@ from collections import defaultdict
 from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from sqlalchemy import select
 from support import harness, reference
@@ -56,26 +58,20 @@ def found_markers(seen, kpis, answers):
     """Looks for each answer as text, and as an integer in either byte order at any bit offset."""
     haystack = b"".join(layer for data in seen for layer in layers(data))
     little, big = int.from_bytes(haystack, "little"), int.from_bytes(haystack, "big")
-    views = [
-        (number >> shift).to_bytes(len(haystack), order)
-        for shift in range(8)
-        for number, order in ((little, "little"), (big, "big"))
-    ]
-    found = set()
+    binary, text = {}, {}
     for kpi in kpis:
         for value in (own[kpi.name] for own in answers if kpi.name in own):
             for number in (kpi.encode(value), int(value.scaleb(kpi.decimals))):
-                low = number % 2**48
-                needles = [
-                    low.to_bytes(6, "little"),
-                    low.to_bytes(6, "big"),
-                    str(number).encode(),
-                    f"{value:f}".encode(),
-                ]
-                if any(needle in view for needle in needles for view in views[:2]) or any(
-                    needle in view for needle in needles[:2] for view in views[2:]
-                ):
-                    found.add(value)
+                binary |= {(number % 2**48).to_bytes(6, order): value for order in ("little", "big")}
+                text |= {str(number).encode(): value, f"{value:f}".encode(): value}
+    found = {value for needle, value in text.items() if needle in haystack}
+    wanted = np.array([int.from_bytes(needle, "little") for needle in binary], np.uint64)
+    for shift, (number, order) in itertools.product(range(8), ((little, "little"), (big, "big"))):
+        view = (number >> shift).to_bytes(len(haystack), order) + bytes(2)
+        windows = np.ndarray(len(view) - 7, "<u8", view, strides=(1,))
+        likely = windows[np.isin(windows & 0xFFFFFF, wanted & 0xFFFFFF, kind="table")]
+        hits = np.intersect1d(likely & 2**48 - 1, wanted)
+        found.update(binary[int(hit).to_bytes(6, "little")] for hit in hits)
     return found
 
 

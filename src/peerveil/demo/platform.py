@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,7 @@ from peerveil.transport.client import Client
 from peerveil.transport.operator_api import PeriodStatus
 from peerveil.trustee.folder import InvitedTrustee
 from peerveil.trustee.seat import report
+from peerveil.trustee.trustee import Trustee
 
 TRUSTEES = {"trustee": ("authority", "trustee"), "invited trustee": ("trustee", "run")}
 """Each worker's command, by the name of its process."""
@@ -56,11 +57,13 @@ class LocalPlatform:
         self._authority_url, free_url = free_addresses(2)
         self.url = url or free_url
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._opened = ExitStack()
 
     def __enter__(self) -> Self:
         self.authority = Authority.create(
             self.folder / "authority", self._authority_url, self.url, self._databases["authority"]
         )
+        self._opened.callback(self.authority.close)
         try:
             self.start("authority", "authority", "serve")
             provider_folder.create_folder(self.folder / "provider", self._databases["provider"])
@@ -71,24 +74,28 @@ class LocalPlatform:
             self.await_server(self._authority_url)
             provider_folder.join(self.folder / "provider", invite_provider(self.authority))
             self.start("provider", "provider", "serve", *self._provider_options)
+            invited = self._start_trustees() if protocol_of(self.programme).has_trustee else None
             self.await_server(self.url)
             self.operator = Operator(self.folder / "provider")
             publish(self.authority)
-            if protocol_of(self.programme).has_trustee:
-                self._form_panel()
+            if invited:
+                self._form_panel(invited)
         except BaseException:
             self.__exit__()
             raise
         return self
 
-    def _form_panel(self) -> None:
+    def _start_trustees(self) -> Trustee:
+        """While the provider is still starting, which saves seconds. Gives the invited one."""
         link = invite_trustee(self.authority, "Example University")
-        with closing(
-            InvitedTrustee.join(link, self.folder / "trustee", self._databases["trustee"])
-        ) as invited:
-            report(invited.trustee)
+        invited = InvitedTrustee.join(link, self.folder / "trustee", self._databases["trustee"])
+        self._opened.callback(invited.close)
         for name, command in TRUSTEES.items():
-            self.start(name, *command, "--interval", "0.1")
+            self.start(name, *command, "--interval", "0.3")
+        return invited.trustee
+
+    def _form_panel(self, invited: Trustee) -> None:
+        report(invited)
         self.operator.confirm_trustee(fingerprint(invited.credentials.certificate))
         while self.operator.await_panel(seconds=1).missing:
             self.check_alive()
@@ -102,7 +109,7 @@ class LocalPlatform:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
-        self.authority.close()
+        self._opened.close()
 
     def start(self, name: str, role: str, *arguments: str) -> None:
         # Settings meant for a real platform on this machine must not reach this one.

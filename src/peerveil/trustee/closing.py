@@ -69,7 +69,7 @@ def report_on(trustee: Trustee, period: str, offered: Closing, submissions: Iter
         return earlier
     revocations = trustee.publications.last_revocation()
     failures = _find_failures(trustee, closing, submissions, trustee.publications.voided_serials(revocations))
-    _log.info("Checked %s, and reported %d submissions.", period, sum(map(len, failures.values())))
+    _log.info("Checked %s: %d submissions cannot count.", period, sum(map(len, failures.values())))
     report = trustee.credentials.sign(
         Report(listing=offered.listing.digest, revocations=revocations, failures=failures)
     )

@@ -22,6 +22,7 @@ from peerveil.trustee.seat import keep_seat
 from peerveil.trustee.trustee import Trustee
 
 _log = logging.getLogger("peerveil.trustee")
+_FIRST_PAUSE = 0.05
 
 
 class Worker:
@@ -31,16 +32,19 @@ class Worker:
         trustee.ledger.check()
 
     def run(self, stop: threading.Event, interval: float) -> None:
-        complaint = ""
+        """Looks for work at least every `interval`, and sooner after some, since the others' steps follow."""
+        complaint, pause = "", interval
         while not stop.is_set():
             try:
                 if self.step():
+                    pause = _FIRST_PAUSE
                     continue
                 complaint = ""
             except PeerveilError as error:
                 if str(error) != complaint:
                     _log.warning("%s", complaint := str(error))
-            stop.wait(interval)
+            stop.wait(min(pause, interval))
+            pause = min(1.5 * pause, interval)
 
     def drain(self) -> None:
         """Does all that can be done now."""
