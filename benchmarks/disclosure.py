@@ -53,10 +53,13 @@ def amounts(trials):
     on_cuts("A cut minus its two groups", cases.cut_minus_two_groups)
     on_groups("The largest", cases.largest, target=33)
     on_cuts("  with all cuts in view", cases.largest_with_cuts)
+    on_cuts("  in six rosters as small as its group", cases.largest_in_six_rosters)
     on_groups("  over 12 periods", cases.largest_over_periods)
     on_groups("  from ten correlated KPIs", cases.largest_of_ten_kpis)
     on_groups("  with two liars", *LIES)
     on_groups("  with two liars over 12 periods", cases.patient_liars)
+    on_cuts("  with a cheating provider's five copies", partial(cases.largest_drawn_anew, times=5))
+    on_cuts("  with those over 12 periods", partial(cases.largest_drawn_anew, times=60))
     on_cuts("The largest of all 400, with all cuts in view", cases.largest_of_all)
 
 

@@ -118,6 +118,22 @@ def largest_over_periods(world):
     return largest(world, periods=12)
 
 
+def largest_drawn_anew(world, times):
+    """A cheating provider has the same answers released under new names, beside accomplices' blanks."""
+    answers = world.answers(N)
+    each = [world.release(answers).figures for _ in range(times)]
+    seen = Seen(N, {name: np.concatenate([figures[name] for figures in each]) for name in each[0]})
+    return Problem(answers.max(axis=1), [clues.largest(seen)])
+
+
+def largest_in_six_rosters(world):
+    """All as small as the group, and with nobody else in common."""
+    answers = world.answers(N)
+    own = answers.max(axis=1, keepdims=True)
+    rosters = [answers, *(np.hstack([own, world.answers(N - 1)]) for _ in range(5))]
+    return Problem(own[:, 0], [clues.largest(world.release(each)) for each in rosters])
+
+
 def largest_of_ten_kpis(world):
     kpis = _ten_kpis(world, N)
     return Problem(kpis[0].max(axis=1), [clues.largest(world.release(answers)) for answers in kpis])

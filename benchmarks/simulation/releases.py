@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peerveil.policy import protection
-from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, PROTECTED
+from peerveil.policy.figures import FIGURES, FROM_RANKS, FROM_SUMS, PROTECTED, repeated_by_best_in_class
 from peerveil.policy.protection import FENCE_POSTS, OUTER, PARTS, VARIANCE_BITS
 from peerveil.policy.rules import Policy, tie_ranks
 from peerveil.policy.statistics import Quantile
@@ -62,7 +62,10 @@ def protected(answers, limits, draws):
             spread = _squares_about(y[:, [low, high]], middle)
         else:
             spread = y[:, high] - y[:, low]
-        return _round(figure, _statistic(figure, y) + float(share) * spread * draws.z(figure.name), limits)
+        z = draws.z(
+            (figure.name == "best_in_class" and repeated_by_best_in_class(n, "higher")) or figure.name
+        )
+        return _round(figure, _statistic(figure, y) + float(share) * spread * z, limits)
 
     figures = {figure.name: released(figure) for figure in _due(PROTECTED, n)}
     quantiles = [name for name in figures if isinstance(FIGURES[name].statistic, Quantile)]

@@ -1,5 +1,8 @@
 """One party can neither learn the lasting keys nor have them changed."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import permutations
 
 import pytest
@@ -14,13 +17,17 @@ WORLD = PanelInMemory()
 
 
 class Keeper:
-    keys = None
+    def __init__(self, keys=None):
+        self.keys, self._lock = keys, threading.Lock()
+
+    def lock(self):
+        return self._lock
 
     def load(self):
         return self.keys
 
-    def replace(self, old, new):
-        self.keys = new
+    def store(self, keys):
+        self.keys = keys
 
 
 class Parties:
@@ -104,6 +111,40 @@ def test_whichever_message_a_party_changes_the_others_keep_no_false_key(cheater,
         assert isinstance(results[victim], CheatingError) == (place < len(sent))
         for seat in set(Seat) - {cheater}:
             assert parties.kept[seat] in ([true[seat]] if begun else [None, true[seat]])
+
+
+@pytest.mark.parametrize("cheater", Seat)
+def test_a_party_has_two_batches_at_once_swap_the_keys_of_the_others(parties, cheater):
+    """A first batch that broke off can leave them with different keys. It names each in one batch."""
+    first, other = run_three(Parties().work), Parties()
+    other.replace(cheater)
+    second = run_three(other.work)
+    both_loaded = threading.Barrier(4)
+
+    class Slow(Keeper):
+        def load(self):
+            keys = self.keys
+            with suppress(threading.BrokenBarrierError):
+                both_loaded.wait(timeout=0.3)
+            return keys
+
+    honest = {
+        seat: Slow(keys[seat]) for seat, keys in zip(set(Seat) - {cheater}, (first, second), strict=True)
+    }
+
+    def batch(named):
+        keepers = honest | {cheater: Keeper(named[cheater])}
+        return run_three(lambda links: settle_keys(links, WORLD.parties[links.seat], keepers[links.seat]))
+
+    with ThreadPoolExecutor(2) as pool:
+        one, two = pool.map(batch, (first, second))
+    assert one == two
+    assert all(keeper.keys == one[seat] for seat, keeper in honest.items())
+
+
+def test_many_batches_at_once_do_not_wait_for_each_other(parties):
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: run_three(parties.work), range(40))) == [parties.kept] * 40
 
 
 def test_after_two_losses_at_once_every_draw_is_new(parties):

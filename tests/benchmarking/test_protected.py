@@ -70,6 +70,13 @@ def released(codes, **options):
     return in_the_clear(programme_of([AMOUNT], "protected"), [[fresh(codes)]], **options)[0][0]["Amount"]
 
 
+@pytest.mark.parametrize(("better", "repeated"), [("higher", "highest_five"), ("lower", "lowest_five")])
+def test_best_in_class_is_no_second_sample_of_the_outermost_five(better, repeated):
+    kpi = AMOUNT.model_copy(update={"better": better})
+    found = [each["Amount"].exact for each in check([kpi], [[fresh(amounts(n))] for n in (20, 23, 24)])]
+    assert [each["best_in_class"] == each[repeated] for each in found] == [True, True, False]
+
+
 @settings(max_examples=15)
 @given(st.integers(0, 2**32), st.booleans())
 def test_any_batch_gives_the_reference_figures(seed, raised):

@@ -177,8 +177,6 @@ def test_each_backup_holds_the_partys_lasting_keys(submitted, tmp_path):
     assert draw_keys(provider, authority) == keys
     stored = StoredKeys(invited.ledger, trustee_schema.lasting_keys, invited.credentials)
     assert stored.load().for_draws == [keys[2], keys[0]]
-    with pytest.raises(StateError, match="Another worker"):
-        stored.replace(None, stored.load().model_copy(update={"fingerprint": bytes(32)}))
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,24 @@ def test_the_migrations_build_the_tables_that_the_code_declares(platform_on_eith
             assert compare_metadata(context, metadata) == []
 
 
+def test_a_lock_has_one_holder_and_holds_up_no_writer(platform_on_either):
+    first = platform_on_either.provider.database
+    second = Provider(platform_on_either.provider.folder, platform_on_either.database).database
+    taken = [threading.Event(), threading.Event()]
+
+    def take(database, event):
+        with database.lock("keys"):
+            event.set()
+
+    with pytest.raises(ZeroDivisionError), first.lock("keys"):
+        for pair in zip((first, second), taken, strict=True):
+            threading.Thread(target=take, args=pair).start()
+        with second.write(), second.lock("other"):
+            assert not taken[0].wait(0.3) and not taken[1].is_set()
+        raise ZeroDivisionError
+    assert all(event.wait(60) for event in taken)
+
+
 def test_writers_take_turns_and_a_failed_one_leaves_nothing(platform_on_either):
     providers = [
         platform_on_either.provider,

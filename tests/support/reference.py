@@ -163,7 +163,7 @@ def draws_of(keys, period, subject, kpi, answers):
     factors = [Fraction(5, 8) + Fraction(3, 4) * Fraction(2 * byte + 1, 512) for byte in ends]
     question, bits = (subject.members, str(answers), kpi.key), max(kpi.width + 6, 24)
     layers = drawn(180, "lasting draw", *question), drawn(180, "period draw", *question, period)
-    return factors, {
+    draws = {
         figure: [
             Fraction(int.from_bytes(layer[at : at + 9]) >> 72 - bits, 2**bits)
             for layer in layers
@@ -171,3 +171,6 @@ def draws_of(keys, period, subject, kpi, answers):
         ]
         for place, figure in enumerate(PROTECTED)
     }
+    if answers // 4 == 5 and kpi.better:
+        draws["best_in_class"] = draws["highest_five" if kpi.better == "higher" else "lowest_five"]
+    return factors, draws

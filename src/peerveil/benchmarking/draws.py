@@ -13,7 +13,7 @@ import numpy as np
 from peerveil.benchmarking.closing import Roster
 from peerveil.labels import context
 from peerveil.mpc.shares import Lanes, SharedBits, pack
-from peerveil.policy.figures import FIGURES
+from peerveil.policy.figures import FIGURES, repeated_by_best_in_class
 from peerveil.policy.protection import FACTOR_BITS, draw_bits
 from peerveil.programme.kpi import MAX_WIDTH, Kpi
 
@@ -62,11 +62,14 @@ class Draws:
         drawn = np.concatenate(
             [self._bytes(questions, 2 * len(FIGURES), _DRAW_BYTES) for questions in layers], axis=1
         )
+        places = dict(zip(FIGURES, np.arange(4 * len(FIGURES)).reshape(2, -1, 2).swapaxes(0, 1), strict=True))
+        for column, ((_, kpi), count) in enumerate(zip(columns, answers, strict=True)):
+            if repeated := repeated_by_best_in_class(count, kpi.better):
+                drawn[:, places["best_in_class"], :, column] = drawn[:, places[repeated], :, column]
         bits = np.array([draw_bits(kpi.width) for _, kpi in columns])
         # A column's draws must not depend on the widest KPI beside it.
         planes = _planes(drawn, bits.max()).where(pack(np.arange(bits.max(), 0, -1)[:, None, None] <= bits))
-        places = np.arange(4 * len(FIGURES)).reshape(2, -1, 2)
-        return {name: planes.take(places[:, at].reshape(-1), axis=1) for at, name in enumerate(FIGURES)}
+        return {name: planes.take(own.reshape(-1), axis=1) for name, own in places.items()}
 
     def _bytes(self, questions: Sequence[bytes], count: int, size: int) -> Lanes:
         """The axes are share, draw, byte and column."""

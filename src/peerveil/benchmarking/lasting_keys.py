@@ -6,6 +6,7 @@ docs/engine.md has the argument.
 
 import hashlib
 from collections import Counter
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from pydantic import Field
@@ -31,13 +32,25 @@ class LastingKeys(Model):
 
 
 class KeyKeeper(Protocol):
+    def lock(self) -> AbstractContextManager[object]:
+        """Keeps all other workers of this party waiting."""
+
     def load(self) -> LastingKeys | None: ...
 
-    def replace(self, old: LastingKeys | None, new: LastingKeys) -> None:
-        """Raises if what is kept is neither."""
+    def store(self, keys: LastingKeys) -> None: ...
 
 
 def settle_keys(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingKeys:
+    """A party settles for one batch at a time, or a cheater could have two batches swap its keys."""
+    if links.seat > 0:  # locks are taken in the order of the seats, so no two batches wait for each other
+        links.previous.receive()
+    with keeper.lock():
+        if links.seat < SEATS - 1:
+            links.next.send(b"")
+        return _settle(links, party, keeper)
+
+
+def _settle(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingKeys:
     """1. Each party names the keys that it keeps. Those that two name stand.
     2. A party that names others, or none, is handed its two. If none stand, each makes one.
     3. Each share's two holders show the same hash, and the hashes are those of the standing keys.
@@ -48,7 +61,7 @@ def settle_keys(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingK
     standing = next((each for each, count in Counter(named).items() if each and count > 1), None)
 
     if standing is None:  # 2
-        # Not random, so that two workers that start together, or a restored one, make the same.
+        # Not random, so that a party restored from before its first batch makes the same.
         own = party.derive(context("lasting key"))
         links.previous.send(own)
         held = own, links.next.receive()
@@ -68,7 +81,7 @@ def settle_keys(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingK
 
     settled = LastingKeys(held=held, fingerprint=fingerprint)
     if settled != kept:  # 4
-        keeper.replace(kept, settled)
+        keeper.store(settled)
     return settled
 
 

@@ -76,6 +76,13 @@ FIGURES = {
 """By name, in the order of the exports' columns."""
 
 
+def repeated_by_best_in_class(answers: int, better: Better | None) -> str | None:
+    """The figure that is the same sum. Best in class takes its draws, or the two could be averaged."""
+    best = FIGURES["best_in_class"].statistic.terms(answers, better)
+    outermost = "highest_five", "lowest_five"
+    return next((name for name in outermost if FIGURES[name].statistic.terms(answers, better) == best), None)
+
+
 @dataclass(frozen=True, eq=False)
 class FigureSet:
     """What one way of computing can release."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from zlib import crc32
 
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
@@ -105,6 +106,19 @@ class Database:
             connection.commit()
         for action in actions:
             action()
+
+    @contextmanager
+    def lock(self, purpose: str) -> Iterator[None]:
+        """One holder at a time, among all threads and processes. It holds up no writer."""
+        if self.file:
+            with FileLock(self.file.with_name(f"{self.name}-{purpose}.lock"), mode=0o600):
+                yield
+        else:
+            with self.read() as connection:
+                key = crc32(f"peerveil {self.name} {purpose}".encode())
+                connection.execute(select(func.pg_advisory_xact_lock(key)))
+                yield
+                connection.commit()  # fails if the connection, and with it the lock, was lost
 
     def after_commit(self, connection: Connection, action: Callable[[], object]) -> None:
         connection.info[_AFTER_COMMIT].add(action)
