@@ -126,7 +126,7 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     check_page(wiped, "sign-in")
     sign_in(wiped, platform.url, key_file)
     wiped.get_by_role("link", name="Read the report").click()
-    expect(wiped.locator("[data-column=You]")).to_have_text(["−17.3", "123.0"])
+    expect(wiped.locator("[data-column=You]")).to_have_text(["−17.3", "123"])
     see(wiped, "it cannot check that you were counted")
     check_page(wiped, "report")
     assert downloaded(wiped, "Download").read_text() == render_html(member.report())
