@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from datetime import timedelta
 from decimal import Decimal
 
@@ -126,7 +127,8 @@ def test_from_invitation_to_report_beside_command_line_members(platform, page, n
     check_page(wiped, "sign-in")
     sign_in(wiped, platform.url, key_file)
     wiped.get_by_role("link", name="Read the report").click()
-    expect(wiped.locator("[data-column=You]")).to_have_text(["−17.3", "123"])
+    own = [re.compile(r"^−17\.30*$"), re.compile(r"^123(\.0+)?$")]  # as many decimals as the noise leaves
+    expect(wiped.locator("[data-column=You]")).to_have_text(own)
     see(wiped, "it cannot check that you were counted")
     check_page(wiped, "report")
     assert downloaded(wiped, "Download").read_text() == render_html(member.report())
