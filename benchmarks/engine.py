@@ -103,8 +103,7 @@ def sorting(seat, _figures, columns=200, size=50):
     held = deal(rng, to_lanes(numbers, 64), seat)
 
     def work(engine):
-        shares = SharedBits(held.copy())
-        sort(engine, shares)
+        shares = sort(engine, SharedBits(held))
         engine.open(shares[:0])  # verifies every AND, and opens nothing
         return shares.held[0]
 
