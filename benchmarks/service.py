@@ -159,6 +159,11 @@ def time_command(name, *arguments):
     report(name, f"{statistics.median(seconds):.2f} s")
 
 
+def loopback_bytes():
+    """What one trustee sends the other counts twice, since the provider relays it."""
+    return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+
+
 def peak_memory(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return f"{int(status.split('VmHWM:')[1].split()[0]) * 1024 / 1e9:.2f} GB"
@@ -259,26 +264,24 @@ def run(folder, count, min_size, figures, with_cuts, with_load):
             [raw_request(platform.url, m, "PUT", path, signed.to_json()) for m, signed in unsent],
         )
 
-        began, traffic = time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+        began, sent = time.perf_counter(), loopback_bytes()
+
+        def reach(what, until):
+            status = platform.await_period(PERIOD, until)
+            seconds, traffic = time.perf_counter() - began, (loopback_bytes() - sent) / 1e9
+            report(f"Close to {what}, {count:,} x {KPIS}", f"{seconds:,.1f} s, {traffic:.2f} GB of traffic")
+            for name in ("provider", *TRUSTEES):
+                report(f"  peak memory of the {name}", peak_memory(platform.processes[name]))
+            return status
+
         operator.close(PERIOD)
-        platform.await_period(PERIOD, lambda status: status.released == groups or status.state == "released")
-        report(
-            f"Close to the last group's release, {count:,} x {KPIS}", f"{time.perf_counter() - began:,.1f} s"
+        reach(
+            "the last group's release", lambda status: status.released == groups or status.state == "released"
         )
-        status = platform.await_period(PERIOD, lambda status: status.state == "released")
-        seconds, traffic = (
-            time.perf_counter() - began,
-            psutil.net_io_counters(pernic=True)["lo"].bytes_sent - traffic,
-        )
+        status = reach("last release", lambda status: status.state == "released")
         if status.left_out or status.released != groups:
             raise RuntimeError(status)
         report("Cuts released, all members among them", f"{status.cuts_released} of {status.cuts}")
-        report(
-            f"Close to last release, {count:,} x {KPIS}",
-            f"{seconds:,.1f} s, {traffic / 1e9:.2f} GB of traffic",
-        )
-        for name in ("provider", *TRUSTEES):
-            report(f"Peak memory of the {name}", peak_memory(platform.processes[name]))
         check_a_release(platform, provider, answer_sets)
         time_command(
             f"peerveil member report, {KPIS} KPIs",
