@@ -1,5 +1,7 @@
 """The command tree that the other modules add their commands to."""
 
+from typing import Annotated
+
 import typer
 
 
@@ -15,3 +17,20 @@ def command_group(help_text: str) -> typer.Typer:
 
 
 app = command_group("Compare key figures with a peer group's, while nobody sees a company's own.")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"Peerveil {version('peerveil')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Say which Peerveil this is.")
+    ] = False,
+) -> None:
+    pass
