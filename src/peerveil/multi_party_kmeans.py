@@ -137,7 +137,7 @@ class MultiPartyKMeans(BaseEstimator):  # type: ignore[misc]
             return [named[column] for column in columns]
         try:
             lower, upper = (np.broadcast_to(side, len(columns)).tolist() for side in self.bounds)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"bounds must be (lower, upper), each one number or {len(columns)} of them, "
                 "or a dictionary of (lower, upper) by column."

@@ -79,7 +79,7 @@ class Reason(Model):
     """The name of the computing party on whose word it rests."""
 
     @classmethod
-    def of(cls, code: Cause, *values: object, by: str = "") -> "Reason":
+    def of(cls, code: Cause, *values: object, by: str = "") -> Reason:
         return cls(code=code, values=tuple(map(str, values)), by=by)
 
     def __str__(self) -> str:

@@ -223,7 +223,7 @@ def test_a_provers_secrets_come_from_the_key_that_the_verifier_lacks(cheater, mo
         def work(links):
             seats[current_thread()] = seat = links.seat
             sides = Rotation(links.previous, links.next), Rotation(links.next, links.previous)
-            neighbours = map(proof.Neighbour, (keys[seat], keys[(seat + 1) % 3]), sides)
+            neighbours = map(proof.Neighbour, (keys[seat], keys[(seat + 1) % 3]), sides, strict=True)
             list(proof.prove_and_verify(proof.Gates(*np.zeros((6, 8), np.uint64)), *neighbours))
 
         monkeypatch.setattr(proof._Verifier, "fold", note_fold)

@@ -60,7 +60,7 @@ def test_arithmetic():
     assert field.dot(u, v) == dot(u.tolist(), v.tolist())
     assert field.outer(u, v).tolist() == outer(u.tolist(), v.tolist())
     assert field.fold(u, v[-8:]).tolist() == fold(u.tolist(), v[-8:].tolist())
-    expected = list(map(times, u.tolist(), v.tolist()))
+    expected = list(map(times, u.tolist(), v.tolist(), strict=True))
     field.multiply_by(u, v)
     assert u.tolist() == expected
 

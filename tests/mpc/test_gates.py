@@ -114,7 +114,7 @@ def test_products_quotients_signs_and_limits(width, monkeypatch):
     expected = x * y, x * y + 5 << 3, signed * divisors.astype(object), signed**2
     assert list(map(opened, add_up(engine, sums, 140))) == [(each % 2**140).tolist() for each in expected]
     assert opened(*divide(engine, [shared_x], [divisors], width)) == (x // divisors.astype(object)).tolist()
-    assert opened(minimum(engine, shared_x, shared_y)) == list(map(min, x, y))
+    assert opened(minimum(engine, shared_x, shared_y)) == list(map(min, x, y, strict=True))
     dropped = [max(number.bit_length() - 5, 0) for number in x]
     assert opened(keep_leading(engine, shared_x, 5)) == [a >> b << b for a, b in zip(x, dropped, strict=True)]
 

@@ -12,7 +12,7 @@ def test_every_reading_option_has_a_flag_that_reaches_the_command():
 
     @app.command()
     @reads_table
-    def command(file: str, options: "ReadOptions", size: int = 3):
+    def command(file: str, options: ReadOptions, size: int = 3):
         calls.append((file, size, options))
 
     CliRunner().invoke(app, "a.csv --decimal comma --blank NI --blank=- --header-row 4")

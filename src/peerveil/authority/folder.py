@@ -60,7 +60,7 @@ class Authority:
         provider_url: str,
         database: str | None = None,
         clock: Clock = system_clock,
-    ) -> "Authority":
+    ) -> Authority:
         url, provider_url = origin(url), origin(provider_url)
         create_databases(LAYOUT, folder, database)
         root_key = ec.generate_private_key(ec.SECP256R1())
@@ -89,7 +89,7 @@ class Authority:
         path = self.folder / ROOT_KEY
         try:
             scalar = _RootKey.model_validate_json(path.read_bytes()).scalar
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             raise StateError(f"{path} is missing or damaged. {PUT_BACK}") from None
         return ec.derive_private_key(int.from_bytes(scalar, "big"), ec.SECP256R1())
 

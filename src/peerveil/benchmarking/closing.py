@@ -96,7 +96,7 @@ class Closing(Model):
     reports: tuple[Signed | None, Signed | None, Signed | None]
     plan: Signed | None = None
 
-    def with_report(self, seat: int, report: Signed) -> "Closing":
+    def with_report(self, seat: int, report: Signed) -> Closing:
         reports = tuple(report if each == seat else known for each, known in enumerate(self.reports))
         return Closing(listing=self.listing, reports=reports, plan=self.plan)
 

@@ -36,7 +36,6 @@ class KeyKeeper(Protocol):
         """Keeps all other workers of this party waiting."""
 
     def load(self) -> LastingKeys | None: ...
-
     def store(self, keys: LastingKeys) -> None: ...
 
 

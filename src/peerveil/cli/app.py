@@ -1,6 +1,7 @@
 """The command tree that the other modules add their commands to."""
 
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -21,8 +22,6 @@ app = command_group("Compare key figures with a peer group's, while nobody sees 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         typer.echo(f"Peerveil {version('peerveil')}")
         raise typer.Exit
 

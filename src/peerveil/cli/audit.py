@@ -1,24 +1,24 @@
 """`peerveil audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from peerveil.cli.app import app
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import say
 from peerveil.errors import InputError
-
-if TYPE_CHECKING:
-    from peerveil.spreadsheets.reader import ReadOptions, Table
+lazy from peerveil.groups.audit import exposed_members
+lazy from peerveil.groups.space import fold
+lazy from peerveil.spreadsheets.reader import Table, read_table
 
 
 @app.command()
 @reads_table
 def audit(
     file: Annotated[Path, typer.Argument(help="A table with one row for each member and group it is in.")],
-    options: "ReadOptions",
+    options: Reading,
     member: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The members' column; by default id or member.")
     ] = None,
@@ -27,10 +27,6 @@ def audit(
     ] = None,
 ) -> None:
     """Name the members whose values follow from the groups' sums."""
-    from peerveil.groups.audit import exposed_members
-    from peerveil.groups.space import fold
-    from peerveil.spreadsheets.reader import read_table
-
     table = read_table(file, options, expect=[name for name in (member, group) if name])
     columns = _columns(table, member, group)
     members, groups = (_filled(table, column) for column in columns)
@@ -47,7 +43,7 @@ def audit(
     say("Give each member one group, and each group several members.")
 
 
-def _columns(table: "Table", member: str | None, group: str | None) -> tuple[str, str]:
+def _columns(table: Table, member: str | None, group: str | None) -> tuple[str, str]:
     member = member or next(filter(table.has, ("id", "member")), None)
     group = group or next(filter(table.has, ("group", "peer group")), None)
     member, group = (name and table.column(name) for name in (member, group))
@@ -59,7 +55,7 @@ def _columns(table: "Table", member: str | None, group: str | None) -> tuple[str
     return member, group
 
 
-def _filled(table: "Table", column: str) -> list[str]:
+def _filled(table: Table, column: str) -> list[str]:
     texts = table.texts(column)
     if None in texts:
         raise table.fault(column, texts.index(None), "A pair needs both cells. Fill it in or delete the row.")

@@ -4,31 +4,35 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
+lazy import secrets
+lazy import time
+lazy from tempfile import TemporaryDirectory
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from peerveil.cli.app import app
 from peerveil.cli.member.agent import Orchestration
-from peerveil.cli.options import names, reads_table
+from peerveil.cli.options import Reading, names, reads_table
 from peerveil.cli.output import say, say_report, say_table
 from peerveil.clock import system_clock
 from peerveil.errors import InputError
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-    from peerveil.benchmarking.release import Release
-    from peerveil.demo.play import Play
-    from peerveil.provider.client.operator import Operator
-    from peerveil.reports.report import Report
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.benchmarking.release import Release
+lazy from peerveil.demo.association import generate_association
+lazy from peerveil.demo.from_table import scenario_from_table
+lazy from peerveil.demo.platform import LocalPlatform
+lazy from peerveil.demo.play import Play, prepare_folder
+lazy from peerveil.provider.client.accounts import set_password
+lazy from peerveil.provider.client.operator import Operator
+lazy from peerveil.reports.report import Report
 
 
 @app.command()
 @reads_table
 def demo(
-    options: "ReadOptions",
+    options: Reading,
     table: Annotated[Path | None, typer.Argument(help="Your own table, one row per company.")] = None,
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The column that names each company.")
@@ -57,13 +61,6 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("peerveil-demo"),
 ) -> None:
     """Run every role on this machine, on a generated association or on your own table."""
-    from tempfile import TemporaryDirectory
-
-    from peerveil.demo.association import generate_association
-    from peerveil.demo.from_table import scenario_from_table
-    from peerveil.demo.platform import LocalPlatform
-    from peerveil.demo.play import Play, prepare_folder
-
     today = system_clock().date()
     if table and id_column and names(kpis):
         scenario = scenario_from_table(
@@ -107,12 +104,7 @@ def demo(
             _keep_serving(play)
 
 
-def _keep_serving(play: "Play") -> None:
-    import secrets
-    import time
-
-    from peerveil.provider.client.accounts import set_password
-
+def _keep_serving(play: Play) -> None:
     period, invitation = play.open_next_period()
     password, folder = secrets.token_urlsafe(15), play.platform.folder
     say(
@@ -129,7 +121,7 @@ def _keep_serving(play: "Play") -> None:
             play.platform.check_alive()
 
 
-def _say_results(operator: "Operator", period: str, report: "Report", written: list[Path]) -> None:
+def _say_results(operator: Operator, period: str, report: Report, written: list[Path]) -> None:
     _say_releases("Peer group", "groups", list(operator.releases(period)))
     if cuts := list(operator.releases(period, cuts=True)):
         _say_releases("Cut", "cuts", sorted(cuts, key=lambda release: -release.members))
@@ -140,7 +132,7 @@ def _say_results(operator: "Operator", period: str, report: "Report", written: l
     say("", "Wrote:", *(f"  {path}" for path in written))
 
 
-def _say_releases(heading: str, plural: str, releases: "list[Release]") -> None:
+def _say_releases(heading: str, plural: str, releases: list[Release]) -> None:
     say("")
     rows = [
         [release.name, release.members, sum(bool(figures.exact) for figures in release.figures.values())]
@@ -151,9 +143,6 @@ def _say_releases(heading: str, plural: str, releases: "list[Release]") -> None:
         say(f"and {len(releases) - len(rows):,} more {plural}")
 
 
-def _progress() -> "Progress":
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
+def _progress() -> Progress:
     columns = ("{task.description}", BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn())
     return Progress(*columns, console=Console(stderr=True), refresh_per_second=4)

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy from statistics import median_low
 
 import typer
+lazy from pydantic import ValidationError
 
 from peerveil.cli.app import app
-from peerveil.cli.options import names, reads_table
+from peerveil.cli.options import Reading, names, reads_table
 from peerveil.cli.output import say, say_table
 from peerveil.errors import InputError
 from peerveil.files import spare_inputs
-
-if TYPE_CHECKING:
-    from peerveil.groups.criterion import Criterion, CriterionValue
-    from peerveil.groups.directory import Directory, Values
-    from peerveil.spreadsheets.reader import ReadOptions, Table
+lazy from peerveil.groups.criterion import Criterion, CriterionValue
+lazy from peerveil.groups.directory import Directory, Values
+lazy from peerveil.groups.infer import as_codes, infer_criterion, names_a_code
+lazy from peerveil.groups.quality import explained
+lazy from peerveil.model import describe
+lazy from peerveil.spreadsheets.reader import Table, read_table
+lazy from peerveil.spreadsheets.writing import write_table
 
 GROUPS_SHOWN = 15
 MOST_CRITERIA = 50
@@ -31,7 +35,7 @@ def groups(
     id_column: Annotated[str, typer.Option("--id", metavar="COL", help="The column that names a member.")],
     criteria: Annotated[str, typer.Option(metavar="A,B", help="The columns to form groups on.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write: id, group, label.")],
-    options: "ReadOptions",
+    options: Reading,
     min_size: Annotated[int, typer.Option(min=2, max=500, metavar="N", help="The smallest group.")] = 40,
     boundary: Annotated[
         str | None,
@@ -49,10 +53,6 @@ def groups(
     ] = None,
 ) -> None:
     """Form labelled peer groups from a table of members."""
-    from peerveil.groups.directory import Directory
-    from peerveil.spreadsheets.reader import read_table
-    from peerveil.spreadsheets.writing import write_table
-
     wanted = names(criteria)
     if not 1 <= len(wanted) <= MOST_CRITERIA:
         raise InputError(f"--criteria names {len(wanted)} columns. Name from 1 to {MOST_CRITERIA}.")
@@ -86,14 +86,8 @@ def groups(
 
 
 def _read_criterion(
-    table: "Table", name: str, settings: dict[str, str]
-) -> tuple["Criterion", Sequence["CriterionValue"]]:
-    from pydantic import ValidationError
-
-    from peerveil.groups.criterion import Criterion
-    from peerveil.groups.infer import as_codes, infer_criterion, names_a_code
-    from peerveil.model import describe
-
+    table: Table, name: str, settings: dict[str, str]
+) -> tuple[Criterion, Sequence[CriterionValue]]:
     values: Sequence[CriterionValue]
     guess = Criterion(name=name[:200])
     match settings.get("kind"):
@@ -112,11 +106,7 @@ def _read_criterion(
         raise InputError(f"{name}: --{describe(error.errors())}. Correct that option.") from None
 
 
-def _summarise(directory: "Directory", members: Mapping[str, "Values"]) -> None:
-    from statistics import median_low
-
-    from peerveil.groups.quality import explained
-
+def _summarise(directory: Directory, members: Mapping[str, Values]) -> None:
     sizes = Counter(directory.group_of.values())
     spread = f"{min(sizes.values())} to {max(sizes.values())} members (median {median_low(sizes.values())})"
     say(f"Members: {len(members):,}. Groups: {len(sizes):,}, of {spread}.\n")

@@ -3,6 +3,8 @@
 import io
 import sys
 
+lazy from pydantic import ValidationError
+
 from peerveil.cli import audit, demo, groups  # noqa: F401  each adds its command to the tree
 from peerveil.cli.app import app
 from peerveil.cli.authority.commands import commands as authority
@@ -13,6 +15,7 @@ from peerveil.cli.provider.commands import commands as provider
 from peerveil.cli.study.commands import commands as study
 from peerveil.cli.trustee.commands import commands as trustee
 from peerveil.errors import PeerveilError
+lazy from peerveil.model import describe
 
 app.add_typer(study, name="study")
 app.add_typer(authority, name="authority")
@@ -30,10 +33,6 @@ def main() -> None:
     except PeerveilError as error:
         sys.exit(printable(f"Error: {error}"))
     except ValueError as error:
-        from pydantic import ValidationError
-
-        from peerveil.model import describe
-
         if not isinstance(error, ValidationError):
             raise
         sys.exit(

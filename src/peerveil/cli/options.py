@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
+lazy import csv
 
 import typer
+
+lazy from peerveil.spreadsheets.reader import ReadOptions
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, a zip file.")]
 DecimalMark = Annotated[Literal["point", "comma"] | None, typer.Option(help="The file's decimal mark.")]
@@ -43,7 +46,7 @@ def bundled(
 ) -> Callable[[Command], Command]:
     """A decorator that gives a command the options that `declared` takes, built into its parameter `name`.
 
-    It goes below `@app.command()`. That parameter's annotation may be a string.
+    It goes below `@app.command()`.
     """
     added = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(declared).parameters.values()]
 
@@ -64,18 +67,16 @@ def bundled(
 
 
 def _read_options(**options: Any) -> object:
-    from peerveil.spreadsheets.reader import ReadOptions
-
     return ReadOptions(**{name: value for name, value in options.items() if value is not None})
 
 
 reads_table = bundled("options", _Reading, _read_options)
+type Reading = ReadOptions
+"""For that parameter. Reading a command's signature does not evaluate an alias, so the import stays lazy."""
 
 
 def names(text: str) -> list[str]:
     """The names in a comma list. One that holds a comma stands in double quotes."""
-    import csv
-
     return [
         name.strip()
         for row in csv.reader(text.splitlines(), skipinitialspace=True)

@@ -4,14 +4,20 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
-if TYPE_CHECKING:
-    from peerveil.model import Model
-    from peerveil.reports.report import Report
-    from peerveil.transport.member_api import Groups
+lazy from peerveil.benchmarking.protocols import protocol_of
+lazy from peerveil.model import Model
+lazy from peerveil.reports.margins import Stated, stated_figures
+lazy from peerveil.reports.report import Report
+lazy from peerveil.reports.words import protection_in_words
+lazy from peerveil.transport.member_api import Groups
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -31,17 +37,12 @@ def say_paragraphs(paragraphs: Iterable[str]) -> None:
         say(textwrap.fill(paragraph, 100), "")
 
 
-def say_json(model: "Model") -> None:
+def say_json(model: Model) -> None:
     print(model.model_dump_json(indent=2, ensure_ascii=True))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: Iterable[str] = ()) -> None:
     """`right` names the columns that hold numbers."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     columns = [
         Column(Text(printable(name)), justify="right" if name in right else "left", overflow="fold")
         for name in header
@@ -53,7 +54,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: It
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def say_groups(listed: "Groups", as_json: bool) -> None:
+def say_groups(listed: Groups, as_json: bool) -> None:
     if as_json:
         say_json(listed)
     else:
@@ -70,11 +71,7 @@ def confirm(question: str, already_agreed: bool) -> None:
         typer.confirm(printable(question), abort=True)
 
 
-def say_report(report: "Report") -> None:
-    from peerveil.benchmarking.protocols import protocol_of
-    from peerveil.reports.margins import Stated, stated_figures
-    from peerveil.reports.words import protection_in_words
-
+def say_report(report: Report) -> None:
     entry = report.entries[-1]
     figure_set = protocol_of(entry.programme).figure_set
     centre, stated = figure_set.centre.name, stated_figures(entry.release)

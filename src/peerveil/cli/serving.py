@@ -3,14 +3,15 @@
 import signal
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
+lazy import logging
+lazy import ssl
 
 import typer
+lazy from fastapi import FastAPI
 
 from peerveil.errors import InputError
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
+lazy from peerveil.transport.server import http_server, listen
 
 Host = Annotated[str, typer.Option(envvar="PEERVEIL_HOST", help="The address to listen on.")]
 Port = Annotated[
@@ -29,7 +30,7 @@ LogLevel = Annotated[
 
 
 def serve(
-    app: "FastAPI",
+    app: FastAPI,
     url: str,
     default_port: int,
     host: str,
@@ -37,11 +38,6 @@ def serve(
     certificate: Path | None,
     key: Path | None,
 ) -> None:
-    import logging
-    import ssl
-
-    from peerveil.transport.server import http_server, listen
-
     server = http_server(app, certificate, key)
     try:
         server.config.load()

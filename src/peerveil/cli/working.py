@@ -1,14 +1,16 @@
 """Running a trustee's worker, which the authority and the invited trustee both do."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from peerveil.cli.output import say
 from peerveil.cli.serving import stop_on_signal
-
-if TYPE_CHECKING:
-    from peerveil.trustee.trustee import Trustee
+lazy from peerveil.benchmarking.computation import BATCH_ANSWERS
+lazy from peerveil.transport.logs import start_logging
+lazy from peerveil.trustee import halts
+lazy from peerveil.trustee.trustee import Trustee
+lazy from peerveil.trustee.worker import Worker
 
 Once = Annotated[bool, typer.Option("--once", help="Do what there is to do, then stop.")]
 Interval = Annotated[float, typer.Option(min=0.05, help="Seconds between two looks for work.")]
@@ -16,11 +18,7 @@ Batch = Annotated[int | None, typer.Option(min=1, help="Answers in one computati
 HaltedPeriod = Annotated[str, typer.Argument(help="The halted period.")]
 
 
-def work(trustee: "Trustee", once: bool, interval: float, batch: int | None, log_level: str) -> None:
-    from peerveil.benchmarking.computation import BATCH_ANSWERS
-    from peerveil.transport.logs import start_logging
-    from peerveil.trustee.worker import Worker
-
+def work(trustee: Trustee, once: bool, interval: float, batch: int | None, log_level: str) -> None:
     start_logging(log_level)
     worker = Worker(trustee, batch or BATCH_ANSWERS)
     if once:
@@ -29,8 +27,6 @@ def work(trustee: "Trustee", once: bool, interval: float, batch: int | None, log
         worker.run(stop_on_signal(), interval)
 
 
-def resume(trustee: "Trustee", period: str) -> None:
-    from peerveil.trustee import halts
-
+def resume(trustee: Trustee, period: str) -> None:
     halts.resume(trustee, period)
     say(f"This trustee takes part in {period} again. It goes on once the other two have resumed as well.")

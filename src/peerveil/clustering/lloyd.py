@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,9 +10,8 @@ from peerveil.clustering.kernels import Floats
 from peerveil.clustering.space import Space
 from peerveil.clustering.spec import JobSpec
 
-T = TypeVar("T")
 # Yields each message for the mediator, is sent each reply, and returns a T.
-Exchange = Generator[bytes, bytes, T]
+type Exchange[T] = Generator[bytes, bytes, T]
 
 MAX_SURPLUS = 3
 _SURPLUS_ITERATIONS = 6

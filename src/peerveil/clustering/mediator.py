@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from peerveil.errors import ProtocolError, StateError
 from peerveil.model import Model
 from peerveil.mpc.masking import Ring
 
-T = TypeVar("T")
 Messages = Mapping[str, bytes]
 
 _MAX_ADVERT_BYTES = 2**14
@@ -131,7 +129,7 @@ def _bodies_of(senders: Collection[str], bodies: Messages, lengths: Collection[i
     return [bodies[party] for party in senders]
 
 
-def _read_each(bodies: Messages, read: Callable[[str, bytes], T]) -> list[T]:
+def _read_each[T](bodies: Messages, read: Callable[[str, bytes], T]) -> list[T]:
     results = []
     for party, body in bodies.items():
         try:

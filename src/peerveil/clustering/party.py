@@ -23,6 +23,7 @@ from peerveil.clustering.spec import JobSpec, Method
 from peerveil.clustering.sums import Sum, plain_sum
 from peerveil.clustering.totals import SharedTotals, combine, fixed_point_steps, solve_alone
 from peerveil.errors import InputError, LimitError, ProtocolError, StateError
+lazy from peerveil.clustering.private import PrivateTotals
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,8 +96,6 @@ class Party:
         return _outcome(space, rows, solve_alone(self._spec, space, rows, self._profile[0]))
 
     def _run_private(self) -> Exchange[Outcome]:
-        from peerveil.clustering.private import PrivateTotals  # OpenDP is slow to load
-
         secure_sum = yield from self._keys.agree()
         space = Space.from_bounds(self._spec)
         rows = space.place(self._rows)

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from peerveil.clustering.kernels import Floats
 from peerveil.errors import InputError
-
-T = TypeVar("T")
 
 _BLOCK_VALUES = 2**16  # a block stays in the processor's cache between two passes
 
@@ -22,10 +20,10 @@ class Rows:
     width: int
     on_dask: bool = False
 
-    def map(self, function: Callable[[Floats], Floats], width: int) -> "Rows":
+    def map(self, function: Callable[[Floats], Floats], width: int) -> Rows:
         return Rows(self._apply(function), width, self.on_dask)
 
-    def each(self, function: Callable[..., T], *arguments: Any) -> list[T]:
+    def each[T](self, function: Callable[..., T], *arguments: Any) -> list[T]:
         """The result for each block. On Dask, only these results leave the workers."""
         results = self._apply(function, *arguments)
         return list(import_dask().compute(*results)) if self.on_dask else results
@@ -76,7 +74,7 @@ def _as_floats(source: Any, party: str, on_dask: bool = False) -> Floats:
         values = np.asanyarray(source)
         if values.ndim == 2 and values.shape[1] and values.dtype.kind != "c":
             return np.ascontiguousarray(np.ma.filled(values.astype(np.float64, copy=False), np.nan))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise _not_a_table(party)
 

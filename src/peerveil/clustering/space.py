@@ -28,14 +28,14 @@ class Space:
     projection: Floats | None = None
 
     @classmethod
-    def from_bounds(cls, spec: JobSpec) -> "Space":
+    def from_bounds(cls, spec: JobSpec) -> Space:
         low, high = np.array(spec.bounds).T
         half = (high - low) / 2
         unit = half if spec.scale else np.ones(len(half))
         return cls(low + half, unit, limit=half / unit, spread=half / unit)
 
     @classmethod
-    def from_profile(cls, spec: JobSpec, totals: list[int]) -> "Space":
+    def from_profile(cls, spec: JobSpec, totals: list[int]) -> Space:
         """From the sum of the parties' profiles. A column without any value has a blank origin."""
         rows, one = totals[0], 1 << _FRACTION_BITS
         origin, deviation, filled = np.full((3, len(spec.columns)), [[np.nan], [0], [0]])
@@ -51,7 +51,7 @@ class Space:
         spread = deviation * np.sqrt(filled) / unit
         return cls(origin, unit, np.full(len(unit), np.inf), spread)
 
-    def projected(self, dimensions: int, secret: bytes | None) -> "Space":
+    def projected(self, dimensions: int, secret: bytes | None) -> Space:
         """Under the matrix R / sqrt(q), R standard normal, that the parties' secret stands for.
 
         The spread is the expected one, which says nothing of R. It is all that the mediator has.

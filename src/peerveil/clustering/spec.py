@@ -36,7 +36,7 @@ class Method(StrEnum):
     PRIVATE = "private"
 
     @classmethod
-    def named(cls, name: str) -> "Method":
+    def named(cls, name: str) -> Method:
         try:
             return cls(name)
         except ValueError:

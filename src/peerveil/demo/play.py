@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
-from typing import TypeVar
 
 from rich.progress import Progress
 
@@ -30,7 +29,6 @@ from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.writing import starts_with, write_table
 from peerveil.states import PeriodState
 
-T = TypeVar("T")
 _RESULTS = ("programme.toml", "groups.csv", "statistics.csv")
 _CUTS = "cuts.csv"
 _REPORTS = 3
@@ -121,7 +119,7 @@ class Play:
             for pacer in pacers:
                 pacer.stop()
 
-    def each(
+    def each[T](
         self, title: str, items: Sequence[T], act: Callable[[T], object], at_once: int = _MEMBERS_AT_ONCE
     ) -> None:
         task, pool = self._progress.add_task(title, total=len(items)), ThreadPoolExecutor(at_once)

@@ -1,7 +1,7 @@
 """The compiled inner loops of k,l-means. They are plain loops because those compile fastest."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 TILE = 128
 """Centres compared in one vectorised step."""
@@ -21,7 +20,7 @@ SAMPLE = 256
 """The most rows that a bisection's direction is estimated from."""
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # Sums may be reordered, which lets loops vectorise; infinities keep their meaning.
     jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     return cast(Function, jit(function))

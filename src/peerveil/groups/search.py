@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
+lazy from scipy.sparse import coo_array, csgraph
 
 from peerveil.groups import kernels
 from peerveil.groups.kernels import TILE, Floats, Ints
@@ -118,8 +119,6 @@ class Search:
 
     def _cross(self, first: Ints, second: Ints) -> Ints:
         """Wherever some clusters of one grouping hold the same rows as some of the other, the better ones."""
-        from scipy.sparse import coo_array, csgraph
-
         second = second + len(first)
         overlaps = coo_array((self._counts, (first, second)), shape=(2 * len(first),) * 2)
         regions = csgraph.connected_components(overlaps, directed=False)[1][first]

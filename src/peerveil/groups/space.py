@@ -125,7 +125,7 @@ class Points:
     """One column for each slot, numbered in the tokens' alphabetical order."""
     counts: Ints
 
-    def __getitem__(self, chosen: Ints) -> "Points":
+    def __getitem__(self, chosen: Ints) -> Points:
         return Points(self.positions[chosen], self.tokens[chosen], self.counts[chosen])
 
     def width(self) -> int:

@@ -114,7 +114,7 @@ def _token_splits(space: Space, points: Points, min_size: int) -> Iterator[Split
         parts = set_apart(values, points.counts, min_size)
         if parts.max() > 0:
             gain = purity(values, points.counts, parts - parts.min()).sum() - squares / total
-            yield Split(weight * gain, parts, final=True)
+            yield Split(float(weight * gain), parts, final=True)
             continue
         order = np.arange(len(sizes)) if axis.criterion.kind == "code" else np.argsort(-sizes, kind="stable")
         below, squares_below = np.cumsum(sizes[order])[:-1], np.cumsum(sizes[order] ** 2)[:-1]

@@ -15,7 +15,7 @@ class Statement(Document, kind="statement"):
     digest: str = Field(pattern=r"^[0-9a-f]{64}$")
 
     @classmethod
-    def of(cls, statement: bytes) -> "Statement":
+    def of(cls, statement: bytes) -> Statement:
         return cls(digest=hashlib.sha256(statement).hexdigest())
 
 

@@ -88,7 +88,7 @@ def read_holder(root: bytes, certificate: bytes) -> Holder:
         if isinstance(key, Ed25519PublicKey):
             serial = f"{leaf.serial_number:x}"
             return Holder(Role(role), pseudonym, serial, key, leaf.not_valid_after_utc, certificate)
-    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion):
+    except ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion:
         pass
     raise VerificationError(
         "The certificate was not issued by this platform's authority. Join with an invitation from it."

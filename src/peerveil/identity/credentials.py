@@ -90,7 +90,7 @@ class Credentials(Model):
         for key in (self.key, *self.former_keys):
             try:
                 return _cipher(key).decrypt(encrypted[:_NONCE], encrypted[_NONCE:], purpose)
-            except (InvalidTag, ValueError):
+            except InvalidTag, ValueError:
                 continue
         raise VerificationError("This was encrypted with another key. Use the folder that holds that key.")
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from peerveil.errors import RefusedError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.cosigned import Cosigned
-from peerveil.identity.signed import D, Document, Signed, Trust
+from peerveil.identity.signed import Document, Signed, Trust
 from peerveil.labels import context
 from peerveil.model import Model
 
@@ -86,7 +86,7 @@ class Panel(Document, kind="panel"):
                 "The panel seats one key twice, so it is not used. Tell the operator and the authority."
             )
 
-    def verify_from(self, seat: int, trust: Trust, signed: Signed, document: type[D]) -> D:
+    def verify_from[D: Document](self, seat: int, trust: Trust, signed: Signed, document: type[D]) -> D:
         """The document, if the party in that seat signed it."""
         if signed.certificate != self.seats[seat].certificate:
             raise VerificationError(
@@ -95,7 +95,7 @@ class Panel(Document, kind="panel"):
             )
         return trust.verify(signed, document, Seat(seat).role)
 
-    def verify_from_all(self, trust: Trust, cosigned: Cosigned, document: type[D]) -> D:
+    def verify_from_all[D: Document](self, trust: Trust, cosigned: Cosigned, document: type[D]) -> D:
         """The document, if it bears the three signatures in the order of the seats."""
         if len(cosigned.signatures) != len(Seat):
             raise VerificationError(

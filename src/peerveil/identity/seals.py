@@ -22,7 +22,7 @@ class SealingKey:
     def unseal(self, sealed: bytes, purpose: bytes) -> bytes:
         try:
             return _SUITE.decrypt(sealed, self._key, purpose)
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise VerificationError(
                 "The seal does not open: it is damaged, or for another member, period or programme. "
                 "Submit again while the period is open."

@@ -7,7 +7,7 @@ Whatever else a later version changes, `body` stays a JSON object with `version`
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from cryptography.exceptions import InvalidSignature
 from pydantic import BaseModel, Field, ValidationError, field_validator
@@ -31,9 +31,6 @@ class Document(Model):
 
     def __init_subclass__(cls, kind: str) -> None:
         cls.kind = kind
-
-
-D = TypeVar("D", bound=Document)
 
 
 class _AnyDocument(BaseModel):
@@ -73,7 +70,7 @@ class Trust:
     def holder(self, certificate: bytes) -> Holder:
         return read_holder(self.root, certificate)
 
-    def verify(self, signed: Signed, document: type[D], signer: Role) -> D:
+    def verify[D: Document](self, signed: Signed, document: type[D], signer: Role) -> D:
         holder = self.holder(signed.certificate)
         try:
             if holder.role is not signer:

@@ -47,7 +47,7 @@ class BudgetLedger(Model):
                 f"If that was cut short, end it with `peerveil cluster cancel {job}` and ask for a new one."
             )
 
-    def after_joining(self, job: str, consent: Consent) -> "BudgetLedger":
+    def after_joining(self, job: str, consent: Consent) -> BudgetLedger:
         self.check_new(job)
         ledger = BudgetLedger(
             cap=Spent(consent.cap_epsilon or self.cap.epsilon, consent.cap_delta or self.cap.delta),
@@ -64,7 +64,7 @@ class BudgetLedger(Model):
             )
         return ledger
 
-    def after_refund(self, job: str) -> "BudgetLedger":
+    def after_refund(self, job: str) -> BudgetLedger:
         charged = {other: budget for other, budget in self.charged.items() if other != job}
         return self.model_copy(update={"charged": charged})
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -40,11 +40,9 @@ from peerveil.transport.jobs_api import (
 )
 from peerveil.transport.member_api import Done
 from peerveil.transport.tasks_api import Address
+lazy from peerveil.clustering.party import Outcome, Party
+lazy from peerveil.clustering.rows import Rows, as_rows
 
-if TYPE_CHECKING:
-    from peerveil.clustering.party import Outcome, Party
-
-T = TypeVar("T")
 LEDGER = "jobs.json"
 _log = logging.getLogger("peerveil.job")
 
@@ -54,7 +52,7 @@ class PreparedJob:
     spec: JobSpec
     terms: list[str]
     """Paragraphs to read before consenting."""
-    party: "Party"
+    party: "Party"  # noqa: UP037  the dataclass would import it
 
 
 class Jobs:
@@ -93,9 +91,6 @@ class Jobs:
 
     def prepare(self, spec: JobSpec, rows: Any) -> PreparedJob:
         """Checks `Rows`, an array or a data frame against the job. Nothing of them leaves this machine."""
-        from peerveil.clustering.party import Party
-        from peerveil.clustering.rows import Rows, as_rows
-
         own = rows if isinstance(rows, Rows) else as_rows(rows, self.name, spec.columns)
         count = sum(own.each(len))  # also makes Dask read every part now
         party = Party(spec, self.name, own, self._sign, self._verify)
@@ -115,7 +110,7 @@ class Jobs:
             )
         self.ledger().after_joining(spec.job, consent)
 
-    def join(self, prepared: PreparedJob, consent: Consent, pacer: Pacer | None = None) -> "Outcome":
+    def join(self, prepared: PreparedJob, consent: Consent, pacer: Pacer | None = None) -> Outcome:
         """Waits for the other parties and runs the job to its end. If this stops, the job ends for all."""
         self.check(prepared, consent)
         job, party, pacer = prepared.spec.job, prepared.party, pacer or Pacer()
@@ -137,7 +132,7 @@ class Jobs:
     def _leaving_on_error(self, job: str) -> Iterator[None]:
         try:
             yield
-        except (StateError, UnavailableError):  # the job is over, another machine's, or out of reach
+        except StateError, UnavailableError:  # the job is over, another machine's, or out of reach
             raise
         except BaseException as error:
             # Our own errors are about what was shared. Any other might quote a row.
@@ -208,7 +203,7 @@ class _Rounds:
         self._give_up += timedelta(seconds=status.round_seconds)
         return status
 
-    def _persist(self, call: Callable[[], T]) -> T:
+    def _persist[T](self, call: Callable[[], T]) -> T:
         """Outlasts a restart of the provider, until a round's time after the deadline."""
         failures = 0
         while not self._pacer.stopped:

@@ -55,6 +55,7 @@ from peerveil.transport.member_api import (
     PublishedReleases,
 )
 from peerveil.transport.tasks_api import TaskStatus
+lazy from peerveil.spreadsheets.template import template_bytes
 
 CREDENTIALS = "member.json"
 Source = Values | str | os.PathLike[str]
@@ -113,7 +114,7 @@ class Member:
     @classmethod
     def join(
         cls, invitation: str, folder: str | os.PathLike[str] = "member", clock: Clock = system_clock
-    ) -> "Member":
+    ) -> Member:
         """Makes a key, has the authority certify it, and registers with the provider. Safe to repeat."""
         credentials = enrol(invitation, Role.MEMBER, Path(folder) / CREDENTIALS)
         member = cls(folder, clock)
@@ -166,8 +167,6 @@ class Member:
 
     def template(self, period: str | None = None) -> bytes:
         """The open period's xlsx template."""
-        from peerveil.spreadsheets.template import template_bytes
-
         current = self.open_period(period)
         return template_bytes(current.programme, current.view.name, self.profile().company)
 

@@ -38,7 +38,7 @@ class KeptReceipt(Model):
     receipt: Signed
     programme: str
     own_copy: bytes
-    superseded: tuple["KeptReceipt", ...] = Field(default=(), exclude_if=lambda given: not given)
+    superseded: tuple[KeptReceipt, ...] = Field(default=(), exclude_if=lambda given: not given)
     """Those that it replaced, for the member to show."""
 
     @property

@@ -43,20 +43,20 @@ class SharedSum(Secret):
         )
 
     @classmethod
-    def of_signed(cls, numbers: SharedBits, times: Integers | None = None) -> "SharedSum":
+    def of_signed(cls, numbers: SharedBits, times: Integers | None = None) -> SharedSum:
         """Of numbers in two's complement."""
         return cls.of(numbers[:-1], times) - (cls.of(numbers[-1:], times) << len(numbers) - 1)
 
-    def __lshift__(self, places: int) -> "SharedSum":
+    def __lshift__(self, places: int) -> SharedSum:
         return SharedSum(self.bits, self.powers + places, self.constant << places)
 
-    def __add__(self, other: "SharedSum | int") -> "SharedSum":
+    def __add__(self, other: SharedSum | int) -> SharedSum:
         if isinstance(other, int):
             return SharedSum(self.bits, self.powers, self.constant + other)
         bits, powers = concatenate((self.bits, other.bits)), np.concatenate((self.powers, other.powers))
         return SharedSum(bits, powers, self.constant + other.constant)
 
-    def __sub__(self, other: "SharedSum") -> "SharedSum":
+    def __sub__(self, other: SharedSum) -> SharedSum:
         """Minus a bit is its complement, minus one."""
         ones = sum(count << power for power, count in enumerate(np.bincount(other.powers).tolist()))
         return self + SharedSum(~other.bits, other.powers, -other.constant - ones)

@@ -49,7 +49,7 @@ def unlock(replies: Mapping[int, bytes], peers: Collection[int], threshold: int)
         shares = [_xor(parts[owner][index[each]], parts[each][count + index[owner]]) for each in helpers]
         try:
             messages[owner] = AESGCM(combiner.combine(shares)).decrypt(_NONCE, replies[owner][start:], None)
-        except (InvalidTag, ProtocolError):
+        except InvalidTag, ProtocolError:
             raise ProtocolError(
                 "The replies do not open each other, so one is damaged or answers another question."
             ) from None

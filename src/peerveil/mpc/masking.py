@@ -35,7 +35,7 @@ class Ring:
     length: int
 
     @classmethod
-    def for_sum(cls, *, largest: int, terms: int, length: int) -> "Ring":
+    def for_sum(cls, *, largest: int, terms: int, length: int) -> Ring:
         """The narrowest ring in which `terms` values, none beyond +-`largest`, add up exactly."""
         return cls((largest * terms).bit_length() + 1, length)
 

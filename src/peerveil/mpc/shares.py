@@ -46,13 +46,13 @@ class SharedBits(Secret):
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.held[_behind_shares(index)])
 
-    def __setitem__(self, index: Any, bits: "SharedBits") -> None:
+    def __setitem__(self, index: Any, bits: SharedBits) -> None:
         self.held[_behind_shares(index)] = bits.held
 
-    def __xor__(self, other: "SharedBits | Lanes") -> Self:
+    def __xor__(self, other: SharedBits | Lanes) -> Self:
         return type(self)(self.held ^ (self.beside(other) if isinstance(other, SharedBits) else other))
 
-    def __ixor__(self, other: "SharedBits | Lanes") -> Self:
+    def __ixor__(self, other: SharedBits | Lanes) -> Self:
         """In place, as in NumPy, and so also in the array that this is a slice of."""
         self.held ^= self.beside(other) if isinstance(other, SharedBits) else other
         return self
@@ -80,7 +80,7 @@ class SharedBits(Secret):
         """Bits that all parties know, as an operand for these."""
         return self.zeros(*bits.shape) ^ bits
 
-    def beside(self, other: "SharedBits") -> Lanes:
+    def beside(self, other: SharedBits) -> Lanes:
         """The other operand's shares. With fewer axes, NumPy would take its shares for bits."""
         if other.held.ndim != self.held.ndim:
             raise ValueError(f"Shapes {self.shape} and {other.shape} differ in their number of axes.")

@@ -47,10 +47,10 @@ class Period:
         """The first day after the period."""
         return self.shifted(1).start
 
-    def overlaps(self, other: "Period") -> bool:
+    def overlaps(self, other: Period) -> bool:
         return self.start < other.end and other.start < self.end
 
-    def shifted(self, periods: int) -> "Period":
+    def shifted(self, periods: int) -> Period:
         year, month = divmod(self.start.month - 1 + periods * _MONTHS[self.frequency], 12)
         return Period(date(self.start.year + year, month + 1, 1), self.frequency)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
+lazy import tomli_w
 
 from peerveil.errors import InputError
 from peerveil.groups.criterion import Criterion
@@ -99,13 +100,11 @@ def parse_programme(text: str, source: str = "The programme") -> Programme:
         raise InputError(
             f"{source} has a mistake. {describe(error.errors())}. Correct it and try again."
         ) from None
-    except (ValueError, ArithmeticError, RecursionError):
+    except ValueError, ArithmeticError, RecursionError:
         raise InputError(f"{source} has a number too long, or lists too deep, to read. Correct it.") from None
 
 
 def programme_toml(programme: Programme) -> str:
-    import tomli_w
-
     policy = {"figures": programme.policy.figures} | programme.policy.model_dump(exclude_defaults=True)
     return tomli_w.dumps(programme.model_dump(exclude_none=True) | {"policy": policy})
 

@@ -10,6 +10,7 @@ from peerveil.identity.certificates import Role
 from peerveil.identity.credentials import Credentials
 from peerveil.storage.layout import PUT_BACK, Layout
 from peerveil.transport.enrolment import enrol
+lazy from peerveil.storage.location import create_databases
 
 PROGRAMME, TOKEN, CREDENTIALS = "programme.toml", "operator.token", "provider.json"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -23,8 +24,6 @@ LAYOUT = Layout(
 
 
 def create_folder(folder: Path, database: str | None = None) -> None:
-    from peerveil.storage.location import create_databases  # the operator's commands start faster without
-
     create_databases(LAYOUT, folder, database)
     create_private(folder / TOKEN, secrets.token_urlsafe(32).encode())
     if not (folder / PROGRAMME).exists():

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Table, insert, select
 
@@ -16,9 +15,7 @@ from peerveil.provider.folder import LAYOUT, load_credentials, operator_token
 from peerveil.provider.schema import audit, platform, programmes, signals
 from peerveil.storage import backup
 from peerveil.storage.location import Location
-
-if TYPE_CHECKING:
-    from peerveil.groups.directory import Directory
+lazy from peerveil.groups.directory import Directory
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from typing import NamedTuple, cast
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+lazy import pyarrow
+lazy import pyarrow.parquet
 
 from peerveil.clustering.kernels import Floats, Labels
 from peerveil.clustering.party import Outcome
@@ -71,9 +73,6 @@ def write_labels(folder: Path, sources: Sequence[Source], labels: Sequence[Label
 
 
 def _parquet(labels: Labels) -> bytes:
-    import pyarrow
-    import pyarrow.parquet
-
     sink = pyarrow.BufferOutputStream()
     pyarrow.parquet.write_table(pyarrow.table({"cluster": labels}), sink)
     return bytes(sink.getvalue())

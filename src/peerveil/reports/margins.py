@@ -16,7 +16,7 @@ class Stated(NamedTuple):
     places: int | None = None
     """The decimals that are more than noise; -3 stands for thousands."""
 
-    def shown(self, decimals: int) -> "Stated":
+    def shown(self, decimals: int) -> Stated:
         """With at most so many decimals, and without a margin that the rounding then hides."""
         places = decimals if self.places is None else min(decimals, self.places)
         margin = self.margin and _rounded(self.margin, places)

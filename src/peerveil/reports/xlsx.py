@@ -5,7 +5,7 @@ from functools import cache
 from io import BytesIO
 from typing import Any
 
-from xlsxwriter import Workbook
+lazy from xlsxwriter import Workbook
 
 from peerveil import javascript
 from peerveil.reports.report import Report

@@ -3,13 +3,12 @@
 import re
 from contextlib import suppress
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+
+lazy import chardet
+lazy from chardet import DetectionDict
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets.sheet import quoted
-
-if TYPE_CHECKING:
-    from chardet import DetectionDict
 
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -25,8 +24,6 @@ _CELL = re.compile(r"[^\t\r\n,;]+")
 
 def decode(file: str, data: bytes, encoding: str | None) -> str:
     if encoding is None:
-        import chardet
-
         # Plain words read alike in every code page, and would drown the few that tell them apart.
         # Only UTF-16 and UTF-32 have zero bytes, and they cannot be cut into words.
         words = data if b"\0" in data else b" ".join(_NON_ASCII_WORD.findall(data))
@@ -56,7 +53,7 @@ def decode(file: str, data: bytes, encoding: str | None) -> str:
         ) from None
 
 
-def _refuse_doubt(file: str, data: bytes, guesses: "list[DetectionDict]") -> None:
+def _refuse_doubt(file: str, data: bytes, guesses: list[DetectionDict]) -> None:
     """Raises if guesses that score about as well as the best give different texts."""
     best = guesses[0]
     is_western = best["encoding"] == "cp1252"

@@ -13,6 +13,7 @@ from peerveil.spreadsheets.archive import Archive
 from peerveil.spreadsheets.decoding import decode
 from peerveil.spreadsheets.delimited import split
 from peerveil.spreadsheets.sheet import Sheet, listed
+lazy from peerveil.spreadsheets.workbook import formats
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _CLUTTER = re.compile(r"(?:^|/)(?:\.[^./]|__MACOSX/|~\$|Thumbs\.db$|desktop\.ini$)|/$")
@@ -61,14 +62,13 @@ def _unpack(file: str, data: bytes, sheet: str | None, in_zip: bool = False) -> 
     if data.startswith(b"\x1f\x8b"):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.MAX_BYTES + 1)
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             raise InputError(f"{file} is a damaged gzip file. Copy or pack it again.") from None
     limits.check(file, len(data), limits.MAX_BYTES, "bytes when unpacked")
     if not data:
         raise InputError(f"{file} is empty. Save or export it again.")
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06", _COMPOUND_FILE)):
         return data
-    from peerveil.spreadsheets.workbook import formats
 
     with formats.reporting_damage(file):
         if data.startswith(_COMPOUND_FILE):

@@ -4,6 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import pyarrow
+lazy import pyarrow.dataset
+lazy from pyarrow.types import is_decimal, is_floating, is_integer, is_null
+
 from peerveil.clustering.rows import import_dask
 from peerveil.errors import InputError
 
@@ -18,7 +22,6 @@ def read_parquet(path: Path) -> Parquet:
     if not path.exists():
         raise InputError(f"There is no Parquet file or folder at {path}. Check the path.")
     dask = import_dask()
-    import pyarrow.dataset
 
     try:
         # Dask, which does the reading, refuses a damaged file.
@@ -44,9 +47,6 @@ def read_parquet(path: Path) -> Parquet:
 
 def _widened(schema: Any, types: dict[str, set[Any]]) -> Any:
     """Floats for each column whose files give it different numeric types, as writers that infer them do."""
-    import pyarrow
-    from pyarrow.types import is_decimal, is_floating, is_integer, is_null
-
     for place, field in enumerate(schema):
         own = types.get(field.name, ())
         if len(own) > 1 and all(is_decimal(t) or is_floating(t) or is_integer(t) or is_null(t) for t in own):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from peerveil.errors import InputError
 from peerveil.spreadsheets import layout
@@ -30,8 +29,6 @@ from peerveil.spreadsheets.numbers import (
 )
 from peerveil.spreadsheets.sheet import Cell, Formatted, formatted, key, quoted, text_of
 
-_Value = TypeVar("_Value")
-_Text = TypeVar("_Text", str, str | None)
 _CODE = re.compile(r"0[0-9]")
 _WHOLE, _FRACTION = re.compile(r"([1-9][0-9]*|0)[.,]00?"), re.compile(r"[0-9]+[.,][0-9]+")
 _SAMPLE = 1000
@@ -183,14 +180,14 @@ class Table:
         column, rows = self._index(name), self._sheet.rows
         return [cells[column] if column < len(cells := rows[row]) else "" for row in self._rows]
 
-    def _convert(
+    def _convert[Value](
         self,
         name: str,
         cells: list[Cell],
-        read: Callable[[Cell], _Value],
-        known: dict[str, _Value],
+        read: Callable[[Cell], Value],
+        known: dict[str, Value],
         explain: Callable[[Cell, Unreadable], str],
-    ) -> list[_Value]:
+    ) -> list[Value]:
         """Each text is read once, and those in `known` not at all."""
         values = []
         try:
@@ -311,7 +308,7 @@ def _one_of_each_format(cells: list[Cell]) -> list[Formatted]:
     return [cell for cell in by_type.values() if isinstance(cell, Formatted)]
 
 
-def _as_whole(texts: list[_Text]) -> list[_Text]:
+def _as_whole[Text: (str, str | None)](texts: list[Text]) -> list[Text]:
     """Programs that hold a column of ids or codes as floats write 101.0 for 101."""
     whole = {text: match[1] for text in texts if text and (match := _WHOLE.fullmatch(text))}
     if not whole or any(text and text not in whole and _FRACTION.fullmatch(text) for text in texts):

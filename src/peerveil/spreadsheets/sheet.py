@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from typing import ClassVar
+lazy from difflib import get_close_matches
 
 from peerveil.errors import InputError
 
@@ -104,8 +105,6 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 def closest(name: str, names: Iterable[str], cutoff: float = 0.8) -> str | None:
     """The one of `names` that `name` is probably a misspelling of."""
-    from difflib import get_close_matches
-
     by_key = {key(each): each for each in names}
     matches = get_close_matches(key(name)[:300], by_key, 1, cutoff)
     return by_key[matches[0]] if matches else None

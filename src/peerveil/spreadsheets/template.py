@@ -5,7 +5,7 @@ import math
 from decimal import Decimal
 from typing import Any
 
-from xlsxwriter import Workbook
+lazy from xlsxwriter import Workbook
 
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme

@@ -9,6 +9,8 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy from xlsxwriter import Workbook
+
 from peerveil.errors import InputError
 from peerveil.files import write_result
 from peerveil.spreadsheets.limits import MAX_ROWS
@@ -29,8 +31,6 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
 
 def xlsx_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
     """In bounded memory, however long the table is."""
-    from xlsxwriter import Workbook
-
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.xlsx")
         with Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book:

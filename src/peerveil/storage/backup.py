@@ -95,7 +95,7 @@ def _unpack(archive: Path, layout: Layout, folder: Path, stack: ExitStack) -> li
                 claim(folder / f"{name}.db")
                 with zipped.open(f"{name}.db") as packed, (folder / f"{name}.db").open("wb") as file:
                     shutil.copyfileobj(packed, file)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError):
+    except zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError:
         raise damaged from None
     try:
         return [  # opening one migrates it

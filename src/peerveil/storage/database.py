@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 from zlib import crc32
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+lazy from alembic import command
+lazy from alembic.config import Config
+lazy from alembic.util import CommandError
 
 from peerveil.errors import InputError, StateError, UnavailableError
 from peerveil.files import claim
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _AFTER_COMMIT = "after commit"
 _BUSY_SECONDS, _PURGE_AGAIN_SECONDS = 120, 2
 _SECRET_SETTING = re.compile("password|secret|^scram_", re.IGNORECASE)
@@ -123,7 +124,7 @@ class Database:
     def after_commit(self, connection: Connection, action: Callable[[], object]) -> None:
         connection.info[_AFTER_COMMIT].add(action)
 
-    async def run(
+    async def run[**P, T](
         self, short_read: Callable[Concatenate[Connection, P], T], *arguments: P.args, **options: P.kwargs
     ) -> T:
         """SQLite's readers never wait, and finish sooner than a thread would start."""
@@ -134,7 +135,7 @@ class Database:
 
         return connected() if self.file else await asyncio.to_thread(connected)
 
-    async def queue(self, short_write: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    async def queue[**P, T](self, short_write: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """For frequent writes. SQLite takes one at a time, and more threads would only contend for it."""
         return await asyncio.wrap_future(self._writers.submit(short_write, *arguments, **options))
 
@@ -171,10 +172,6 @@ class Database:
         return MissingDatabaseError(f"The {self.name} database is missing from {place}.")
 
     def _migrate(self, connection: Connection) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("alembic")).replace("%", "%%"))
         config.set_main_option("version_locations", str(self.migrations).replace("%", "%%"))
@@ -193,7 +190,7 @@ class Database:
 _MIGRATING = threading.Lock()  # Alembic keeps its context in globals
 
 
-def in_chunks(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+def in_chunks[T](values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
     """Both databases limit the parameters of one statement."""
     return (values[start : start + size] for start in range(0, len(values), size))
 
@@ -275,7 +272,7 @@ def postgresql_url(location: str) -> URL:
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise ArgumentError
         import psycopg  # noqa: F401
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise InputError("The database must be a postgresql:// URL. Leave it out to use SQLite.") from None
     except ImportError:
         raise InputError('PostgreSQL needs a driver. Install Peerveil with its extra "postgresql".') from None

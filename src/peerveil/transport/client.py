@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import TypeVar
 from urllib.parse import urlencode
 
 import httpx2
@@ -18,7 +17,6 @@ from peerveil.transport.addresses import is_loopback, origin
 from peerveil.transport.failures import ClockError, Failure, RateError
 from peerveil.transport.signatures import sign_request
 
-M = TypeVar("M", bound=Model)
 Query = Mapping[str, str | int | float | None]
 PATIENCE = 300
 """Seconds to wait for a peer that is connected. Grouping a long list can take minutes."""
@@ -50,11 +48,11 @@ class Client:
         self._credentials, self._token, self._clock = credentials, token, clock
         self._skew = timedelta()
 
-    def get(self, path: str, reply: type[M], query: Query | None = None) -> M:
+    def get[M: Model](self, path: str, reply: type[M], query: Query | None = None) -> M:
         given = {key: value for key, value in (query or {}).items() if value is not None}
         return reply.from_json(self.request("GET", f"{path}?{urlencode(given)}" if given else path))
 
-    def send(self, method: str, path: str, message: Model | None, reply: type[M]) -> M:
+    def send[M: Model](self, method: str, path: str, message: Model | None, reply: type[M]) -> M:
         return reply.from_json(self.request(method, path, message.to_json() if message else b""))
 
     def headers(self, method: str, path: str, body: bytes = b"") -> dict[str, str]:
@@ -70,7 +68,7 @@ class Client:
         for pause in _PAUSES:
             try:
                 return self._attempt(method, path, body)
-            except (ClockError, RateError, _LostReplyError):
+            except ClockError, RateError, _LostReplyError:
                 time.sleep(pause)
         return self._attempt(method, path, body)
 

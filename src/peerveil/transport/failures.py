@@ -36,7 +36,7 @@ class Failure(Model):
     message: str
 
     @classmethod
-    def of(cls, error: errors.PeerveilError) -> "Failure":
+    def of(cls, error: errors.PeerveilError) -> Failure:
         kind = next(kind for kind, (known, _) in _KINDS.items() if isinstance(error, known))
         return cls(error=kind, message=_SERVER_IS_OLDER if kind == "upgrade" else str(error))
 

@@ -4,9 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class LongPolls:
@@ -14,7 +11,7 @@ class LongPolls:
         self._waiting: dict[str, set[asyncio.Event]] = defaultdict(set)
         self._closed = False
 
-    async def hold(
+    async def hold[T](
         self, name: str, seconds: float, look: Callable[[], Awaitable[T]], is_news: Callable[[T], bool]
     ) -> T:
         """Looks now and whenever `name` is woken, until there is news or the time is up."""

@@ -68,7 +68,7 @@ class SignedRequest:
     ) -> None:
         try:
             certificate = base64.b64decode(headers[CERTIFICATE_HEADER], validate=True)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise VerificationError("This call must be signed with a certified key. Join first.") from None
         self.holder = trust.holder(certificate)
         keys = MappingKeyResolver(public_keys={_KEY_ID: self.holder.key}, private_keys={})

@@ -47,7 +47,7 @@ class Rendezvous:
             own.reader.cancel()
             writer.cancel()
 
-    async def _stay(self, own: "_Trustee", wait: float) -> None:
+    async def _stay(self, own: _Trustee, wait: float) -> None:
         self._waiting.append(own)
         try:
             await asyncio.wait([own.reader], timeout=wait)
@@ -60,7 +60,7 @@ class Rendezvous:
             own.post(Tag.DIRECT_END.on())
 
 
-async def _compute(later: "_Trustee", earlier: "_Trustee", work: Callable[[Links], None]) -> None:
+async def _compute(later: _Trustee, earlier: _Trustee, work: Callable[[Links], None]) -> None:
     def run() -> None:
         invited, authority = (later, earlier) if later.seat is Seat.INVITED_TRUSTEE else (earlier, later)
         with Links(Seat.PROVIDER, previous=invited, next=authority) as links:

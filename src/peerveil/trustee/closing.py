@@ -161,7 +161,7 @@ def _check(
     """
     try:
         submission, holder = validator.check(signed), validator.trust.holder(signed.certificate)
-    except (RefusedError, StateError, VerificationError, ProtocolError):
+    except RefusedError, StateError, VerificationError, ProtocolError:
         return Cause.INVALID
     if (holder.pseudonym, submission.group) != (entry.pseudonym, entry.group):
         return Cause.INVALID

@@ -41,7 +41,7 @@ class InvitedTrustee:
         database: str | None = None,
         name: str | None = None,
         clock: Clock = system_clock,
-    ) -> "InvitedTrustee":
+    ) -> InvitedTrustee:
         """It can be run again with the same link. A folder that has lost its key keeps its ledger."""
         invitation = Invitation.from_link(link)
         name = tidy_name(name)

@@ -4,13 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from fastapi import Request, Response
 
 from peerveil.web.routing import show
 
-T = TypeVar("T")
 _PATIENCE, _FRESH = 0.1, 10.0
 
 
@@ -21,7 +20,7 @@ class Previews:
         self._worker, self._lock = ThreadPoolExecutor(1, "preview"), threading.Lock()
         self._jobs: dict[str, Future[tuple[Any, float]]] = {}
 
-    def result(self, key: str, work: Callable[[], T]) -> T | None:
+    def result[T](self, key: str, work: Callable[[], T]) -> T | None:
         with self._lock:
             if (job := self._jobs.get(key)) is None:
                 job = self._jobs[key] = self._worker.submit(lambda: (work(), time.monotonic()))
@@ -33,7 +32,7 @@ class Previews:
         return cast(T, result) if time.monotonic() - finished < _FRESH else self.result(key, work)
 
 
-def preview(request: Request, work: Callable[[], T]) -> T | None:
+def preview[T](request: Request, work: Callable[[], T]) -> T | None:
     """`None` while the work goes on."""
     previews: Previews = request.app.state.previews
     return previews.result(request.url.path, work)

@@ -86,7 +86,7 @@ class Participant:
         answers: Answers,
         changed: Collection[str],
         group: GroupName | None = None,
-    ) -> "Participant":
+    ) -> Participant:
         progress = Progress(
             programme=programme.digest,
             period=period,

@@ -9,7 +9,7 @@ import { Problem } from "./problem.js";
 /** The DER elements that follow one another in `bytes`. @param {Bytes} bytes */
 function elements(bytes) {
   const found = [];
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const first = bytes[start + 1];
     const inside = start + 2 + (first > 0x80 ? first - 0x80 : 0);
     const end = inside + (first > 0x80 ? parseInt(hex(bytes.subarray(start + 2, inside)), 16) : first);

@@ -10,7 +10,7 @@ export function split(file, text, separator) {
   const escaped = `\\u${separator.charCodeAt(0).toString(16).padStart(4, "0")}`;
   const cell = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)" *|([^${escaped}\r\n]*))(${escaped}|\r\n?|\n|$)`, "y");
   const sheet = new Sheet(file, "", separator);
-  for (let row = 0, column = 0; column || cell.lastIndex < text.length; ) {
+  for (let row = 0, column = 0; column || cell.lastIndex < text.length;) {
     const [, inQuotes, bare = "", end] = cell.exec(text) ?? [];
     sheet.setText(row, column, inQuotes?.replaceAll('""', '"') ?? bare);
     sheet.widths[row] = column + 1;

@@ -3,6 +3,7 @@
 from peerveil.cli.authority.commands import FOLDER, Database, Folder, commands, open_authority
 from peerveil.cli.options import Archive
 from peerveil.cli.output import BACKUP_WRITTEN, say
+lazy from peerveil.authority.folder import Authority
 
 
 @commands.command("backup")
@@ -14,8 +15,6 @@ def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None
 @commands.command("restore")
 def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Restore a backup into a new folder. If the ledger survives, use that one instead."""
-    from peerveil.authority.folder import Authority
-
     say(
         f"Restored {folder}: {Authority.restore(archive, folder, database)}",
         "Repeat the approvals and revocations made since the backup.",

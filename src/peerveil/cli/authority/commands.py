@@ -2,21 +2,30 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
-from peerveil.cli.options import OrganisationName, reads_table
+from peerveil.cli.options import OrganisationName, Reading, reads_table
 from peerveil.cli.output import confirm, printable, say, say_table
 from peerveil.errors import InputError, PeerveilError, RefusedError, StateError
-
-if TYPE_CHECKING:
-    from peerveil.authority.folder import Authority
-    from peerveil.authority.invitations import IssuedInvitation
-    from peerveil.programme.programme import Programme
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.authority import invitations, publications
+lazy from peerveil.authority.folder import LAYOUT, SIGNER, Authority
+lazy from peerveil.authority.invitations import IssuedInvitation, invite_provider
+lazy from peerveil.authority.publications import publish
+lazy from peerveil.authority.server import create_app
+lazy from peerveil.authority.trustee import reissue_trustee, trustee_of
+lazy from peerveil.benchmarking.protocols import unused_settings
+lazy from peerveil.files import create_private, write_private
+lazy from peerveil.identity.certificates import fingerprint
+lazy from peerveil.programme.lineage import describe_edits
+lazy from peerveil.programme.programme import Programme, load_programme
+lazy from peerveil.spreadsheets.member_list import Company, read_member_list
+lazy from peerveil.spreadsheets.writing import write_table
+lazy from peerveil.storage.names import tidy_name, write_name
+lazy from peerveil.transport.logs import start_logging
 
 commands = command_group("Vet members, approve the programme and run the trustee.")
 
@@ -44,12 +53,6 @@ def init(
     database: Database = None,
 ) -> None:
     """Make the root key, and the provider's invitation."""
-    from peerveil.authority.folder import LAYOUT, Authority
-    from peerveil.authority.invitations import invite_provider
-    from peerveil.files import write_private
-    from peerveil.identity.certificates import fingerprint
-    from peerveil.storage.names import tidy_name, write_name
-
     name = tidy_name(name)
     authority = Authority.create(folder, url, provider_url, database)
     write_name(LAYOUT, folder, name)
@@ -72,9 +75,6 @@ def serve(
     log_level: serving.LogLevel = "info",
 ) -> None:
     """Turn invitations into certificates."""
-    from peerveil.authority.server import create_app
-    from peerveil.transport.logs import start_logging
-
     start_logging(log_level)
     authority = open_authority(folder, database)
     serving.serve(
@@ -92,16 +92,12 @@ def trustee(
     log_level: serving.LogLevel = "info",
 ) -> None:
     """Run the authority's trustee, which signs the panel, gives each period a key and computes."""
-    from peerveil.authority.trustee import trustee_of
-
     working.work(trustee_of(open_authority(folder, database)), once, interval, batch, log_level)
 
 
 @commands.command()
 def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Database = None) -> None:
     """Have the authority's trustee go on after a failed check, once its cause is known."""
-    from peerveil.authority.trustee import trustee_of
-
     working.resume(trustee_of(open_authority(folder, database)), period)
 
 
@@ -117,9 +113,6 @@ def approve(
     database: Database = None,
 ) -> None:
     """Sign a programme. Periods open with the one approved last."""
-    from peerveil.authority import publications
-    from peerveil.programme.programme import load_programme
-
     loaded, authority = load_programme(programme), open_authority(folder, database)
     _review_figures(loaded, figures)
     register = publications.RegisterPublications(authority)
@@ -134,7 +127,7 @@ def approve(
     _pass_on(authority)
 
 
-def _review_figures(programme: "Programme", agreed: str) -> None:
+def _review_figures(programme: Programme, agreed: str) -> None:
     if programme.policy.figures == agreed:
         return
     if programme.policy.protects:
@@ -146,20 +139,15 @@ def _review_figures(programme: "Programme", agreed: str) -> None:
     )
 
 
-def _say_policy(programme: "Programme") -> None:
-    from peerveil.benchmarking.protocols import unused_settings
-
+def _say_policy(programme: Programme) -> None:
     policy, unused = programme.policy, unused_settings(programme)
     say_table(["Release policy", "Value"], [row for row in policy if row[0] not in unused], right=["Value"])
     if raised := sorted(unused & policy.model_dump(exclude_defaults=True).keys()):
         say(f"Raised, but without effect on these figures: {', '.join(raised)}.")
 
 
-def _review_kpis(programme: "Programme", approved: Sequence["Programme"], agreed: bool) -> None:
+def _review_kpis(programme: Programme, approved: Sequence[Programme], agreed: bool) -> None:
     """Members take a renamed KPI for the same figure, which only a reader of both names can judge."""
-    from peerveil.benchmarking.protocols import unused_settings
-    from peerveil.programme.lineage import describe_edits
-
     edits = describe_edits(programme.kpis, [each.kpis for each in approved])
     if edits:
         rows = [[edit.name, edit.former_name, ", ".join(edit.unlike)] for edit in edits]
@@ -177,7 +165,7 @@ def _review_kpis(programme: "Programme", approved: Sequence["Programme"], agreed
 @commands.command()
 @reads_table
 def invite(
-    options: "ReadOptions",
+    options: Reading,
     member_list: Annotated[
         Path | None, typer.Argument(help="The list that the operator imports too.")
     ] = None,
@@ -203,12 +191,8 @@ def invite(
     database: Database = None,
 ) -> None:
     """Write one-time invitations. Send them to the companies yourself, never through the operator."""
-    from peerveil.authority import invitations
-    from peerveil.files import create_private
-    from peerveil.spreadsheets.member_list import Company, read_member_list
-    from peerveil.spreadsheets.writing import write_table
 
-    def deliver(letters: "Sequence[IssuedInvitation]") -> None:
+    def deliver(letters: Sequence[IssuedInvitation]) -> None:
         if letters and out.exists():
             raise StateError(
                 f"{out} exists, and its invitations cannot be written again. Give another --out."
@@ -221,7 +205,7 @@ def invite(
                 create_private,
             )
 
-    def insist(letters: "Sequence[IssuedInvitation]") -> None:
+    def insist(letters: Sequence[IssuedInvitation]) -> None:
         if not letters:
             raise StateError(f"{name} has joined before, or is revoked. Use `peerveil authority reissue`.")
 
@@ -259,23 +243,19 @@ def reissue(
     database: Database = None,
 ) -> None:
     """Print a new invitation for a company whose key is lost, stolen or expiring."""
-    from peerveil.authority import invitations
-
     authority = open_authority(folder, database)
     say(invitations.reissue(authority, company, stolen).link)
     if stolen:
         _pass_on(authority)
 
 
-@commands.command()
-def reissue_trustee(
+@commands.command("reissue-trustee")
+def replace_trustee_key(
     stolen: Annotated[bool, typer.Option("--stolen", help="Replace a key that is still there.")] = False,
     folder: Folder = FOLDER,
     database: Database = None,
 ) -> None:
     """Give the authority's own trustee a new key, if no backup has the lost one."""
-    from peerveil.authority.folder import SIGNER, Authority
-    from peerveil.authority.trustee import reissue_trustee
 
     authority = Authority(folder, database, key=SIGNER)
     reissue_trustee(authority, stolen)
@@ -286,22 +266,16 @@ def reissue_trustee(
 @commands.command()
 def revoke(company: CompanyId, folder: Folder = FOLDER, database: Database = None) -> None:
     """Shut a company out, and void its submissions to periods not yet closed."""
-    from peerveil.authority import invitations
-
     authority = open_authority(folder, database)
     say(f"Revoked {invitations.revoke(authority, company)}.")
     _pass_on(authority)
 
 
-def open_authority(folder: Path, database: str | None) -> "Authority":
-    from peerveil.authority.folder import Authority
-
+def open_authority(folder: Path, database: str | None) -> Authority:
     return Authority(folder, database)
 
 
-def _pass_on(authority: "Authority") -> None:
-    from peerveil.authority.publications import publish
-
+def _pass_on(authority: Authority) -> None:
     try:
         publish(authority)
     except PeerveilError as error:

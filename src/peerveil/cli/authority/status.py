@@ -2,14 +2,13 @@
 
 from peerveil.cli.authority.commands import FOLDER, Database, Folder, commands, open_authority
 from peerveil.cli.output import AsJson, say, say_json
+lazy from peerveil.authority.status import status_of
+lazy from peerveil.member_pages.page import FILE_NAME
 
 
 @commands.command()
 def status(folder: Folder = FOLDER, database: Database = None, as_json: AsJson = False) -> None:
     """Show the platform's addresses, the panel, and the fingerprints that others compare."""
-    from peerveil.authority.status import status_of
-    from peerveil.member_pages.page import FILE_NAME
-
     now = status_of(open_authority(folder, database))
     if as_json:
         return say_json(now)

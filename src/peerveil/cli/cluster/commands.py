@@ -1,17 +1,19 @@
 """`peerveil cluster`: k-means over several parties' rows."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from peerveil.cli.app import command_group
 from peerveil.cli.cluster.options import JobOptions, describes_job
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import say, say_paragraphs
-
-if TYPE_CHECKING:
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.clustering.consent import describe_job
+lazy from peerveil.clustering.in_memory import run_job
+lazy from peerveil.clustering.spec import Method
+lazy from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
+lazy from peerveil.spreadsheets.parties import read_parties
 
 commands = command_group("Cluster rows that several parties cannot pool.")
 
@@ -30,18 +32,12 @@ def run(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="For each party: CSV, xlsx, or Parquet.")
     ],
-    options: "ReadOptions",
+    options: Reading,
     settings: JobOptions,
     split_by: SplitBy = None,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the results go.")] = Path("clusters"),
 ) -> None:
     """Run all parties and the mediator on this machine, and write centroids, labels and a plot."""
-    from peerveil.clustering.consent import describe_job
-    from peerveil.clustering.in_memory import run_job
-    from peerveil.clustering.spec import Method
-    from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
-    from peerveil.spreadsheets.parties import read_parties
-
     bounds = settings.read_bounds(options)
     used, sources = read_parties(files, options, settings.wanted(bounds), split_by, say)
     spec = settings.spec([source.party for source in sources], used, bounds)

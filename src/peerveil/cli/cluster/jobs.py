@@ -5,7 +5,7 @@ import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,18 +14,24 @@ from peerveil.cli.cluster.commands import commands
 from peerveil.cli.cluster.options import JobOptions, describes_job, given
 from peerveil.cli.member import agent as member_agent
 from peerveil.cli.member import commands as member
-from peerveil.cli.options import DecimalMark, Encoding, reads_table
+from peerveil.cli.options import DecimalMark, Encoding, Reading, reads_table
 from peerveil.cli.output import AsJson, say, say_json, say_paragraphs, say_table
 from peerveil.cli.provider import commands as provider
 from peerveil.clock import parse_deadline, show_moment
 from peerveil.errors import InputError, RefusedError, StateError
 from peerveil.states import JobState
-
-if TYPE_CHECKING:
-    from peerveil.member.budgets import Consent
-    from peerveil.member.jobs import Jobs, PreparedJob
-    from peerveil.provider.client.jobs import OperatorJobs
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.clustering.budget import Budget
+lazy from peerveil.clustering.consent import describe_job
+lazy from peerveil.clustering.spec import Method
+lazy from peerveil.member.budgets import Consent
+lazy from peerveil.member.jobs import Jobs, PreparedJob
+lazy from peerveil.member.member import CREDENTIALS
+lazy from peerveil.member.pacing import SleepRule, make_pacer
+lazy from peerveil.provider.client.jobs import OperatorJobs
+lazy from peerveil.provider.folder import TOKEN
+lazy from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
+lazy from peerveil.spreadsheets.parties import read_parties
+lazy from peerveil.spreadsheets.reader import ReadOptions
 
 Job = Annotated[str, typer.Argument(help="The job's id, from `peerveil cluster jobs`.")]
 EitherFolder = Annotated[
@@ -47,10 +53,6 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """As the operator, create a job for members to join."""
-    from peerveil.clustering.consent import describe_job
-    from peerveil.provider.client.jobs import OperatorJobs
-    from peerveil.spreadsheets.reader import ReadOptions
-
     bounds = settings.read_bounds(ReadOptions(encoding=encoding, decimal=decimal))
     if not (columns := settings.wanted(bounds)):
         raise InputError("A job must name its columns. Give --columns, such as --columns age,cost.")
@@ -69,8 +71,6 @@ def create(
 @commands.command()
 def jobs(folder: EitherFolder = None, as_json: AsJson = False) -> None:
     """Show your jobs, or as the operator all, and whom each awaits."""
-    from peerveil.member.jobs import Jobs
-
     found = (caller := _open_either(folder)).listed()
     if as_json:
         return say_json(found)
@@ -106,7 +106,7 @@ def cancel(job: Job, folder: EitherFolder = None) -> None:
 def join(
     job: Job,
     file: Annotated[Path, typer.Argument(help="Your rows: CSV, xlsx, or a Parquet file or folder.")],
-    options: "ReadOptions",
+    options: Reading,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="The method you consent to.")] = None,
     epsilon: Annotated[float | None, typer.Option(help="The budget you consent to, for private.")] = None,
     delta: Annotated[float | None, typer.Option(help="Its delta.  [default: 1e-6]")] = None,
@@ -125,11 +125,6 @@ def join(
     folder: member.Folder = member.FOLDER,
 ) -> None:
     """As a party, read what would leave, consent, and run the job to its end."""
-    from peerveil.member.jobs import Jobs
-    from peerveil.member.pacing import SleepRule, make_pacer
-    from peerveil.reports.clusters import clusters_of, prepare_folder, write_centroids, write_labels
-    from peerveil.spreadsheets.parties import read_parties
-
     own = Jobs(member.open_member(folder))
     spec = own.open_job(job)
     _, [source] = read_parties([file], options, spec.columns, tell=say)
@@ -160,16 +155,12 @@ def join(
 
 
 def _consent(
-    prepared: "PreparedJob",
+    prepared: PreparedJob,
     method: str | None,
     budget: dict[str, float],
     caps: dict[str, float],
-) -> "Consent":
+) -> Consent:
     """From the options, and from a person at a terminal for what they leave out."""
-    from peerveil.clustering.budget import Budget
-    from peerveil.clustering.spec import Method
-    from peerveil.member.budgets import Consent
-
     spec = prepared.spec
     private, usual_delta = spec.method is Method.PRIVATE, spec.budget.delta == Budget().delta
     if not sys.stdin.isatty():
@@ -186,12 +177,7 @@ def _consent(
     return Consent(method=Method.named(method), budget=named, **caps)
 
 
-def _open_either(folder: Path | None) -> "Jobs | OperatorJobs":
-    from peerveil.member.jobs import Jobs
-    from peerveil.member.member import CREDENTIALS
-    from peerveil.provider.client.jobs import OperatorJobs
-    from peerveil.provider.folder import TOKEN
-
+def _open_either(folder: Path | None) -> Jobs | OperatorJobs:
     members = folder or Path(os.environ.get("PEERVEIL_MEMBER_FOLDER", member.FOLDER))
     providers = folder or Path(os.environ.get("PEERVEIL_PROVIDER_FOLDER", provider.FOLDER))
     match (members / CREDENTIALS).exists(), (providers / TOKEN).exists():

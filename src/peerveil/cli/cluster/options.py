@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from peerveil.cli.options import bundled, names
 from peerveil.errors import InputError
-
-if TYPE_CHECKING:
-    from peerveil.clustering.spec import JobSpec
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.clustering.spec import JobSpec, Method
+lazy from peerveil.spreadsheets.parties import read_bounds
+lazy from peerveil.spreadsheets.reader import ReadOptions
 
 Bounds = dict[str, tuple[float, float]]
 _METHODS = (
@@ -43,8 +42,6 @@ class JobOptions:
     seed: Annotated[int | None, typer.Option(help="Picks the starting centres, and nothing secret.")] = None
 
     def __post_init__(self) -> None:
-        from peerveil.clustering.spec import Method
-
         method = Method.named(self.method)
         private = method is Method.PRIVATE
         for option, value, applies in [
@@ -61,9 +58,7 @@ class JobOptions:
                 "age,0,120 for each column. Take the bounds from what is publicly known, never from the rows."
             )
 
-    def read_bounds(self, options: "ReadOptions") -> Bounds:
-        from peerveil.spreadsheets.parties import read_bounds
-
+    def read_bounds(self, options: ReadOptions) -> Bounds:
         limits = read_bounds(self.bounds, options) if self.bounds else {}
         if self.method == "private" and (unbounded := [c for c in self.wanted(limits) if c not in limits]):
             raise InputError(f"{self.bounds} has no line for {unbounded[0]!r}. Add one.")
@@ -72,9 +67,7 @@ class JobOptions:
     def wanted(self, limits: Bounds) -> list[str]:
         return names(self.columns) or list(limits)
 
-    def spec(self, parties: Sequence[str], columns: Sequence[str], limits: Bounds) -> "JobSpec":
-        from peerveil.clustering.spec import JobSpec
-
+    def spec(self, parties: Sequence[str], columns: Sequence[str], limits: Bounds) -> JobSpec:
         return JobSpec.build(
             parties=parties,
             columns=columns,

@@ -3,16 +3,16 @@
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from peerveil.cli import serving
 from peerveil.cli.member.commands import FOLDER, Folder, commands, open_member
-from peerveil.cli.options import reads_table
-
-if TYPE_CHECKING:
-    from peerveil.spreadsheets.reader import ReadOptions
+from peerveil.cli.options import Reading, reads_table
+lazy from peerveil.member.agent import Agent
+lazy from peerveil.member.pacing import SleepRule, make_pacer
+lazy from peerveil.transport.logs import start_logging
 
 Orchestration = Annotated[
     Literal["wait", "interval", "notify"],
@@ -32,7 +32,7 @@ NOTIFY_PORT = 8402
 @commands.command()
 @reads_table
 def agent(
-    options: "ReadOptions",
+    options: Reading,
     inbox: Annotated[
         Path, typer.Argument(help="The folder with a file for each period, such as 2026-Q4.xlsx.")
     ],
@@ -50,10 +50,6 @@ def agent(
     log_level: serving.LogLevel = "info",
 ) -> None:
     """Take part unattended: submit each period's file, answer the rounds, and write the report."""
-    from peerveil.member.agent import Agent
-    from peerveil.member.pacing import SleepRule, make_pacer
-    from peerveil.transport.logs import start_logging
-
     start_logging(log_level)
     member = open_member(folder)
     pacer = make_pacer(

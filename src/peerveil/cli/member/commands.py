@@ -3,21 +3,25 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from peerveil.cli.app import command_group
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import AsJson, confirm, say, say_groups, say_json, say_report, say_table
 from peerveil.clock import show_moment
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
-
-if TYPE_CHECKING:
-    from peerveil.member.draft import Draft
-    from peerveil.member.member import Member, PreparedSubmission
-    from peerveil.spreadsheets.reader import ReadOptions
-    from peerveil.transport.member_api import Profile
+lazy from peerveil.benchmarking.protocols import protocol_of, unused_settings
+lazy from peerveil.benchmarking.release import ALL_MEMBERS
+lazy from peerveil.files import create_private
+lazy from peerveil.member.draft import Draft
+lazy from peerveil.member.member import Member, PreparedSubmission
+lazy from peerveil.member.receipts import receipt_path
+lazy from peerveil.reasons import Cause
+lazy from peerveil.reports.saving import report_paths, save_report
+lazy from peerveil.reports.words import exact_figures_in_words
+lazy from peerveil.transport.member_api import Periods, Profile
 
 commands = command_group("Take part as a company: join, submit and read your report.")
 
@@ -30,8 +34,6 @@ def join(
     invitation: Annotated[str, typer.Argument(help="The link from the authority.")], folder: Folder = FOLDER
 ) -> None:
     """Make your key and register."""
-    from peerveil.member.member import Member
-
     member = Member.join(invitation, folder)
     _say_profile(member.profile())
     say(f"Your key is in {folder}. Keep a copy of that folder.")
@@ -43,9 +45,6 @@ def join(
 @commands.command()
 def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
     """Show your criteria, your group, and what you have submitted."""
-    from peerveil.reasons import Cause
-    from peerveil.transport.member_api import Periods
-
     member = open_member(folder)
     if as_json:
         return say_json(Periods(periods=member.periods()))
@@ -84,8 +83,6 @@ def template(
     folder: Folder = FOLDER,
 ) -> None:
     """Write the open period's workbook, to fill in."""
-    from peerveil.files import create_private
-
     member = open_member(folder)
     period = member.open_period().view
     out = out or Path(f"answers-{period.name}.xlsx")
@@ -98,7 +95,7 @@ def template(
 @commands.command()
 @reads_table
 def submit(
-    options: "ReadOptions",
+    options: Reading,
     file: Annotated[Path, typer.Argument(help="The filled template, or a CSV or xlsx file with your KPIs.")],
     period: Annotated[str | None, typer.Option(help="Send only if this is the open period.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Show what was read, and send nothing.")] = False,
@@ -112,10 +109,6 @@ def submit(
     folder: Folder = FOLDER,
 ) -> None:
     """Read your answers, show them, seal them and send them. Run it again to correct."""
-    from peerveil.benchmarking.protocols import protocol_of, unused_settings
-    from peerveil.member.receipts import receipt_path
-    from peerveil.reports.words import exact_figures_in_words
-
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
     _say_draft(prepared.draft)
@@ -152,7 +145,7 @@ def send_again(
     """Seal your answers anew, after an upgrade or after a trustee has lost its key."""
     member = open_member(folder)
 
-    def ask(prepared: "PreparedSubmission", doubt: str) -> None:
+    def ask(prepared: PreparedSubmission, doubt: str) -> None:
         _say_draft(prepared.draft)
         say(f"Look first, since {doubt}.")
         _say_terms(member, prepared)
@@ -184,8 +177,6 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write your report. Your own answers are merged in on this machine."""
-    from peerveil.reports.saving import report_paths, save_report
-
     made = open_member(folder).report(
         period, int(group) if group and group.strip().isdecimal() else group or None
     )
@@ -198,13 +189,11 @@ def report(
     return say(f"Wrote {' and '.join(map(str, paths))}.")
 
 
-def open_member(folder: Path) -> "Member":
-    from peerveil.member.member import Member
-
+def open_member(folder: Path) -> Member:
     return Member(folder)
 
 
-def _say_terms(member: "Member", prepared: "PreparedSubmission") -> None:
+def _say_terms(member: Member, prepared: PreparedSubmission) -> None:
     if (view := prepared.period.view).keys:
         *others, last = (party.name for party in member.period_keys(view).panel.seats)
         has_cuts = prepared.draft.programme.has_cuts
@@ -215,7 +204,7 @@ def _say_terms(member: "Member", prepared: "PreparedSubmission") -> None:
         )
 
 
-def _say_profile(profile: "Profile") -> None:
+def _say_profile(profile: Profile) -> None:
     def listed(criteria: dict[str, str]) -> str:
         return ", ".join(f"{name} = {value}" for name, value in criteria.items()) or "none"
 
@@ -227,13 +216,11 @@ def _say_profile(profile: "Profile") -> None:
         say(f"Awaiting the operator's approval: {listed(profile.requested_criteria)}.")
 
 
-def _cuts(prepared: "PreparedSubmission") -> str:
-    from peerveil.benchmarking.release import ALL_MEMBERS
-
+def _cuts(prepared: PreparedSubmission) -> str:
     return "; ".join(cut.label for cut in (*prepared.cuts, ALL_MEMBERS))
 
 
-def _say_draft(draft: "Draft") -> None:
+def _say_draft(draft: Draft) -> None:
     rows = [
         [
             kpi.name,

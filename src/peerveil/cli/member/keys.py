@@ -9,6 +9,9 @@ import typer
 from peerveil.cli.member.commands import FOLDER, Folder, commands, open_member
 from peerveil.cli.output import say
 from peerveil.errors import StateError
+lazy from peerveil.files import create_private
+lazy from peerveil.identity.key_file import KeyFile
+lazy from peerveil.member.member import CREDENTIALS
 
 
 @commands.command()
@@ -20,9 +23,6 @@ def export_key(
 
     It asks for the passphrase, unless PEERVEIL_PASSPHRASE holds it.
     """
-    from peerveil.files import create_private
-    from peerveil.identity.key_file import KeyFile
-
     credentials = open_member(folder).credentials
     if file.exists():
         raise StateError(f"{file} exists and may hold another key. Name a new file.")
@@ -39,9 +39,6 @@ def import_key(
 
     It asks for the passphrase, unless PEERVEIL_PASSPHRASE holds it.
     """
-    from peerveil.identity.key_file import KeyFile
-    from peerveil.member.member import CREDENTIALS
-
     credentials = KeyFile.load(file).decrypt(_passphrase(twice=False))
     if not (folder / CREDENTIALS).exists():
         credentials.save_new(folder / CREDENTIALS)

@@ -7,6 +7,8 @@ import typer
 
 from peerveil.cli.output import say
 from peerveil.cli.provider.commands import FOLDER, Folder, commands
+lazy from peerveil.provider.client.accounts import remove_account, set_password
+lazy from peerveil.web.accounts import account_name
 
 
 @commands.command()
@@ -16,9 +18,6 @@ def password(
     folder: Folder = FOLDER,
 ) -> None:
     """Set a password for the console. It is asked for, or read from standard input."""
-    from peerveil.provider.client.accounts import remove_account, set_password
-    from peerveil.web.accounts import account_name
-
     name = account_name(name)
     if remove:
         remove_account(folder, name)

@@ -3,21 +3,18 @@
 from peerveil.cli.options import Archive
 from peerveil.cli.output import BACKUP_WRITTEN, say
 from peerveil.cli.provider.commands import FOLDER, Database, Folder, commands
+lazy from peerveil.provider.provider import Provider
 
 
 @commands.command("backup")
 def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Write the folder and the database to one file. The server can keep running."""
-    from peerveil.provider.provider import Provider
-
     say(Provider(folder, database).back_up(archive), BACKUP_WRITTEN.format(archive))
 
 
 @commands.command("restore")
 def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Restore a backup into a new folder, on SQLite or PostgreSQL."""
-    from peerveil.provider.provider import Provider
-
     say(
         f"Restored {folder}: {Provider.restore(archive, folder, database)}",
         "Once it serves, the trustee hands back the releases that it has signed since.",

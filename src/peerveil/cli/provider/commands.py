@@ -1,7 +1,7 @@
 """`peerveil provider`: setting up, serving and the state of things."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +10,14 @@ from peerveil.cli.app import command_group
 from peerveil.cli.options import OrganisationName
 from peerveil.cli.output import AsJson, say, say_json, say_table
 from peerveil.clock import show_moment
-
-if TYPE_CHECKING:
-    from peerveil.provider.client.operator import Operator
-    from peerveil.transport.operator_api import PanelStatus
+lazy from peerveil.provider import folder as provider_folder
+lazy from peerveil.provider.client.operator import Operator
+lazy from peerveil.provider.folder import LAYOUT, PROGRAMME, create_folder
+lazy from peerveil.provider.provider import Provider, Settings
+lazy from peerveil.provider.server import create_app
+lazy from peerveil.storage.names import tidy_name, write_name
+lazy from peerveil.transport.logs import start_logging
+lazy from peerveil.transport.operator_api import PanelStatus
 
 commands = command_group("Run the platform: members, groups, periods and releases.")
 
@@ -32,9 +36,6 @@ Database = Annotated[
 @commands.command()
 def init(name: OrganisationName = None, folder: Folder = FOLDER, database: Database = None) -> None:
     """Make the database, a starter programme and the operator's credential."""
-    from peerveil.provider.folder import LAYOUT, PROGRAMME, create_folder
-    from peerveil.storage.names import tidy_name, write_name
-
     name = tidy_name(name)
     create_folder(folder, database)
     write_name(LAYOUT, folder, name)
@@ -49,8 +50,6 @@ def join(
     invitation: Annotated[str, typer.Argument(help="The link from the authority.")], folder: Folder = FOLDER
 ) -> None:
     """Get the provider's certificate from the authority."""
-    from peerveil.provider import folder as provider_folder
-
     credentials = provider_folder.join(folder, invitation)
     say(f"Certified as the provider at {credentials.provider}.", "Next: run `peerveil provider serve`.")
 
@@ -80,10 +79,6 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the API and the web pages."""
-    from peerveil.provider.provider import Provider, Settings
-    from peerveil.provider.server import create_app
-    from peerveil.transport.logs import start_logging
-
     start_logging(log_level)
     provider = Provider(
         folder, database, settings=Settings(round_seconds, frozenset(map(str.lower, notify_host or ())))
@@ -151,7 +146,7 @@ def confirm_trustee(
     _say_panel(operator.await_panel(wait))
 
 
-def _say_panel(panel: "PanelStatus") -> None:
+def _say_panel(panel: PanelStatus) -> None:
     if panel.needed:
         say(
             f"Panel:     {f'number {panel.number}' if panel.number else 'not complete'}",
@@ -190,7 +185,5 @@ def audit(
         )
 
 
-def open_operator(folder: Path) -> "Operator":
-    from peerveil.provider.client.operator import Operator
-
+def open_operator(folder: Path) -> Operator:
     return Operator(folder)

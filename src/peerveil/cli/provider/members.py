@@ -1,16 +1,16 @@
 """`peerveil provider`: members and groups."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from peerveil.cli.options import reads_table
+from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import AsJson, say, say_groups, say_json, say_table
 from peerveil.cli.provider.commands import FOLDER, Folder, commands, open_operator
-
-if TYPE_CHECKING:
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.provider.exports import MEMBER_HEADER, member_rows
+lazy from peerveil.spreadsheets.member_list import read_member_list
+lazy from peerveil.spreadsheets.writing import write_table
 
 MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
 
@@ -18,15 +18,13 @@ MemberId = Annotated[str, typer.Argument(metavar="ID", help="The member's id.")]
 @commands.command("import")
 @reads_table
 def import_members(
-    options: "ReadOptions",
+    options: Reading,
     member_list: Annotated[
         Path, typer.Argument(help="Columns: company, each criterion, and optionally id and email.")
     ],
     folder: Folder = FOLDER,
 ) -> None:
     """Add the companies in a list, or update them, and put each in a group."""
-    from peerveil.spreadsheets.member_list import read_member_list
-
     operator = open_operator(folder)
     imported = operator.import_members(read_member_list(member_list, operator.programme().criteria, options))
     say(f"Added {imported.added:,} members and updated {imported.updated:,}. Groups: {imported.groups:,}.")
@@ -43,9 +41,6 @@ def members(
     as_json: AsJson = False,
 ) -> None:
     """List members, and who has yet to join or submit."""
-    from peerveil.provider.exports import MEMBER_HEADER, member_rows
-    from peerveil.spreadsheets.writing import write_table
-
     found = open_operator(folder).members(which)
     if out:
         write_table(out, MEMBER_HEADER, member_rows(found.members))

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,13 @@ from peerveil.cli.provider.commands import FOLDER, Folder, commands, open_operat
 from peerveil.clock import parse_deadline, show_moment, system_clock
 from peerveil.errors import InputError, StateError
 from peerveil.states import PeriodState
-
-if TYPE_CHECKING:
-    from peerveil.transport.operator_api import PeriodStatus
+lazy from peerveil.programme.calendar import Period
+lazy from peerveil.programme.programme import load_programme
+lazy from peerveil.provider.exports import figure_rows
+lazy from peerveil.provider.folder import PROGRAMME
+lazy from peerveil.reports.statistics import HEADER
+lazy from peerveil.spreadsheets.writing import write_table
+lazy from peerveil.transport.operator_api import PeriodStatus
 
 _DEADLINE_HELP = "A day, which lasts to its end in UTC, or a moment such as 2027-01-31T17:00+01:00."
 _PANEL_WAIT, _KEY_WAIT = 20, 10
@@ -28,10 +32,6 @@ def open_period(
     folder: Folder = FOLDER,
 ) -> None:
     """Open a period for submissions."""
-    from peerveil.programme.calendar import Period
-    from peerveil.programme.programme import load_programme
-    from peerveil.provider.folder import PROGRAMME
-
     operator, path = open_operator(folder), folder / PROGRAMME
     expected = load_programme(path).digest if path.exists() else None
     operator.await_panel(_PANEL_WAIT)  # a trustee that has just been confirmed is about to sign
@@ -123,10 +123,6 @@ def export(
     folder: Folder = FOLDER,
 ) -> None:
     """Write a period's figures, a row for each group and KPI, and its cuts' to a second file."""
-    from peerveil.provider.exports import figure_rows
-    from peerveil.reports.statistics import HEADER
-    from peerveil.spreadsheets.writing import write_table
-
     operator = open_operator(folder)
     status = operator.period(period or operator.latest_period(PeriodState.RELEASED))
     if not status.released:
@@ -145,7 +141,7 @@ def export(
             say(*status.notes)
 
 
-def _say_state(status: "PeriodStatus") -> None:
+def _say_state(status: PeriodStatus) -> None:
     detail = f"until {show_moment(status.deadline)}"
     if status.state != PeriodState.OPEN:
         detail = f"with {status.submitted:,} submissions and {status.released:,} releases"

@@ -2,18 +2,19 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from peerveil.cli.cluster.commands import Columns, SplitBy
-from peerveil.cli.options import names, reads_table
+from peerveil.cli.options import Reading, names, reads_table
 from peerveil.cli.study.commands import commands
 from peerveil.errors import InputError
 from peerveil.files import spare_inputs
-
-if TYPE_CHECKING:
-    from peerveil.spreadsheets.reader import ReadOptions
+lazy from peerveil.clustering.spec import MAX_PAILLIER_PARTIES, Method
+lazy from peerveil.spreadsheets.parties import read_parties
+lazy from peerveil.study.clustering import datasets, experiments
+lazy from peerveil.study.clustering.report import write_report
 
 _GENERATED = {"small": (50_000, 10), "large": (320_000, 16)}
 
@@ -21,7 +22,7 @@ _GENERATED = {"small": (50_000, 10), "large": (320_000, 16)}
 @commands.command()
 @reads_table
 def clustering(
-    options: "ReadOptions",
+    options: Reading,
     table: Annotated[Path | None, typer.Argument(help="Your rows; generated ones by default.")] = None,
     clusters: Annotated[int, typer.Option(min=1, max=256, metavar="K", help="How many clusters.")] = 10,
     split_by: SplitBy = None,
@@ -37,11 +38,6 @@ def clustering(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the report.")] = Path("clustering-study"),
 ) -> None:
     """Run and attack every clustering method, and write an HTML report with CSV."""
-    from peerveil.clustering.spec import MAX_PAILLIER_PARTIES, Method
-    from peerveil.spreadsheets.parties import read_parties
-    from peerveil.study.clustering import datasets, experiments
-    from peerveil.study.clustering.report import write_report
-
     announce = partial(typer.echo, err=True)
     chosen = list(dict.fromkeys(map(Method.named, names(methods) or Method)))
     if table is None:

@@ -7,6 +7,7 @@ import typer
 
 from peerveil.cli.output import say
 from peerveil.cli.study.commands import commands
+lazy from peerveil.study.groups import run_study
 
 
 @commands.command("groups")
@@ -20,8 +21,6 @@ def study_groups(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For data and starts.")] = 0,
 ) -> None:
     """Rerun the benchmarking paper's figures 5 to 8, with Peerveil's default beside its algorithm."""
-    from peerveil.study.groups import run_study
-
     out.mkdir(parents=True, exist_ok=True)
     for path in run_study(out, companies, seed):
         say(f"Wrote {path}")

@@ -1,7 +1,7 @@
 """`peerveil trustee`: all that the invited trustee does."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,9 @@ from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
 from peerveil.cli.options import Archive, OrganisationName
 from peerveil.cli.output import BACKUP_WRITTEN, AsJson, say, say_json
-
-if TYPE_CHECKING:
-    from peerveil.trustee.folder import InvitedTrustee
+lazy from peerveil.member_pages.page import page_sha256
+lazy from peerveil.trustee.folder import InvitedTrustee
+lazy from peerveil.trustee.status import status_of
 
 commands = command_group("Be the third organisation, which the authority invites to the panel.")
 
@@ -35,8 +35,6 @@ def join(
     database: Database = None,
 ) -> None:
     """Make the trustee's key and ledger, and get its certificate from the authority."""
-    from peerveil.trustee.folder import InvitedTrustee
-
     invited = InvitedTrustee.join(link, folder, database, name)
     say(f"Joined. The key and the ledger are in {folder}.")
     _say_status(invited)
@@ -76,15 +74,10 @@ def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None
 @commands.command()
 def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Restore a backup into a new folder. If the ledger survives, use that one instead."""
-    from peerveil.trustee.folder import InvitedTrustee
-
     say(f"Restored {folder}: {InvitedTrustee.restore(archive, folder, database)}")
 
 
-def _say_status(invited: "InvitedTrustee", as_json: bool = False) -> None:
-    from peerveil.member_pages.page import page_sha256
-    from peerveil.trustee.status import status_of
-
+def _say_status(invited: InvitedTrustee, as_json: bool = False) -> None:
     now = status_of(invited.trustee, page_sha256())
     if as_json:
         return say_json(now)
@@ -99,7 +92,5 @@ def _say_status(invited: "InvitedTrustee", as_json: bool = False) -> None:
     )
 
 
-def _open(folder: Path, database: str | None) -> "InvitedTrustee":
-    from peerveil.trustee.folder import InvitedTrustee
-
+def _open(folder: Path, database: str | None) -> InvitedTrustee:
     return InvitedTrustee(folder, database)

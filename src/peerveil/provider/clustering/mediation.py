@@ -22,6 +22,8 @@ from peerveil.provider.store.leases import Lease
 from peerveil.reasons import Cause, Reason
 from peerveil.states import JobState
 from peerveil.storage.records import fetch_first, select_fields
+lazy from peerveil.clustering.mediator import MediatorState, step
+lazy from peerveil.clustering.messages import Advertisement, key_statement
 
 _log = logging.getLogger("peerveil.provider")
 
@@ -56,8 +58,6 @@ def _take_step_or_fail(provider: Provider, job: JobRecord) -> None:
 
 
 def _take_step(provider: Provider, job: JobRecord) -> None:
-    from peerveil.clustering.mediator import MediatorState, step  # Numba is slow to load
-
     with provider.database.snapshot() as connection:
         this = (jobs.c.id == job.id) & (jobs.c.round == job.round) & (jobs.c.state == job.state)
         stored = fetch_first(connection, _Step, select_fields(_Step, jobs).where(this))
@@ -94,8 +94,6 @@ def _take_step(provider: Provider, job: JobRecord) -> None:
 
 def _check_keys(provider: Provider, spec: JobSpec, messages: Mapping[str, bytes]) -> None:
     """Each party checks these too, but then the one named would be the one who noticed and left."""
-    from peerveil.clustering.messages import Advertisement, key_statement
-
     digest = spec.digest
     for party, message in messages.items():
         advert = Advertisement.from_json(message[1:])

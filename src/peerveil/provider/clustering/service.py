@@ -16,6 +16,7 @@ from peerveil.reasons import Cause, Reason, in_words
 from peerveil.states import UNDER_WAY, JobState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.jobs_api import JobList, JobStatus, JobView, NewJob, checked_id
+lazy from peerveil.clustering.mediator import MediatorState, largest_message
 
 JOINING_TIME = timedelta(days=1)
 MOST_LISTED = 100
@@ -55,8 +56,6 @@ _STATUS = (  # one statement, so that the reply belongs to the round
 
 
 def create(provider: Provider, wanted: NewJob) -> None:
-    from peerveil.clustering.mediator import MediatorState, largest_message  # Numba is slow to load
-
     spec, job, now = wanted.spec, checked_id(wanted.spec.job), provider.clock()
     if wanted.deadline and wanted.deadline <= now:
         raise InputError("The deadline for joining has passed. Give a later one.")

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, update
 
 from peerveil.benchmarking.members.aggregator import NEXT_ROUNDS
 from peerveil.benchmarking.members.messages import Round
 from peerveil.states import JobState, PeriodState, RosterState
-
-S = TypeVar("S", bound=Enum)
 
 TRANSITIONS: Mapping[type[Enum], Mapping[Any, Collection[Enum]]] = {
     PeriodState: {
@@ -39,7 +37,7 @@ class IllegalTransitionError(Exception):
     """A fault in Peerveil itself, so it is no `PeerveilError`."""
 
 
-def change_state(
+def change_state[S: Enum](
     connection: Connection,
     column: ColumnElement[Any],
     which: ColumnElement[bool],

@@ -13,7 +13,7 @@ class Book:
         self._grids: list[Grid] = []
         self.cells = self._size = 0
 
-    def add(self, name: str, visible: bool) -> "Grid | None":
+    def add(self, name: str, visible: bool) -> Grid | None:
         """The grid to fill, if this sheet is to be read."""
         self._names.append(name)
         limits.check(self.file, len(self._names), limits.MAX_PARTS, "sheets")

@@ -24,7 +24,7 @@ class Dataset:
     def parties(self) -> list[Floats]:
         return np.split(self.rows, np.cumsum(self.party_sizes)[:-1])
 
-    def dealt(self, parties: int, rows: int | None = None) -> "Dataset":
+    def dealt(self, parties: int, rows: int | None = None) -> Dataset:
         """Some or all of the rows, dealt out at random."""
         drawn = np.random.default_rng(0).permutation(self.rows)[:rows]
         return Dataset(

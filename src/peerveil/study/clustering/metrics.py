@@ -28,7 +28,7 @@ def adjusted_rand(reference: Labels, run: Run) -> float:
     if run.spec.method is not Method.LOCAL:
         return float(adjusted_rand_score(reference, np.concatenate(labels)))
     sizes = [len(own) for own in labels]  # each party numbers its clusters for itself
-    scores = map(adjusted_rand_score, np.split(reference, np.cumsum(sizes)[:-1]), labels)
+    scores = map(adjusted_rand_score, np.split(reference, np.cumsum(sizes)[:-1]), labels, strict=True)
     return float(np.average(list(scores), weights=sizes))
 
 
