@@ -51,7 +51,7 @@ def layers(data):
     for run in re.findall(rb"[A-Za-z0-9+/_-]{16,}", data):
         for start in range(4):
             aligned = run[start:][: (len(run) - start) // 4 * 4]
-            yield from layers(base64.urlsafe_b64decode(aligned))
+            yield from layers(base64.b64decode(aligned.translate(bytes.maketrans(b"-_", b"+/"))))
 
 
 def found_markers(seen, kpis, answers):

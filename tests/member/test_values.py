@@ -31,7 +31,7 @@ def answers(given):
         {"margin ": np.array(0.35)},
         *(
             {"Margin": 0.4, "Days": blank}
-            for blank in (None, "", np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"))
+            for blank in (None, "", np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "D"))
         ),
         *(
             pd.Series({"Margin": 0.35, "Days": None}, dtype=kind)

@@ -17,7 +17,7 @@ from peerveil.member_pages.page import page_sha256
 def platform(tmp_path, monkeypatch):
     """Without a panel. Commands find the three folders under their default names."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("peerveil.transport.logs.start_logging", lambda level: None)
+    monkeypatch.setattr("peerveil.cli.working.start_logging", lambda level: None)
     platform = harness.Platform(tmp_path, harness.programme(), with_panel=False)
     yield platform
     platform.stop()

@@ -45,6 +45,8 @@ lazy from peerveil.clustering.rows import Rows, as_rows
 
 LEDGER = "jobs.json"
 _log = logging.getLogger("peerveil.job")
+type _Party = Party
+"""A dataclass evaluates its annotations but not an alias, so the import stays lazy."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +54,7 @@ class PreparedJob:
     spec: JobSpec
     terms: list[str]
     """Paragraphs to read before consenting."""
-    party: "Party"  # noqa: UP037  the dataclass would import it
+    party: _Party
 
 
 class Jobs:

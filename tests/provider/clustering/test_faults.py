@@ -10,7 +10,7 @@ from support.harness import eventually
 from peerveil.clustering import mediator
 from peerveil.clustering.messages import Advertisement, Advertisements
 from peerveil.errors import InputError, LimitError, StateError, UnavailableError, VerificationError
-from peerveil.provider.clustering import scheduler
+from peerveil.provider.clustering import mediation, scheduler
 from peerveil.provider.clustering.schema import jobs, parties
 from peerveil.provider.provider import Provider
 from peerveil.provider.store.leases import LEASE
@@ -96,7 +96,7 @@ def test_parties_stop_if_the_provider_swaps_a_key(consortium, monkeypatch):
         swapped = Advertisement(**dict(third) | {"mask_key": second.mask_key})
         return state, replies | {"c0001": Advertisements(adverts=(first, second, swapped)).to_json()}
 
-    monkeypatch.setattr(mediator, "step", swapping)
+    monkeypatch.setattr(mediation, "step", swapping)
     spec = consortium.create()
     deceived, *others = [consortium.join(spec, place) for place in range(3)]
     with pytest.raises(VerificationError, match="The keys of 'c0003' are not signed for this job"):
@@ -200,7 +200,7 @@ def test_another_process_takes_the_step_of_one_that_died(consortium_on_either, a
 def test_a_long_step_holds_up_nothing_and_is_taken_once(consortium, monkeypatch):
     honest, calls, go_on = mediator.step, [], threading.Event()
     monkeypatch.setattr(
-        mediator, "step", lambda *given: (calls.append(1), go_on.wait(120), honest(*given))[-1]
+        mediation, "step", lambda *given: (calls.append(1), go_on.wait(120), honest(*given))[-1]
     )
     spec = consortium.create("local")
     joined = [consortium.join(spec, place) for place in range(3)]
@@ -216,14 +216,16 @@ def test_a_long_step_holds_up_nothing_and_is_taken_once(consortium, monkeypatch)
 
 
 def test_a_fault_in_the_mediator_ends_the_job(consortium, monkeypatch):
-    monkeypatch.setattr(mediator, "step", lambda *_: 1 / 0)
+    monkeypatch.setattr(mediation, "step", lambda *_: 1 / 0)
     spec = consortium.create()
     check_all_are_told(consortium, spec, [consortium.join(spec, p) for p in range(3)], "The mediator failed")
 
 
 def test_rows_that_were_sent_are_gone_from_the_providers_files(consortium, monkeypatch):
     honest, sent = mediator.step, []
-    monkeypatch.setattr(mediator, "step", lambda *given: (sent.append(given[2]["c0001"]), honest(*given))[-1])
+    monkeypatch.setattr(
+        mediation, "step", lambda *given: (sent.append(given[2]["c0001"]), honest(*given))[-1]
+    )
     consortium.run(consortium.create("central"))
     rows = max(sent, key=len)
     pieces = [rows[at : at + 32] for at in range(1, len(rows) - 32, 500)]
