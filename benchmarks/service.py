@@ -16,7 +16,6 @@ from decimal import Decimal
 from pathlib import Path
 
 import psutil
-import uvloop
 from sqlalchemy import bindparam, insert, select, update
 
 from peerveil.authority.invitations import invite
@@ -116,7 +115,7 @@ def load(name, port, requests):
         await asyncio.gather(*(send_all(port, shared, latencies) for _ in range(CONNECTIONS)))
 
     latencies, began = [], time.perf_counter()
-    uvloop.run(run())
+    asyncio.run(run())
     rate, p99 = len(requests) / (time.perf_counter() - began), statistics.quantiles(latencies, n=100)[-1]
     report(name, f"{rate:,.0f} a second, p99 {1000 * p99:.0f} ms")
 
@@ -142,7 +141,7 @@ def hold_waiting_agents(platform, port, members):
             raise RuntimeError("An agent was not held.")
         return (sum(provider.cpu_times()[:2]) - before) / (HOLD_SECONDS - 5)
 
-    report(f"{len(members):,} waiting agents", f"{uvloop.run(run()):.1%} of a core")
+    report(f"{len(members):,} waiting agents", f"{asyncio.run(run()):.1%} of a core")
 
 
 def time_command(name, *arguments):
