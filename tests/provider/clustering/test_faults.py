@@ -223,9 +223,7 @@ def test_a_fault_in_the_mediator_ends_the_job(consortium, monkeypatch):
 
 def test_rows_that_were_sent_are_gone_from_the_providers_files(consortium, monkeypatch):
     honest, sent = mediator.step, []
-    monkeypatch.setattr(
-        mediation, "step", lambda *args: (sent.append(args[2]["c0001"]), honest(*args))[-1]
-    )
+    monkeypatch.setattr(mediation, "step", lambda *args: (sent.append(args[2]["c0001"]), honest(*args))[-1])
     consortium.run(consortium.create("central"))
     rows = max(sent, key=len)
     pieces = [rows[at : at + 32] for at in range(1, len(rows) - 32, 500)]
