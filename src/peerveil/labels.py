@@ -6,12 +6,12 @@ VERSION = "peerveil/1"
 Label = Literal[
     # identity and storage
     "document", "document digest", "enrolment", "invitation name", "key file", "lock key", "panel digest",
-    "programme digest",
+    "programme digest", "derivation", "expression", "terms",
     # the trustee protocol and its engine
     "batch", "batch view", "period key", "period keys", "roster digest", "share key", "share seal",
     "submission seal", "challenge hash", "engine key", "failed check", "relay key",
     "draw key", "kept lasting keys", "lasting key", "lasting key hash", "lasting keys",
-    "factor draw", "lasting draw", "period draw", "roster members",
+    "factor draw", "lasting draw", "period draw", "roster members", "sum factor", "sum", "share",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     "unmasking pad", "noise key", "summed members",

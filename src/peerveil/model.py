@@ -34,6 +34,11 @@ class Model(BaseModel):
             ) from None
 
 
+def optional(default: Any, **limits: Any) -> Any:
+    """A key that is not written while it has its default, so that earlier documents stay as they were."""
+    return Field(default=default, exclude_if=lambda given: given == default, **limits)
+
+
 def refuse_newer(what: str, version: object, latest: int) -> None:
     """Raised inside a validator, this passes through pydantic, and so comes before any other complaint."""
     if isinstance(version, int) and version > latest:

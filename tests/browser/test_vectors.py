@@ -20,7 +20,8 @@ from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
 from peerveil.member import draft
 from peerveil.member.history import PastSubmission
-from peerveil.programme.kpi import Kpi, fold
+from peerveil.programme.kpi import Kpi
+from peerveil.programme.quantity import fold
 from peerveil.programme.record import pack, unpack
 
 VECTORS = {
@@ -110,7 +111,7 @@ def drafted(run, cases):
 
     outcomes, sent = [], []
     for programme, given, history, assumed in cases:
-        made = draft.make_draft(programme, "now", given, history, (), assumed)
+        made = draft.make_draft(programme, "2026", given, history, (), assumed)
         first = made.remarks.get(programme.kpis[0].name, ())
         remarks = [remark.split()[0].replace("outside", "unusual") for remark in first]
         outcomes.append([sorted(made.changed), made.same_as, made.history_lost, remarks])
@@ -120,9 +121,13 @@ def drafted(run, cases):
         sent.append([listed(programme), texts(given), earlier, assumed])
     assert outcomes == run(
         """(cases) => JSON.parse(cases).map(([kpis, given, history, assumed]) => {
-          const earlier = history.map(([period, then, answers, leftOut]) =>
-            carryOver(kpis, { period, kpis: then, answers: answers && exacts(answers), leftOut }));
-          const { changed, sameAs, historyLost } = makeDraft(kpis, exacts(given), earlier, assumed);
+          const earlier = history.map(([period, then, texts, leftOut]) => {
+            const answers = texts && exacts(texts);
+            const past = { period, programme: { kpis: then }, answers, entries: answers, leftOut };
+            return carryOver({ kpis }, past);
+          });
+          const { changed, sameAs, historyLost } =
+            makeDraft({ kpis }, "2026", exacts(given), earlier, assumed);
           const first = given[kpis[0].name];
           const remarks = first ? remarksOn(kpis[0], exact(first), earlier) : {};
           const kinds = Object.keys(remarks).filter((kind) => remarks[kind]);
@@ -142,7 +147,8 @@ def test_changed_bits_and_remarks(run, case):
     history = []
     for number, past in enumerate(case["history"]):
         answers = past["answers"] and decimals(past["answers"])
-        history.append(PastSubmission(str(number), 1, programme(past), answers, past.get("left_out", False)))
+        left_out = past.get("left_out", False)
+        history.append(PastSubmission(str(number), 1, programme(past), answers, left_out, entries=answers))
     same_as = str(case["same_as"]) if "same_as" in case else None
     assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
         [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
@@ -209,8 +215,9 @@ def test_a_submission_to_a_panel(run):
         """async ([{ member: stored, keys: signed, programme, period, record, drawn }, shown]) => {
           const member = await Credentials.from(stored);
           const keys = await verifyKeys(member, signed, programme, period);
+          const packed = { record: fromHex(record), ownCopy: fromHex(record) };
           const make = async (random) =>
-            member.sign("submission", await makeSubmission(member, keys, shown, fromHex(record), 1, random));
+            member.sign("submission", await makeSubmission(member, keys, shown, packed, 1, random));
           const made = [await make(() => fromHex(drawn.shift())), await make(), await make()];
           return [[keys.panel.digest, keys.digest], made.map((each) => JSON.stringify(each))];
         }""",

@@ -71,4 +71,9 @@ def periods(seed):
         filled = [pair for pair in zip(asked, programme.kpis, strict=True) if chance.random() < 0.9]
         answers = {kpi.name: kpi.round(question.answer(facts)) for question, kpi in filled}
         behind = {question.name: (question.fact, facts[question.fact]) for question, _ in filled}
-        yield PastSubmission(str(period), 1, programme, answers, left_out=chance.random() < 0.1), behind
+        yield (
+            PastSubmission(
+                str(2000 + period), 1, programme, answers, left_out=chance.random() < 0.1, entries=answers
+            ),
+            behind,
+        )

@@ -15,7 +15,8 @@ from peerveil.labels import context
 from peerveil.mpc.shares import Lanes, SharedBits, pack
 from peerveil.policy.figures import FIGURES, repeated_by_best_in_class
 from peerveil.policy.protection import FACTOR_BITS, draw_bits
-from peerveil.programme.kpi import MAX_WIDTH, Kpi
+from peerveil.programme.kpi import Kpi
+from peerveil.programme.quantity import MAX_WIDTH
 
 _DRAW_BYTES = -(-draw_bits(MAX_WIDTH) // 8)
 

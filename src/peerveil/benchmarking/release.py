@@ -9,7 +9,7 @@ from peerveil.identity.signed import Document
 from peerveil.labels import context
 from peerveil.model import Model, Text
 from peerveil.policy.results import Figures
-from peerveil.programme.kpi import fold
+from peerveil.programme.quantity import fold
 
 
 class GroupName(Model):

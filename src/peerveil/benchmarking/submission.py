@@ -26,7 +26,15 @@ from peerveil.identity.seals import SEAL_OVERHEAD, SealingKey, seal
 from peerveil.identity.signed import Document, Signed, Trust
 from peerveil.labels import context
 from peerveil.programme.programme import Programme
-from peerveil.programme.record import Answers, pack, record_size
+from peerveil.programme.record import (
+    NOTHING,
+    Answers,
+    Summed,
+    own_copy_size,
+    pack,
+    pack_own_copy,
+    record_size,
+)
 
 _KEY_SIZE = 32
 _SEAL_SIZE = 2 * _KEY_SIZE + SEAL_OVERHEAD
@@ -59,7 +67,7 @@ class Upload(Document, kind="upload"):
             raise RefusedError(
                 f"The submission was made for another period or programme. Submit anew for {period}."
             )
-        _check_size(self.own_copy, record_size(programme.kpis) + ENCRYPTION_OVERHEAD)
+        _check_size(self.own_copy, own_copy_size(programme) + ENCRYPTION_OVERHEAD)
 
 
 class Submission(Upload, kind="submission"):
@@ -97,10 +105,11 @@ def own_copy_purpose(programme: str, period: str, pseudonym: str, sequence: int 
 
 
 def encrypt_own_copy(
-    member: Credentials, programme: Programme, period: str, sequence: int, record: bytes
+    member: Credentials, programme: Programme, period: str, sequence: int, record: bytes, entries: Answers
 ) -> bytes:
     return member.encrypt(
-        record, own_copy_purpose(programme.digest, period, member.holder.pseudonym, sequence)
+        pack_own_copy(programme, record, entries),
+        own_copy_purpose(programme.digest, period, member.holder.pseudonym, sequence),
     )
 
 
@@ -114,9 +123,11 @@ def make_submission(
     sequence: int,
     random_bytes: Callable[[int], bytes] = secrets.token_bytes,
     cuts: Sequence[CutName] = (),
+    summed: Summed = NOTHING,
+    entries: Answers = NOTHING,
 ) -> Submission:
     pseudonym = member.holder.pseudonym
-    masked = record = pack(programme.kpis, answers, changed)
+    masked = record = pack(programme.kpis, answers, changed, summed)
     drawn = [random_bytes(_KEY_SIZE) for _ in keys.by_seat]
     for key in drawn:
         masked = _add_keystream(key, masked)
@@ -124,7 +135,7 @@ def make_submission(
         programme=programme.digest,
         period=keys.period,
         sequence=sequence,
-        own_copy=encrypt_own_copy(member, programme, keys.period, sequence, record),
+        own_copy=encrypt_own_copy(member, programme, keys.period, sequence, record, entries),
         keys=keys.digest,
         group=group,
         cuts=tuple(cuts),

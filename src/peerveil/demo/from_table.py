@@ -14,8 +14,9 @@ from peerveil.groups.infer import infer_criterion
 from peerveil.model import describe
 from peerveil.policy.rules import FigureKind, Policy
 from peerveil.programme.calendar import Calendar, Period
-from peerveil.programme.kpi import MAX_WIDTH, Kpi
+from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import GroupSizes, Programme, ProtocolName
+from peerveil.programme.quantity import MAX_WIDTH
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.reader import ReadOptions, read_table
 

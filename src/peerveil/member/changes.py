@@ -8,8 +8,9 @@ from decimal import Decimal
 from fractions import Fraction
 
 from peerveil.member.history import PastSubmission
-from peerveil.programme.kpi import MAX_DECIMALS, Kpi, fold
+from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import edited_terms, is_renamed, predecessors
+from peerveil.programme.quantity import MAX_DECIMALS, fold
 from peerveil.programme.record import Answers
 
 

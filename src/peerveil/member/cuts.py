@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from peerveil.benchmarking.release import Release
 from peerveil.errors import VerificationError
-from peerveil.programme.kpi import fold
+from peerveil.programme.quantity import fold
 
 _ANOTHER = "The provider sent another release than was asked for, so it is not used. Tell the authority."
 

@@ -1,6 +1,6 @@
 """Answers as they will be sealed. Nobody can find a mistake afterwards, so it is looked for here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -8,23 +8,31 @@ from peerveil.errors import InputError
 from peerveil.member.changes import changed_answers
 from peerveil.member.history import PastSubmission
 from peerveil.member.values import Values, exact_answers
-from peerveil.programme.kpi import FAR_FROM_LAST, Kpi
+from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
+from peerveil.programme.quantity import FAR_FROM_LAST, Quantity
+from peerveil.programme.record import Answers, Summed
+from peerveil.programme.working import Finding, work_out
 
 
 @dataclass(frozen=True)
 class Draft:
     programme: Programme
     period: str
+    entries: dict[str, Decimal] = field(repr=False)
+    """To all that is asked: rounded, and inside their ranges. A blank is absent."""
     answers: dict[str, Decimal] = field(repr=False)
-    """Rounded, and inside their ranges. A blank is absent."""
+    """The same for the KPIs, whether asked or worked out."""
+    summed: Summed = field(repr=False)
     changed: frozenset[str]
     remarks: dict[str, list[str]] = field(repr=False)
-    """By KPI: rounding, and reasons to look again."""
+    """By question or KPI: rounding, reasons to look again, and why a formula gives no answer."""
+    warnings: Sequence[Finding]
+    """The operator's."""
     ignored: Sequence[str]
-    """Entries in the file that are not KPIs."""
+    """Entries in the file that the programme does not ask for."""
     same_as: str | None
-    """An earlier period that had exactly these answers."""
+    """An earlier period that had exactly these entries."""
     history_lost: bool
 
 
@@ -36,37 +44,53 @@ def make_draft(
     ignored: Sequence[str] = (),
     assume_changed: bool = False,
 ) -> Draft:
-    kpis = {kpi.name: kpi for kpi in programme.kpis}
-    exact = exact_answers(programme.kpis, given)
+    asked = {each.name: each for each in programme.asked}
+    exact = exact_answers(programme.asked, given)
     if outside := [
-        kpis[name].out_of_range(value) for name, value in exact.items() if not kpis[name].allows(value)
+        asked[name].out_of_range(value) for name, value in exact.items() if not asked[name].allows(value)
     ]:
         raise InputError(
             "\n".join(["Nothing was sent. Check each value and its unit, or leave it blank.", *outside])
         )
     earlier = [past for past in history if past.period != period]
-    carried = {past.period: past.carried_over(programme.kpis) for past in earlier if not past.unconfirmed}
+    sent = {past.period: past for past in earlier if not past.unconfirmed}
+    carried = {then: past.carried_entries(programme) for then, past in sent.items()}
 
-    answers = {name: kpis[name].round(value) for name, value in exact.items()}
+    entries = {name: asked[name].round(value) for name, value in exact.items()}
+    before = sent.get(Period.parse(period).shifted(-1).name)
+    previous = (carried[before.period], before.carried_answers(programme)) if before else ()
+    outcome = work_out(programme, entries, *previous)
+    if errors := [str(finding) for finding in outcome.findings if finding.level == "error"]:
+        raise InputError("\n".join(["Nothing was sent. Correct these entries first.", *errors]))
+
+    remarks = {name: _remarks(asked[name], value, carried) for name, value in exact.items()}
+    for kpi in programme.kpis:
+        if kpi.name in outcome.blanks:
+            remarks.setdefault(kpi.name, []).append(outcome.blanks[kpi.name])
+        elif kpi.formula:
+            remarks.setdefault(kpi.name, []).extend(_remarks(kpi, outcome.answers[kpi.name], {}))
     return Draft(
         programme,
         period,
-        answers,
-        frozenset(changed_answers(programme.kpis, answers, earlier, assume_changed)),
-        {name: remarks for name, value in exact.items() if (remarks := _remarks(kpis[name], value, carried))},
+        entries,
+        outcome.answers,
+        outcome.summed,
+        frozenset(changed_answers(programme.kpis, outcome.answers, earlier, assume_changed)),
+        {name: its for name, its in remarks.items() if its},
+        outcome.findings,
         ignored,
-        same_as=next((then for then in reversed(carried) if answers and carried[then] == answers), None),
+        same_as=next((then for then in reversed(carried) if entries and carried[then] == entries), None),
         history_lost=any(past.answers is None for past in earlier[-1:]),
     )
 
 
-def _remarks(kpi: Kpi, exact: Decimal, carried: dict[str, dict[str, Decimal]]) -> list[str]:
+def _remarks(kpi: Quantity, exact: Decimal, carried: Mapping[str, Answers]) -> list[str]:
     value, remarks = kpi.round(exact), []
     if value != exact:
         remarks.append(f"rounded from {exact}")
     if kpi.usual and not kpi.is_usual(value):
         remarks.append(f"outside the usual {kpi.usual[0]:f} to {kpi.usual[1]:f}")
-    for period in list(carried)[-1:]:
+    for period in [] if kpi.options else list(carried)[-1:]:
         last = carried[period].get(kpi.name)
         if last and value and max(abs(last), abs(value)) >= FAR_FROM_LAST * min(abs(last), abs(value)):
             remarks.append(f"far from {last:f} in {period}")

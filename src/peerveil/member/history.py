@@ -14,10 +14,10 @@ from peerveil.errors import VerificationError
 from peerveil.identity.credentials import Credentials
 from peerveil.member.receipts import Attempt, Trail
 from peerveil.programme.calendar import Period
-from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
-from peerveil.programme.record import Answers, unpack
+from peerveil.programme.quantity import Quantity
+from peerveil.programme.record import Answers, unpack_own_copy
 from peerveil.reasons import Cause
 from peerveil.transport.member_api import OwnSubmission, PeriodView
 
@@ -37,20 +37,28 @@ class PastSubmission:
     """Whether it is an attempt without a receipt, beside the period's submission."""
     numbered: bool = True
     """False for a copy of 0.1.0, which does not bind its sequence, and is earlier than all that do."""
+    entries: dict[str, Decimal] | None = field(default=None, repr=False)
+    """To all that was asked; `None` as the answers are."""
 
     @property
     def is_void(self) -> bool:
         """From elsewhere and left out for good, as a thief's is, whose sequence may be the highest."""
         return self.attempt is None and self.left_out and not self.send_again
 
-    def carried_over(self, kpis: Sequence[Kpi]) -> dict[str, Decimal]:
-        """The answers to those of `kpis` that were asked then in the same unit, under their names of now."""
-        answers = self.answers or {}
-        return {
-            kpi.name: answers[then.name]
-            for kpi, then in predecessors(kpis, self.programme.kpis)
-            if then.name in answers and then.unit == kpi.unit
-        }
+    def carried_answers(self, programme: Programme) -> dict[str, Decimal]:
+        return _carried(programme.kpis, self.programme.kpis, self.answers or {})
+
+    def carried_entries(self, programme: Programme) -> dict[str, Decimal]:
+        return _carried(programme.asked, self.programme.asked, self.entries or {})
+
+
+def _carried(now: Sequence[Quantity], before: Sequence[Quantity], values: Answers) -> dict[str, Decimal]:
+    """What was given then in the same unit, or among the same choices, under its names of now."""
+    return {
+        each.name: values[then.name]
+        for each, then in predecessors(now, before)
+        if then.name in values and then.has_same_scale(each)
+    }
 
 
 def load_history(
@@ -76,11 +84,11 @@ def held_against(history: Sequence[PastSubmission], period: str) -> list[PastSub
     return [replace(past, left_out=True) if Period.parse(past.period) > now else past for past in history]
 
 
-def next_sequence(history: Sequence[PastSubmission], period: str, answers: Answers) -> int:
+def next_sequence(history: Sequence[PastSubmission], period: str, entries: Answers) -> int:
     """Another try with the same answers keeps its number, so refusing it does not drive that up."""
     sent = (past for past in history if past.period == period and not past.is_void)
     return max(
-        (past.sequence + (0 if past.unconfirmed and past.answers == answers else 1) for past in sent),
+        (past.sequence + (0 if past.unconfirmed and past.entries == entries else 1) for past in sent),
         default=1,
     )
 
@@ -117,6 +125,6 @@ def _read(
     for sequence in (copy.sequence, None):
         with suppress(VerificationError):
             purpose = own_copy_purpose(digest, period, member.holder.pseudonym, sequence)
-            answers = unpack(programme.kpis, member.decrypt(copy.own_copy, purpose))
-            return replace(past, answers=answers, numbered=sequence is not None)
+            answers, entries = unpack_own_copy(programme, member.decrypt(copy.own_copy, purpose))
+            return replace(past, answers=answers, entries=entries, numbered=sequence is not None)
     return past

@@ -200,7 +200,7 @@ class Member:
                 "If they also hold for "
                 f"{draft.period}, say so with --same-answers."
             )
-        return self._send(prepared, next_sequence(prepared.period.history, view.name, draft.answers))
+        return self._send(prepared, next_sequence(prepared.period.history, view.name, draft.entries))
 
     def send_again(self, ask: Ask | None = None) -> list[Receipt]:
         """Seals anew, from the member's own copy, each submission whose period has been given new keys.
@@ -217,11 +217,16 @@ class Member:
             ):
                 try:
                     sent = self.open_period(view.name).sent
-                    if sent is None or sent.answers is None:
+                    if sent is None or sent.entries is None:
                         raise RefusedError(
                             f"Your answers for {view.name} were encrypted with a lost key. Submit them anew."
                         )
-                    receipts.append(self.repeat(self.prepare(sent.answers, view.name), ask))
+                    written = {
+                        each.name: each.in_words(sent.entries[each.name])
+                        for each in sent.programme.asked
+                        if each.name in sent.entries
+                    }
+                    receipts.append(self.repeat(self.prepare(written, view.name), ask))
                 except RefusedError as error:
                     refusal = refusal or error
         if refusal and not receipts:
@@ -232,8 +237,8 @@ class Member:
         """Sends answers that were sent before, and that the provider says it lacks."""
         draft, view, sent = prepared.draft, prepared.period.view, prepared.period.sent
         if sent is None or sent.is_void:
-            sequence = next_sequence(prepared.period.history, view.name, draft.answers)
-        elif sent.answers == draft.answers:
+            sequence = next_sequence(prepared.period.history, view.name, draft.entries)
+        elif sent.entries == draft.entries:
             sequence = repeated_sequence(sent)
         else:
             raise RefusedError(
@@ -377,6 +382,8 @@ class Member:
             draft.changed,
             sequence,
             cuts=prepared.cuts,
+            summed=draft.summed,
+            entries=draft.entries,
         )
 
     def _offer(self, prepared: PreparedSubmission, sequence: int) -> Offer:

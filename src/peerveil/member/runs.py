@@ -59,7 +59,8 @@ class Runs:
             programme,
             draft.period,
             sequence,
-            pack(programme.kpis, draft.answers, draft.changed),
+            pack(programme.kpis, draft.answers, draft.changed, draft.summed),
+            draft.entries,
         )
         offer = Offer(
             programme=programme.digest,

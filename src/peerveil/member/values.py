@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, Protocol
 
 from peerveil.errors import InputError
-from peerveil.programme.kpi import Kpi, fold
+from peerveil.programme.quantity import Quantity, fold
 
 _MISSING = frozenset({"None", "", "<NA>", "NaT"})
 _ROUNDABLE = Context(prec=50, rounding=ROUND_05UP)  # rounding its results again is as good as rounding once
@@ -18,7 +18,7 @@ class Values(Protocol):
     def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
-def exact_answers(kpis: Sequence[Kpi], given: Values) -> dict[str, Decimal]:
+def exact_answers(kpis: Sequence[Quantity], given: Values) -> dict[str, Decimal]:
     """By KPI name, in the programme's order. A blank is absent."""
     names = {label: kpi.name for kpi in kpis for label in kpi.labels}
     numbers: dict[str, Decimal | None] = {}

@@ -8,7 +8,7 @@ from peerveil.identity.invitation import SECRET_SIZE
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import DOCUMENT_VERSION
 from peerveil.labels import VERSION
-from peerveil.programme.kpi import FAR_FROM_LAST
+from peerveil.programme.quantity import FAR_FROM_LAST
 from peerveil.reports.report import REPORTED_PERIODS
 
 

@@ -74,6 +74,10 @@ FIGURES = {
     )
 }
 """By name, in the order of the exports' columns."""
+SUMS = {"pooled": "Pooled", "total": "Total"}
+"""The titles of the figures that a KPI has only if it asks for them. They need `min_answers`."""
+SHARES = "shares"
+"""What a yes or no, or a choice, has in place of all figures. They need `min_answers_spread`."""
 
 
 def repeated_by_best_in_class(answers: int, better: Better | None) -> str | None:

@@ -19,6 +19,10 @@ SUM_NOISE = Fraction(8, 5)
 """Under `members`, the scale of the noise on the sum, in standard deviations."""
 SQUARES_NOISE = 12
 """The same on the variance's logarithm, times n - 1. With no fence or stretch, it alone hides the largest."""
+SUM_SPREAD = Fraction(2, 5)
+"""The scale of the noise on a total or a side of a pooled ratio, as a share of its stretched largest term."""
+COUNT_SPREAD = Fraction(3, 2)
+"""The same on the count of an option's ticks."""
 
 
 def draw_bits(width: int) -> int:

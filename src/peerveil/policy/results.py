@@ -8,8 +8,8 @@ from typing import Annotated, Protocol
 
 from pydantic import AfterValidator
 
-from peerveil.model import Model
-from peerveil.policy.figures import FIGURES, Figure, FigureSet
+from peerveil.model import Model, optional
+from peerveil.policy.figures import FIGURES, SHARES, SUMS, Figure, FigureSet
 from peerveil.policy.rules import Policy, Reason
 from peerveil.policy.statistics import Better
 
@@ -17,7 +17,7 @@ _DIGITS = Context(prec=34)
 
 
 def _declared(name: str) -> str:
-    if name not in FIGURES:
+    if name not in FIGURES and name not in SUMS and name != SHARES:
         raise ValueError("there is no such figure")
     return name
 
@@ -33,6 +33,8 @@ class Figures(Model):
     exact: dict[_Name, Fraction]
     """In the KPI's unit. A square root is seldom rational, so "stddev" holds the sample variance."""
     withheld: dict[_Name, Reason]
+    shares: dict[str, int] | None = optional(None)
+    """By option, how many ticked it, held between `FEW` and `answers - FEW`: "few" and "nearly all"."""
 
     def value(self, figure: str) -> Decimal | None:
         """The figure to 34 significant digits, or `None` if it is withheld."""
@@ -40,7 +42,7 @@ class Figures(Model):
             return None
         fraction = self.exact[figure]
         value = _DIGITS.divide(fraction.numerator, fraction.denominator)
-        return _DIGITS.sqrt(value) if FIGURES[figure].statistic.of_squares else value
+        return _DIGITS.sqrt(value) if figure in FIGURES and FIGURES[figure].statistic.of_squares else value
 
 
 class Scale(Protocol):

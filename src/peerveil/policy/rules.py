@@ -22,6 +22,10 @@ EXTREMES = 0, 1, -2, -1
 """Ranks, counted from either end."""
 DOMINANCE_PAIRS = (0, 1), (-2, -1), (0, -1)
 """Dominance is tested without the two lowest answers, without the two highest, and without one of each."""
+LARGEST_PERCENT, TWO_LARGEST_PERCENT = 50, 67
+"""Of a sum's absolute values. Beyond either, the sum is withheld."""
+FEW = 2
+"""So many ticks, or fewer, are released as this number. So are those who did not tick."""
 _DOMINANT_SQUARES = Fraction(3, 10)
 
 
@@ -35,6 +39,7 @@ class Reason(StrEnum):
     TOO_LITTLE_VARIETY = "too_little_variety"
     DOMINANCE = "dominance"
     TIES = "ties"
+    SUM_DOMINANCE = "dominance_in_the_sum"
 
 
 class Policy(Model):

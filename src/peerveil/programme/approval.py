@@ -20,7 +20,8 @@ class Approval(Document, kind="programme"):
     @classmethod
     def of(cls, programme: Programme, at: datetime) -> Self:
         has_ids = any(kpi.id is not None for kpi in programme.kpis)
-        version = 3 if programme.cuts is not None or not programme.policy.protects else 2 if has_ids else 1
+        is_new = programme.cuts is not None or not programme.policy.protects or programme.has_questionnaire
+        version = 3 if is_new else 2 if has_ids else 1
         return cls(version=version, digest=programme.digest, approved_at=at, programme=programme)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from peerveil.groups.criterion import Criterion, plain_code
-from peerveil.programme.kpi import fold
+from peerveil.programme.quantity import fold
 
 MAX_LISTED = 4
 _WITH_LEVEL = re.compile(r"(.+):\s*([1-9][0-9]?)")

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from peerveil.programme.kpi import Kpi, fold
+from peerveil.programme.kpi import Kpi
+from peerveil.programme.quantity import Quantity, fold
 
 
-def predecessors(kpis: Sequence[Kpi], earlier: Sequence[Kpi]) -> list[tuple[Kpi, Kpi]]:
-    """Each KPI that was in `earlier`, with its form there. One that gains an id is found by its name.
+def predecessors[Q: Quantity](kpis: Sequence[Q], earlier: Sequence[Q]) -> list[tuple[Q, Q]]:
+    """Each that was in `earlier`, with its form there. One that gains an id is found by its name.
 
     A programme's ids and names are all distinct, so no two KPIs continue the same one.
     """
@@ -24,7 +25,9 @@ def edited_terms(kpi: Kpi, then: Kpi) -> list[str]:
     differs = {
         "unit": kpi.unit != then.unit,
         "definition": fold(kpi.definition) != fold(then.definition),
-        "range": kpi.range != then.range,
+        "range": kpi.range != then.range and not kpi.options,
+        "formula": kpi.derivation != then.derivation,
+        "choices": kpi.unit == then.unit and not kpi.has_same_scale(then),
     }
     return [key for key in differs if differs[key]]
 

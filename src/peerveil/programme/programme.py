@@ -3,6 +3,7 @@
 import hashlib
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +15,15 @@ lazy import tomli_w
 from peerveil.errors import InputError
 from peerveil.groups.criterion import Criterion
 from peerveil.labels import context
-from peerveil.model import Model, Text, describe
+from peerveil.model import Model, Text, describe, optional
 from peerveil.policy.rules import MAX_ROSTER, Policy
 from peerveil.programme.calendar import Calendar
 from peerveil.programme.cuts import CutCriterion, cut_criteria
-from peerveil.programme.kpi import Kpi, fold
+from peerveil.programme.kpi import Kpi
+from peerveil.programme.quantity import MAX_WIDTH, Quantity, fold
+from peerveil.programme.questionnaire import Check, Question, Scope
 
-MAX_KPIS = 1000
+MAX_KPIS = MAX_QUESTIONS = MAX_CHECKS = 1000
 MAX_CRITERIA = 50
 ProtocolName = Literal["trustee", "members"]
 """`benchmarking.protocols` declares what each means."""
@@ -35,26 +38,22 @@ class Programme(Model):
     protocol: ProtocolName = "trustee"
     readers: Literal["members", "submitters"] = "members"
     """Who may read a period's releases: every member, or those who submitted for it."""
-    cuts: tuple[Text, ...] | None = Field(default=None, exclude_if=lambda given: given is None)
+    cuts: tuple[Text, ...] | None = optional(None)
     """Criteria, or a code with its level as in "NACE:2". By default the boundary criterion."""
     calendar: Calendar
     groups: GroupSizes = GroupSizes()
     policy: Policy = Policy()
     criteria: tuple[Criterion, ...] = Field(default=(), max_length=MAX_CRITERIA)
+    questions: tuple[Question, ...] = optional((), max_length=MAX_QUESTIONS)
     kpis: tuple[Kpi, ...] = Field(min_length=1, max_length=MAX_KPIS)
+    checks: tuple[Check, ...] = optional((), max_length=MAX_CHECKS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for key, entries in (("kpis", self.kpis), ("criteria", self.criteria)):
-            # Files are matched to these names without regard to case and spacing.
-            names = Counter(fold(entry.name) for entry in entries)
-            for entry in entries:
-                if names[fold(entry.name)] > 1:
-                    raise ValueError(f"{key}: the name {entry.name!r} is used twice")
-        labels = Counter(label for kpi in self.kpis for label in kpi.labels)
-        for kpi in self.kpis:
-            if kpi.id is not None and labels[kpi.key] > 1:
-                raise ValueError(f"kpis: the id {kpi.id!r} of {kpi.name!r} is another KPI's id or name")
+        _check_names("criteria", self.criteria)
+        for key, entries, kind in (("kpis", self.kpis, "KPI"), ("questions", self.asked, "entry")):
+            _check_names(key, entries)
+            _check_ids(key, entries, kind)
         if sum(criterion.boundary for criterion in self.criteria) > 1:
             raise ValueError("criteria: only one criterion can be the boundary")
         if self.groups.min_size < self.policy.min_roster:
@@ -67,6 +66,39 @@ class Programme(Model):
             )
         cut_criteria(self.cuts, self.criteria)
         return self
+
+    @model_validator(mode="after")
+    def _resolve_formulas(self) -> Self:
+        scope = Scope(self.questions, self.kpis)
+        vars(self)["kpis"] = scope.resolved()  # the model is frozen, and nobody has it yet
+        for number, check in enumerate(self.checks, 1):
+            scope.check_ids(check.rule, f"checks[{number}].rule")
+            if not check.rule.ids():
+                raise ValueError(f"checks[{number}].rule: it names no entry of this period")
+        for number, kpi in enumerate(self.kpis, 1):
+            if any(summand.width > MAX_WIDTH for summand in kpi.summands):
+                raise ValueError(
+                    f"kpis[{number}].total: the range of {kpi.name!r} lies too far from zero to fit "
+                    f"{MAX_WIDTH} bits; choose a larger unit"
+                )
+            if kpi.pooled and self.protocol == "members":
+                raise ValueError(
+                    f'kpis[{number}].pooled: there is none under protocol = "members", where the provider '
+                    "would see both sums, and could subtract those of two KPIs; remove it, or that setting"
+                )
+        return self
+
+    @property
+    def asked(self) -> list[Quantity]:
+        """What a member enters: the questions, and the KPIs that have no formula."""
+        return [*self.questions, *(kpi for kpi in self.kpis if not kpi.formula)]
+
+    @property
+    def has_questionnaire(self) -> bool:
+        """Whether there is more than numbers that are asked directly."""
+        return bool(self.questions or self.checks) or any(
+            kpi.formula or kpi.options or kpi.total or kpi.section or kpi.required for kpi in self.kpis
+        )
 
     @property
     def has_cuts(self) -> bool:
@@ -91,6 +123,21 @@ class Programme(Model):
         return hashlib.sha256(context("programme digest", content)).hexdigest()
 
 
+def _check_names(key: str, entries: Sequence[Quantity | Criterion]) -> None:
+    """Files are matched to these names without regard to case and spacing."""
+    names = Counter(fold(entry.name) for entry in entries)
+    for entry in entries:
+        if names[fold(entry.name)] > 1:
+            raise ValueError(f"{key}: the name {entry.name!r} is used twice")
+
+
+def _check_ids(key: str, entries: Sequence[Quantity], kind: str) -> None:
+    labels = Counter(label for entry in entries for label in entry.labels)
+    for entry in entries:
+        if entry.id is not None and labels[entry.key] > 1:
+            raise ValueError(f"{key}: the id {entry.id!r} of {entry.name!r} is another {kind}'s id or name")
+
+
 def parse_programme(text: str, source: str = "The programme") -> Programme:
     try:
         return Programme.model_validate(tomllib.loads(text, parse_float=Decimal))
@@ -106,7 +153,11 @@ def parse_programme(text: str, source: str = "The programme") -> Programme:
 
 def programme_toml(programme: Programme) -> str:
     policy = {"figures": programme.policy.figures} | programme.policy.model_dump(exclude_defaults=True)
-    return tomli_w.dumps(programme.model_dump(exclude_none=True) | {"policy": policy})
+    content = programme.model_dump(exclude_none=True) | {"policy": policy}
+    for entry in (*content.get("questions", ()), *content["kpis"]):
+        for key in ("derivation", "summands", *(("unit", "range", "decimals") if "kind" in entry else ())):
+            entry.pop(key, None)
+    return tomli_w.dumps(content)
 
 
 def load_programme(path: Path) -> Programme:

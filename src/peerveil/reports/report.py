@@ -9,8 +9,8 @@ from peerveil import javascript
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.release import Release
 from peerveil.model import Model
-from peerveil.programme.kpi import Number
 from peerveil.programme.programme import Programme
+from peerveil.programme.quantity import Number
 
 REPORTED_PERIODS = 12
 

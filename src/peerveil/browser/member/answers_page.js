@@ -96,7 +96,7 @@ function review(form, { programme, view, earlier, sent }) {
       `Correct ${counted(wrong.length, "answer")} first, starting with ${wrong[0].kpi.name}.`,
     );
   }
-  const { answers, sameAs, historyLost } = makeDraft(programme.kpis, form.answers, earlier);
+  const { answers, sameAs, historyLost } = makeDraft(programme, view.name, form.answers, earlier);
   if (!answers.size && !sent) throw new Problem("Every KPI is blank. Answer at least one.");
 
   const warned = form.fields.filter(({ warnings }) => warnings.length);

@@ -1,5 +1,6 @@
 /** Which answers count as changed. It mirrors `peerveil.member.changes`. */
 
+import { haveSameScale } from "../questionnaire/choices.js";
 import { abs, compare, exact, minus, plus, powerOfTen, times } from "../report/exact.js";
 import { fold, predecessorIn } from "../report/lineage.js";
 
@@ -17,7 +18,8 @@ const answered = (kpis, answers) =>
 
 /** @type {(a: Kpi, b: Kpi) => boolean} */
 const haveSameTerms = (a, b) =>
-  a.unit === b.unit &&
+  haveSameScale(a, b) &&
+  a.derivation === b.derivation &&
   fold(a.definition) === fold(b.definition) &&
   a.range.every((end, side) => !compare(exact(end), exact(b.range[side])));
 
@@ -58,13 +60,15 @@ function movedSince(now, oldKpis, oldAnswers, usedNames) {
  */
 export function changedAnswers(kpis, answers, earlier, assumeChanged) {
   const now = answered(kpis, answers);
-  const usedNames = new Set(earlier.flatMap(({ original }) => original.kpis.map(({ name }) => fold(name))));
+  const usedNames = new Set(
+    earlier.flatMap(({ original }) => original.programme.kpis.map(({ name }) => fold(name))),
+  );
   /** @type {string[]} */
   const changed = [];
   let undecided = [...answers.keys()];
   for (const { original: past } of earlier.toReversed()) {
     if (!undecided.length || !past.answers) return new Set(changed.concat(assumeChanged ? undecided : []));
-    const moved = movedSince(now, past.kpis, past.answers, usedNames);
+    const moved = movedSince(now, past.programme.kpis, past.answers, usedNames);
     // An answer without its like there may restate any of that submission's answers.
     const allMoved = [...moved.values()].filter(Boolean).length === past.answers.size;
     undecided = undecided.filter((name) => moved.get(name) ?? allMoved);

@@ -1,20 +1,23 @@
 /** A member's earlier answers: its own encrypted copies, as `peerveil.member.history` reads them. */
 
+import { askedOf } from "../questionnaire/asked.js";
+import { haveSameScale } from "../questionnaire/choices.js";
 import { predecessorIn } from "../report/lineage.js";
 import { fromBase64url, hex } from "./bytes.js";
 import { NO_TRAIL } from "./receipts.js";
-import { unpack } from "./record.js";
+import { unpackOwnCopy } from "./record.js";
 import { ownCopyPurpose } from "./submission.js";
 
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Trail } from "./receipts.js" */
-/** @import { Answers, Attempt, Kpi, PeriodView, Programme } from "./types.js" */
+/** @import { Answers, Attempt, PeriodView, Programme, Quantity } from "./types.js" */
 /**
  * @typedef {object} Past
  * @property {string} period
  * @property {number} sequence
- * @property {Kpi[]} kpis
+ * @property {Programme} programme
  * @property {Answers | null} answers `null` where the copy was encrypted with a key that is lost.
+ * @property {Answers | null} entries To all that was asked; `null` as the answers are.
  * @property {boolean} leftOut
  * @property {boolean} sendAgain Its period has been given new keys.
  * @property {boolean} elsewhere It is the provider's copy, of which this browser has no receipt.
@@ -25,20 +28,43 @@ import { ownCopyPurpose } from "./submission.js";
  * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
  */
 
-/**
- * Keeps the answers to those of `kpis` that were asked then in the same unit, under their names of now.
- * @param {Kpi[]} kpis @param {Past} past @returns {Earlier}
- */
-export function carryOver(kpis, past) {
-  const predecessorOf = predecessorIn(past.kpis);
+/** @param {Quantity[]} now @param {Quantity[]} before @param {Answers | null} values */
+function carried(now, before, values) {
+  const predecessorOf = predecessorIn(before);
   /** @type {Answers} */
-  const answers = new Map();
-  for (const kpi of kpis) {
-    const then = predecessorOf(kpi);
-    const answer = then?.unit === kpi.unit && past.answers?.get(then.name);
-    if (answer) answers.set(kpi.name, answer);
+  const kept = new Map();
+  for (const each of now) {
+    const then = predecessorOf(each);
+    const value = then && haveSameScale(then, each) && values?.get(then.name);
+    if (value) kept.set(each.name, value);
   }
-  return { ...past, kpis, answers: past.answers && answers, original: past };
+  return values && kept;
+}
+
+/**
+ * Keeps what was given then in the same unit, or among the same choices, under its names of now.
+ * @param {Programme} programme @param {Past} past @returns {Earlier}
+ */
+export const carryOver = (programme, past) => ({
+  ...past,
+  programme,
+  answers: carried(programme.kpis, past.programme.kpis, past.answers),
+  entries: carried(askedOf(programme), askedOf(past.programme), past.entries),
+  original: past,
+});
+
+/** As the calendar spells it. @param {string} period */
+function periodBefore(period) {
+  const [, year, quarter, part] = /^(\d+)(?:-(Q?)(\d+))?$/.exec(period) ?? [];
+  if (Number(part) > 1) return `${year}-${quarter}${String(Number(part) - 1).padStart(part.length, "0")}`;
+  return `${Number(year) - 1}${part ? `-${quarter ? "Q4" : "12"}` : ""}`;
+}
+
+/** What `previous` stands for in formulas. @param {Earlier[]} earlier @param {string} period */
+export function previousIn(earlier, period) {
+  const { entries, answers } =
+    earlier.find((past) => past.period === periodBefore(period) && !past.unconfirmed) ?? {};
+  return entries && answers ? { entries, answers } : undefined;
 }
 
 /** @type {(past: Past) => boolean} */
@@ -54,18 +80,19 @@ const startOf = (period) => period.replace(/Q(\d)/, (_, quarter) => String(3 * q
 const isLater = (a, b) => (a.numbered === b.numbered ? a.sequence > b.sequence : a.numbered);
 
 /**
- * @param {Credentials} member @param {string} period @param {Kpi[]} kpis
+ * @param {Credentials} member @param {string} period @param {Programme} programme
  * @param {Omit<Attempt, "submission">} copy @returns {Promise<Past>}
  */
-async function readCopy(member, period, kpis, { programme, sequence, own_copy }) {
+async function readCopy(member, period, programme, { programme: digest, sequence, own_copy }) {
   /** @param {number | null} named */
   const open = (named) =>
-    member.decrypt(fromBase64url(own_copy), ownCopyPurpose(programme, period, member, named));
+    member.decrypt(fromBase64url(own_copy), ownCopyPurpose(digest, period, member, named));
   const record = await open(sequence);
   const older = record ? null : await open(null);
   const opened = record ?? older;
   const flags = { leftOut: false, sendAgain: false, elsewhere: false, lost: false, unconfirmed: false };
-  return { period, sequence, kpis, answers: opened && unpack(kpis, opened), numbered: !older, ...flags };
+  const given = opened ? unpackOwnCopy(programme, opened) : { answers: null, entries: null };
+  return { period, sequence, programme, ...given, numbered: !older, ...flags };
 }
 
 /**
@@ -101,7 +128,7 @@ export async function loadHistory(member, trails, periods, programmeOf) {
   names.sort((a, b) => (startOf(a) < startOf(b) ? -1 : 1));
   const history = names.map((period) =>
     ofPeriod(
-      async (copy) => readCopy(member, period, (await programmeOf(copy.programme)).kpis, copy),
+      async (copy) => readCopy(member, period, await programmeOf(copy.programme), copy),
       trails.get(period) ?? NO_TRAIL,
       views.get(period),
     ),

@@ -17,7 +17,7 @@ import { Panel, verifyKeys } from "./panel.js";
 import { Problem, isProblem, notUsed } from "./problem.js";
 import { protocolOf } from "./protocols.js";
 import { NO_TRAIL, keepReceipt, loadTrails, noteAttempt } from "./receipts.js";
-import { pack, plain } from "./record.js";
+import { pack, packOwnCopy, plain } from "./record.js";
 import { checkInclusion, verifyRelease } from "./releases.js";
 import { rules } from "./rules.js";
 import { makeSubmission } from "./submission.js";
@@ -89,7 +89,7 @@ export class Member {
     }
     const history = await this.#history(periods);
     const sent = history.find(({ period, unconfirmed }) => period === view.name && !unconfirmed);
-    const earlier = heldAgainst(history, view.name).map((past) => carryOver(programme.kpis, past));
+    const earlier = heldAgainst(history, view.name).map((past) => carryOver(programme, past));
     return { view, programme, sent, earlier, sequence: nextSequence(history, view.name) };
   }
 
@@ -118,13 +118,18 @@ export class Member {
    */
   async submit(shown, terms, given, { sameAnswers, assumeChanged, again }) {
     const { view, programme, earlier, sent, sequence: next } = await this.#stillOpen(shown);
-    const { answers, changed, sameAs } = makeDraft(programme.kpis, given, earlier, assumeChanged);
+    const draft = makeDraft(programme, view.name, given, earlier, assumeChanged);
+    const { entries, answers, changed, summed, sameAs } = draft;
+    const errors = draft.findings.filter(({ level }) => level === "error").map(({ message }) => message);
+    const faults = [...errors, ...draft.missing.map((name) => `${name} is required.`)];
+    if (faults.length) throw new Problem(`Nothing was sent. ${faults.join(" ")}`);
     if (sameAs && !sameAnswers) {
       throw new Problem(
         `These are exactly your answers for ${sameAs}, so nothing was sent. Confirm that they also hold for ${view.name}.`,
       );
     }
-    const record = pack(programme.kpis, answers, changed);
+    const record = pack(programme.kpis, answers, changed, summed);
+    const packed = { record, ownCopy: packOwnCopy(programme, record, entries) };
     const sequence = again && sent ? repeatedSequence(sent) : next;
     const keys = await this.#periodKeys(view);
     if (keys.panel.digest !== terms.keys.panel.digest) {
@@ -137,7 +142,7 @@ export class Member {
     await this.#authority.get(`/v1/panels/${keys.panel.number}/periods/${view.name}`).catch((error) => {
       if (isProblem(error, "refused", "state")) throw error;
     });
-    const submission = await makeSubmission(this.credentials, keys, terms, record, sequence);
+    const submission = await makeSubmission(this.credentials, keys, terms, packed, sequence);
     const signed = await this.credentials.sign("submission", submission);
     const [digest, copy] = [
       await digestOf(signed),
@@ -168,8 +173,8 @@ export class Member {
    */
   async sendAgain(shown, terms) {
     const { sent } = await this.#stillOpen(shown);
-    if (sent?.answers && mustSendAgain(sent)) {
-      await this.submit(shown, terms, sent.answers, { sameAnswers: true, assumeChanged: false, again: true });
+    if (sent?.entries && mustSendAgain(sent)) {
+      await this.submit(shown, terms, sent.entries, { sameAnswers: true, assumeChanged: false, again: true });
     }
   }
 
@@ -224,8 +229,9 @@ export class Member {
    * With no trustee to refuse a replaced programme, the authority is asked, unless an own copy shows that it has been.
    * @param {{ programme: string, period: string }} release @param {Programme} programme @param {Past[]} history
    */
-  async #checkProgrammeHolds({ programme: digest, period }, { kpis }, history) {
-    if (history.some((past) => past.period === period && past.kpis === kpis && past.answers)) return;
+  async #checkProgrammeHolds({ programme: digest, period }, programme, history) {
+    if (history.some((past) => past.period === period && past.programme === programme && past.answers))
+      return;
     await this.#authority.get(
       `/v1/programmes/${encodeURIComponent(digest)}/periods/${encodeURIComponent(period)}`,
     );

@@ -3,7 +3,7 @@
 import { compare, exact, powerOfTen, times } from "../report/exact.js";
 
 /** @import { Exact } from "../report/exact.js" */
-/** @import { Answers, Bytes, Kpi } from "./types.js" */
+/** @import { Answers, Bytes, Kpi, Programme, Summed } from "./types.js" */
 
 const [ANSWERED, CHANGED, CODE] = [1n, 2n, 2n];
 
@@ -34,23 +34,30 @@ function layout(kpis) {
   let bits = 0n;
   const fields = kpis.map((kpi) => {
     const [lowest, highest] = kpi.range.map((end) => steps(kpi, exact(end)));
-    const field = { kpi, lowest, offset: bits, width: (highest - lowest).toString(2).length };
-    bits += CODE + BigInt(field.width);
-    return field;
+    const [offset, width] = [bits, (highest - lowest).toString(2).length];
+    bits += CODE + BigInt(width);
+    const starts = (kpi.summands ?? []).map((summand) => {
+      const start = bits;
+      bits += 1n + BigInt(summand.width);
+      return start;
+    });
+    return { kpi, lowest, offset, width, starts };
   });
   return { fields, size: Number((bits + 7n) / 8n) };
 }
 
-/** @param {Kpi[]} kpis @param {Answers} answers @param {Set<string>} changed @returns {Bytes} */
-export function pack(kpis, answers, changed) {
+/** @param {Kpi[]} kpis @param {Answers} answers @param {Set<string>} changed @param {Summed} [summed] @returns {Bytes} */
+export function pack(kpis, answers, changed, summed = new Map()) {
   const { fields, size } = layout(kpis);
   let bits = 0n;
-  for (const { kpi, lowest, offset } of fields) {
+  for (const { kpi, lowest, offset, starts } of fields) {
     const value = answers.get(kpi.name);
     if (!value) continue;
     if (!allows(kpi, value)) throw new RangeError(`The answer to ${kpi.name} is outside its range.`);
     bits |=
       (ANSWERED | (changed.has(kpi.name) ? CHANGED : 0n) | ((steps(kpi, value) - lowest) << CODE)) << offset;
+    for (const [place, count] of (summed.get(kpi.name) ?? []).entries())
+      bits |= (count < 0n ? 1n - 2n * count : 2n * count) << starts[place];
   }
   return Uint8Array.from({ length: size }, (_, index) => Number((bits >> BigInt(8 * index)) & 0xffn));
 }
@@ -65,6 +72,21 @@ export function unpack(kpis, record) {
       fromSteps(kpi, lowest + BigInt.asUintN(width, bits >> (offset + CODE))),
     ]),
   );
+}
+
+/** @param {Programme} programme @param {Bytes} record @param {Answers} entries @returns {Bytes} */
+export const packOwnCopy = ({ questions = [] }, record, entries) =>
+  Uint8Array.from([...record, ...pack(questions, entries, new Set())]);
+
+/** The answers, and the entries to all that is asked. @param {Programme} programme @param {Bytes} copy */
+export function unpackOwnCopy({ questions = [], kpis }, copy) {
+  const answers = unpack(kpis, copy);
+  const entries = unpack(questions, copy.slice(layout(kpis).size));
+  for (const { name, formula } of kpis) {
+    const answer = !formula && answers.get(name);
+    if (answer) entries.set(name, answer);
+  }
+  return { answers, entries };
 }
 
 /** In plain notation, with every decimal. @param {Exact} value Its denominator is a power of ten. */

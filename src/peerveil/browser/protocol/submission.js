@@ -38,12 +38,12 @@ async function addKeystream(key, data) {
 
 /**
  * @param {Credentials} member @param {PeriodKeys} keys @param {{ group: GroupName, cuts: CutName[] }} shown
- * @param {Bytes} record @param {number} sequence
+ * @param {{ record: Bytes, ownCopy: Bytes }} packed @param {number} sequence
  */
-export async function makeSubmission(member, keys, { group, cuts }, record, sequence, random = randomBytes) {
+export async function makeSubmission(member, keys, { group, cuts }, packed, sequence, random = randomBytes) {
   const { programme, period, bySeat, digest } = keys;
   const drawn = bySeat.map(() => random(KEY_SIZE));
-  let masked = record;
+  let masked = packed.record;
   for (const key of drawn) masked = await addKeystream(key, masked);
   const hashes = drawn.map((key, share) =>
     sha256(context("share key", digest, member.pseudonym, String(share), key)),
@@ -60,7 +60,9 @@ export async function makeSubmission(member, keys, { group, cuts }, record, sequ
     programme,
     period,
     sequence,
-    own_copy: base64url(await member.encrypt(record, ownCopyPurpose(programme, period, member, sequence))),
+    own_copy: base64url(
+      await member.encrypt(packed.ownCopy, ownCopyPurpose(programme, period, member, sequence)),
+    ),
     keys: digest,
     group: { id: group.id, label: group.label },
     ...(cuts.length > 0 && { cuts: cuts.map(({ criterion, value }) => ({ criterion, value })) }),

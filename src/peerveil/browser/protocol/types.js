@@ -1,16 +1,20 @@
 /**
  * The API's messages, as far as the pages read them. Bytes are base64url, and decimals are strings.
  *
- * @import { Kpi as ReportedKpi, Programme as ReportedProgramme } from "../report/types.js"
+ * @import { Derived, Programme as ReportedProgramme, Quantity as ReportedQuantity, Tree } from "../report/types.js"
  *
  * @typedef {Uint8Array<ArrayBuffer>} Bytes
  * @typedef {{ body: string, signature: string, certificate: string }} Signed
  * @typedef {{ body: string, signatures: Omit<Signed, "body">[] }} Cosigned
- * @typedef {Map<string, import("../report/exact.js").Exact>} Answers By KPI name. A blank is absent.
+ * @typedef {Map<string, import("../report/exact.js").Exact>} Answers By name. A blank is absent.
+ * @typedef {Map<string, bigint[]>} Summed By KPI name, the steps of each of its summands.
  *
- * @typedef {ReportedKpi & { range: [string, string], usual: [string, string] | null }} Kpi
+ * @typedef {ReportedQuantity & { range: [string, string], usual: [string, string] | null }} Quantity
+ * @typedef {Quantity & Derived} Kpi
+ * @typedef {{ rule: Tree, message: string, level: "error" | "warning" }} Check
  * @typedef {{ every: "month" | "quarter" | "year", first: string, last: string | null }} Calendar
- * @typedef {Omit<ReportedProgramme, "kpis"> & { kpis: Kpi[], calendar: Calendar }} Programme
+ * @typedef {Omit<ReportedProgramme, "questions" | "kpis"> &
+ *   { questions?: Quantity[], kpis: Kpi[], checks?: Check[], calendar: Calendar }} Programme
  * @typedef {{ name: string, kind: string, order: string[], unit: string }} Criterion
  *
  * @typedef {{ id: number, label: string }} GroupName

@@ -1,6 +1,6 @@
 /** Which KPI of an earlier programme a KPI continues. It mirrors `peerveil.programme.lineage`. */
 
-/** @import { Kpi } from "./types.js" */
+/** @import { Quantity } from "./types.js" */
 
 /**
  * Without case and spacing. It joins the letters that Python's `casefold` joins, so not "ı" and "i".
@@ -14,7 +14,7 @@ export const fold = (text) =>
 
 /**
  * Finds a KPI's form among `earlier`. One that gains an id is found by its name.
- * @template {Kpi} K @param {K[]} earlier @returns {(kpi: Kpi) => K | undefined}
+ * @template {Quantity} K @param {K[]} earlier @returns {(kpi: Quantity) => K | undefined}
  */
 export function predecessorIn(earlier) {
   const byId = new Map(earlier.map((kpi) => [fold(kpi.id ?? kpi.name), kpi]));

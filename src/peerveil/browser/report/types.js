@@ -4,25 +4,37 @@
  *
  * @typedef {string} Figure A name in `peerveil.policy.figures`.
  * @typedef {"no_direction" | "not_in_protocol" | "too_few_answers" | "too_little_change"
- *   | "too_little_variety" | "dominance" | "ties"} Reason
+ *   | "too_little_variety" | "dominance" | "ties" | "dominance_in_the_sum"} Reason
  *
  * @typedef {object} Figures
  * @property {number | null} answers
  * @property {Record<Figure, string>} exact Fractions; "stddev" holds the variance.
  * @property {Partial<Record<Figure, Reason>>} withheld
+ * @property {Record<string, number>} [shares] By option, how many ticked it: 2 is "few", and n - 2 "nearly all".
  *
- * @typedef {object} Kpi
+ * @typedef {[operator: string, ...operands: any[]]} Tree As `peerveil.programme.formula` has it.
+ *
+ * @typedef {object} Quantity A question or a KPI.
  * @property {string | null} [id] By default the name. Case and spacing do not count.
  * @property {string} name
  * @property {string} unit
  * @property {string} definition
  * @property {number} decimals
- * @property {"higher" | "lower" | null} better
+ * @property {"higher" | "lower" | null} [better]
+ * @property {string} [section]
+ * @property {boolean} [required]
+ * @property {"yes-no" | "choice"} [kind] By default it is a number.
+ * @property {string[]} [choices]
+ * @property {boolean} [multiple]
+ *
+ * @typedef {{ role: "numerator" | "denominator" | "total", formula: Tree | null, step: string, width: number }} Summand
+ * @typedef {{ formula?: Tree, pooled?: boolean, total?: boolean, derivation?: string, summands?: Summand[] }} Derived
+ * @typedef {Quantity & Derived} Kpi
  *
  * @typedef {Record<"min_roster" | "min_answers" | "min_answers_spread" | "min_answers_tails" | "min_different"
  *   | "min_changed" | "min_rest_percent", number>} Thresholds
  * @typedef {Thresholds & { figures?: "protected" | "exact" }} Policy
- * @typedef {{ name: string, protocol: string, policy: Policy, kpis: Kpi[] }} Programme
+ * @typedef {{ name: string, protocol: string, policy: Policy, questions?: Quantity[], kpis: Kpi[] }} Programme
  *
  * @typedef {{ name: Figure, title: string, threshold: keyof Thresholds, computed: boolean }} Declaration
  *

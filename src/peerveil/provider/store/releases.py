@@ -9,7 +9,7 @@ from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.programme.calendar import Period
-from peerveil.programme.kpi import fold
+from peerveil.programme.quantity import fold
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, periods, roster_groups, rosters, submissions
 from peerveil.provider.store.periods import find_period

@@ -1,0 +1,183 @@
+"""Questions and checks, and how a programme's formulas hang together. Mistakes raise `ValueError`."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+lazy from difflib import get_close_matches
+
+from pydantic import Field
+
+from peerveil.labels import context
+from peerveil.model import Model
+from peerveil.programme.formula import Condition, Formula, Tree
+from peerveil.programme.kpi import Kpi, Role, Summand
+from peerveil.programme.quantity import MAX_WIDTH, Quantity, fold, plain
+from peerveil.programme.shapes import Shape, shape_of, shape_of_entry
+
+MAX_TERMS = 300
+"""Numbers and entries in a formula, with those of the KPIs that it builds on. It bounds the fractions."""
+
+
+class Question(Quantity):
+    better: None = Field(default=None, exclude=True)
+
+
+class Check(Model):
+    rule: Condition
+    message: str = Field(min_length=1, max_length=500)
+    level: Literal["error", "warning"] = "error"
+
+
+class Scope:
+    """What the ids in formulas stand for. A question goes before a worked-out KPI of the same id."""
+
+    def __init__(self, questions: Sequence[Question], kpis: Sequence[Kpi]) -> None:
+        self._by_id = {each.key: each for each in (*kpis, *questions)}
+        self._places = {each.key: place for place, each in enumerate((*questions, *kpis))}
+        self._worked_out: dict[str, tuple[Kpi, Shape]] = {}
+        self._kpis = kpis
+
+    def check_ids(self, formula: Formula, key: str) -> None:
+        for name in (*formula.ids(), *formula.ids("previous")):
+            if name not in self._by_id:
+                similar = "".join(f"; {each!r} is" for each in get_close_matches(name, self._by_id, 1))
+                raise ValueError(
+                    f"{key}: {formula.place_of(name)} is not the id of a question or KPI{similar}"
+                )
+            if self._by_id[name].kind == "choice":
+                raise ValueError(f"{key}: {formula.place_of(name)} is a choice, which has no number")
+
+    def resolved(self) -> tuple[Kpi, ...]:
+        """The KPIs with all that follows from their formulas."""
+        keys = {kpi.key: f"kpis[{number}].formula" for number, kpi in enumerate(self._kpis, 1)}
+        formulas = {kpi.key: (kpi, kpi.formula) for kpi in self._kpis if kpi.formula}
+        for name, (_, formula) in formulas.items():
+            self.check_ids(formula, keys[name])
+        derived = {name for name, (kpi, _) in formulas.items() if self._by_id[name] is kpi}
+        needs = {
+            name: [each for each in formula.ids() if each in derived]
+            for name, (_, formula) in formulas.items()
+        }
+        try:
+            order = list(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            first, second, *_ = cycle = error.args[1][::-1]
+            raise ValueError(
+                f"{keys[first]}: {formulas[first][1].place_of(second)} makes a cycle, in which "
+                + " needs ".join(cycle[:10])
+            ) from None
+        for name in order:
+            try:
+                self._worked_out[name] = self._work_out(*formulas[name])
+            except ZeroDivisionError:
+                raise ValueError(f"{keys[name]}: it always divides by zero") from None
+            except ValueError as error:
+                raise ValueError(f"{keys[name]}: {error}") from None
+        return tuple(
+            self._worked_out[kpi.key][0]
+            if kpi.formula
+            else kpi.model_copy(update={"derivation": "", "summands": _total(kpi, shape_of_entry(kpi))})
+            for kpi in self._kpis
+        )
+
+    def _work_out(self, kpi: Kpi, formula: Formula) -> tuple[Kpi, Shape]:
+        shape, half_step = self._shape(formula.tree), Fraction(1, 2 * 10**kpi.decimals)
+        if shape.constant is not None:
+            raise ValueError("it gives the same number for every member")
+        if shape.size > MAX_TERMS:
+            raise ValueError(f"with the KPIs that it builds on, it has more than {MAX_TERMS} numbers and ids")
+        low, high = Fraction(kpi.range[0]) - half_step, Fraction(kpi.range[1]) + half_step
+        if shape.bounds:
+            low, high = max(low, shape.bounds[0]), min(high, shape.bounds[1])
+        if low > high:
+            raise ValueError(
+                f"no result can fit the range of {kpi.name!r}, given the ranges of its questions; widen it"
+            )
+        inputs = [self._current(name) for name in formula.ids()]
+        earlier = [self._by_id[name] for name in formula.ids("previous")]
+        sectioned = max((each for each in inputs if each.section), key=self._place, default=kpi)
+        found = {
+            "section": kpi.section or sectioned.section,
+            "derivation": hashlib.sha256(
+                context(
+                    "derivation",
+                    str(formula),
+                    *map(_terms, inputs),
+                    *(_terms(each, False) for each in earlier),
+                )
+            ).hexdigest(),
+            "summands": (*(self._sides(formula.tree) if kpi.pooled else ()), *_total(kpi, shape)),
+        }
+        return kpi.model_copy(update=found), replace(shape, bounds=(low, high))
+
+    def _sides(self, tree: Tree) -> Iterator[Summand]:
+        sides = self._split(tree)
+        if not sides:
+            raise ValueError("pooled needs a formula that ends in a division, as in 100 * (a - b) / c")
+        roles: tuple[Role, Role] = "numerator", "denominator"
+        for role, side in zip(roles, sides, strict=True):
+            shape, formula = self._shape(side), Formula(side)
+            if not shape.bounds or not shape.step:
+                raise ValueError(f"pooled cannot add up the {role} {str(formula)!r}, which itself divides")
+            summand = _summand(role, formula, shape, shape.bounds, shape.step)
+            if max(summand.width, *(part.bit_length() for part in shape.step.as_integer_ratio())) > MAX_WIDTH:
+                raise ValueError(
+                    f"the range of the {role} {str(formula)!r} cannot fit the {MAX_WIDTH} bits that pooled "
+                    "has; narrow the ranges of its questions, or use fewer decimals"
+                )
+            yield summand
+
+    def _split(self, tree: Tree) -> tuple[Tree, Tree] | None:
+        """The sides of the last division. Constant factors around it join the numerator."""
+        operator, *operands = tree
+        if operator not in ("*", "/", "negative"):
+            return None
+        varying = [place for place, each in enumerate(operands) if self._shape(each).constant is None]
+        if operator == "/" and 1 in varying:
+            return operands[0], operands[1]
+        if len(varying) > 1 or not (inner := self._split(operands[varying[0]])):
+            return None
+        operands[varying[0]] = inner[0]
+        return (operator, *operands), inner[1]
+
+    def _shape(self, tree: Tree) -> Shape:
+        def of_leaf(leaf: Tree) -> Shape:
+            kind, name = leaf
+            if kind == "id" and self._is_worked_out(name):
+                return self._worked_out[name][1]
+            return shape_of_entry(self._by_id[name], kind == "previous")
+
+        return shape_of(tree, of_leaf)
+
+    def _current(self, name: str) -> Quantity:
+        return self._worked_out[name][0] if self._is_worked_out(name) else self._by_id[name]
+
+    def _is_worked_out(self, name: str) -> bool:
+        return isinstance(self._by_id[name], Kpi) and name in self._worked_out
+
+    def _place(self, quantity: Quantity) -> int:
+        return self._places[quantity.key]
+
+
+def _total(kpi: Kpi, shape: Shape) -> tuple[Summand, ...]:
+    low, high = map(Fraction, kpi.range)
+    return (_summand("total", None, shape, (low, high), Fraction(1, 10**kpi.decimals)),) if kpi.total else ()
+
+
+def _summand(
+    role: Role, formula: Formula | None, shape: Shape, bounds: tuple[Fraction, Fraction], step: Fraction
+) -> Summand:
+    width = int(max(map(abs, bounds)) / step).bit_length()
+    return Summand.model_construct(
+        role=role, formula=formula, step=step, width=width, key=shape.key, negated=shape.factor < 0
+    )
+
+
+def _terms(quantity: Quantity, with_derivation: bool = True) -> bytes:
+    """Whatever can turn one fact into another number."""
+    derivation = quantity.derivation if with_derivation and isinstance(quantity, Kpi) else ""
+    numbers = *map(plain, quantity.range), str(quantity.decimals)
+    return context("terms", quantity.unit, fold(quantity.definition), *numbers, derivation)

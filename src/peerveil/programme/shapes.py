@@ -1,0 +1,147 @@
+"""What can be told of an expression before anyone has answered."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import reduce
+from itertools import product
+from math import gcd, lcm
+
+from peerveil.labels import context
+from peerveil.programme.formula import Tree
+from peerveil.programme.quantity import Quantity
+
+_CONSTANT = ""
+_ZERO, _ONE = Fraction(0), Fraction(1)
+
+
+@dataclass(frozen=True)
+class Shape:
+    bounds: tuple[Fraction, Fraction] | None
+    """No value lies outside these."""
+    step: Fraction | None
+    """Every value is a multiple of this. A division by an entry leaves none."""
+    terms: Mapping[str, Fraction]
+    """The expression as a weighted sum of what cannot be multiplied out, so that spellings compare equal."""
+    size: int = 1
+    """Its numbers and entries, with those of other KPIs' formulas."""
+
+    @property
+    def constant(self) -> Fraction | None:
+        return self.terms.get(_CONSTANT, _ZERO) if self.terms.keys() <= {_CONSTANT} else None
+
+    @property
+    def factor(self) -> Fraction:
+        return self.terms[min(self.terms)] if self.terms else _ONE
+
+    @property
+    def key(self) -> str:
+        """Equal for expressions that differ by their `factor` alone."""
+        factor = self.factor
+        return _name(*(f"{term} {weight / factor}" for term, weight in sorted(self.terms.items())))
+
+
+def shape_of_entry(quantity: Quantity, previous: bool = False) -> Shape:
+    low, high = map(Fraction, quantity.range)
+    term = _name("previous" if previous else "id", quantity.key)
+    return Shape((low, high), Fraction(1, 10**quantity.decimals), {term: _ONE})
+
+
+def shape_of(tree: Tree, of_leaf: Callable[[Tree], Shape]) -> Shape:
+    """`of_leaf` knows the ids. Raises `ZeroDivisionError` where a divisor is always zero."""
+    operator, *operands = tree
+    if operator == "number":
+        return _number(Fraction(operands[0]))
+    if operator in ("id", "previous"):
+        return of_leaf(tree)
+    shapes = [shape_of(operand, of_leaf) for operand in operands]
+    return replace(_apply(operator, shapes), size=sum(shape.size for shape in shapes))
+
+
+def _apply(operator: str, shapes: Sequence[Shape]) -> Shape:
+    match operator, shapes:
+        case "negative", [only]:
+            return _scaled(only, -_ONE)
+        case "abs", [only]:
+            return _extreme("max", [only, _scaled(only, -_ONE)])
+        case "+" | "-", [left, right]:
+            return _sum(left, right if operator == "+" else _scaled(right, -_ONE))
+        case "*" | "/", [left, right]:
+            return _product(left, right if operator == "*" else _inverse(right))
+    return _extreme(operator, shapes)
+
+
+def _number(value: Fraction) -> Shape:
+    return Shape((value, value), abs(value), {_CONSTANT: value} if value else {})
+
+
+def _scaled(shape: Shape, factor: Fraction) -> Shape:
+    return _product(shape, _number(factor))
+
+
+def _sum(left: Shape, right: Shape) -> Shape:
+    a, b = left.bounds, right.bounds
+    terms = {
+        term: left.terms.get(term, _ZERO) + right.terms.get(term, _ZERO)
+        for term in {*left.terms, *right.terms}
+    }
+    return Shape(
+        (a[0] + b[0], a[1] + b[1]) if a and b else None,
+        _common_step(left.step, right.step),
+        {term: weight for term, weight in terms.items() if weight},
+    )
+
+
+def _product(left: Shape, right: Shape) -> Shape:
+    if left.constant is not None:
+        left, right = right, left
+    if right.constant is None:
+        terms = {_name("*", *sorted([left.key, right.key])): left.factor * right.factor}
+    else:
+        terms = {term: weight * right.constant for term, weight in left.terms.items() if right.constant}
+    corners = [a * b for a, b in product(left.bounds or (), right.bounds or ())]
+    return Shape(
+        (min(corners), max(corners)) if corners else None,
+        None if left.step is None or right.step is None else left.step * right.step,
+        terms,
+    )
+
+
+def _inverse(shape: Shape) -> Shape:
+    if shape.constant is not None:
+        return _number(1 / shape.constant)
+    bounds = None
+    if shape.bounds and shape.step:  # a divisor is not zero, and so at least a step from it
+        (low, high), step = shape.bounds, shape.step
+        ends = [1 / end for end in (low, -step, step, high) if end and low <= end <= high]
+        bounds = min(ends, default=_ZERO), max(ends, default=_ZERO)
+    return Shape(bounds, None, {_name("/", shape.key): 1 / shape.factor})
+
+
+def _extreme(operator: str, shapes: Sequence[Shape]) -> Shape:
+    pick, known = min if operator == "min" else max, [shape.bounds for shape in shapes if shape.bounds]
+    if len(constants := [shape.constant for shape in shapes if shape.constant is not None]) == len(shapes):
+        return _number(pick(constants))
+    scale = max(abs(shape.factor) for shape in shapes if shape.terms)
+    return Shape(
+        (pick(low for low, _ in known), pick(high for _, high in known))
+        if len(known) == len(shapes)
+        else None,
+        reduce(_common_step, (shape.step for shape in shapes)),
+        {
+            _name(
+                operator, *sorted(f"{each.key} {each.factor / scale}" for each in shapes if each.terms)
+            ): scale
+        },
+    )
+
+
+def _common_step(a: Fraction | None, b: Fraction | None) -> Fraction | None:
+    if a is None or b is None:
+        return None
+    return Fraction(gcd(a.numerator, b.numerator), lcm(a.denominator, b.denominator))
+
+
+def _name(*parts: str) -> str:
+    return hashlib.sha256(context("expression", *parts)).hexdigest()
