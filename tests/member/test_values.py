@@ -56,7 +56,7 @@ def test_numbers_and_blanks_of_any_type(given):
         ({"Margin": 1, "ebit": None}, "Margin is given twice"),
         (pd.Series([1, 2], index=["Days", "Days"]), "Days is given twice"),
         (pd.DataFrame([[1, 2]], columns=["Days", "Days"]), "Days is given twice"),
-        (pd.Series([1, 2]), "no KPI 0"),
+        (pd.Series([1, 2]), "does not ask for 0"),
         (pd.DataFrame({"Days": [1, 2]}), "has 2 rows"),
         (pd.DataFrame({"Days": []}), "has 0 rows"),
         (np.array([1, 2]), "cannot be read from this ndarray"),

@@ -7,7 +7,7 @@ from decimal import Decimal
 from peerveil.errors import InputError
 from peerveil.member.changes import changed_answers
 from peerveil.member.history import PastSubmission
-from peerveil.member.values import Values, exact_answers
+from peerveil.member.values import Values, exact_entries
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
 from peerveil.programme.quantity import FAR_FROM_LAST, Quantity
@@ -45,7 +45,7 @@ def make_draft(
     assume_changed: bool = False,
 ) -> Draft:
     asked = {each.name: each for each in programme.asked}
-    exact = exact_answers(programme.asked, given)
+    exact = exact_entries(programme, given)
     if outside := [
         asked[name].out_of_range(value) for name, value in exact.items() if not asked[name].allows(value)
     ]:

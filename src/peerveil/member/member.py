@@ -33,7 +33,7 @@ from peerveil.member.inclusion import check_inclusion
 from peerveil.member.receipts import Attempt, KeptReceipt, Trail, keep_receipt, note_attempt, trails
 from peerveil.member.repeating import repeated_sequence, why_ask_first
 from peerveil.member.runs import Runs
-from peerveil.member.values import Values
+from peerveil.member.values import Values, as_given
 from peerveil.programme.approval import approved_programme
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import Programme
@@ -183,7 +183,7 @@ class Member:
             reading = read_answers(Path(source), current.programme, current.view.name, options)
             if not reading.answers and current.view.own is None:  # as a correction, blanks withdraw
                 raise InputError(f"Every KPI in {source} is blank. Fill in at least one, and save the file.")
-            source, ignored = reading.answers, reading.ignored
+            source, ignored = as_given(current.programme, reading.answers), reading.ignored
         history = held_against(current.history, current.view.name)
         draft = make_draft(current.programme, current.view.name, source, history, ignored, assume_changed)
         return PreparedSubmission(draft, current, self.profile().group)
@@ -221,11 +221,7 @@ class Member:
                         raise RefusedError(
                             f"Your answers for {view.name} were encrypted with a lost key. Submit them anew."
                         )
-                    written = {
-                        each.name: each.in_words(sent.entries[each.name])
-                        for each in sent.programme.asked
-                        if each.name in sent.entries
-                    }
+                    written = as_given(sent.programme, sent.entries)
                     receipts.append(self.repeat(self.prepare(written, view.name), ask))
                 except RefusedError as error:
                     refusal = refusal or error

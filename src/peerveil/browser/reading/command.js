@@ -2,6 +2,7 @@
 
 import { AVERAGES, TOTALS } from "./across.js";
 import { readAnswers } from "./answers.js";
+import { readChoice } from "./choices.js";
 import { parseFormat } from "./formats.js";
 import { roleOf } from "./headings.js";
 import { asNotes, titlesIn } from "./layout.js";
@@ -11,7 +12,7 @@ import { Sheet } from "./sheet.js";
 import { withUnit } from "./unit_check.js";
 import { isMoney, isSign, parseUnit, quantityOf, scaleName, shiftTo } from "./units.js";
 
-/** @import { Kpi, Programme } from "../protocol/types.js" */
+/** @import { Kpi, Programme, Quantity } from "../protocol/types.js" */
 /** @import { Options } from "./answers.js" */
 /** @import { Note } from "./layout.js" */
 /** @import { Expected } from "./numbers.js" */
@@ -66,6 +67,12 @@ export function numberIn(text, expected) {
   const number = orRefusal(() => parseNumber(text, expected));
   if (number instanceof Unreadable) return { refusal: number.kind };
   return number && { ...number, currencies: parseUnit(number.label).currencies };
+}
+
+/** @param {Quantity} quantity @param {string} text */
+export function choiceIn(quantity, text) {
+  const value = orRefusal(() => readChoice(quantity, text));
+  return value instanceof Unreadable ? { refusal: value.kind } : { value: value && String(value.n) };
 }
 
 /** The decimal marks that fit; none if it is no number. @type {(text: string, unit: string) => string[]} */

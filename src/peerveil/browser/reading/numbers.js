@@ -6,7 +6,7 @@ import { isMoney, isSameKind, isSign, parseUnit, shiftTo } from "./units.js";
 
 /** @import { Exact } from "../report/exact.js" */
 /** @typedef {"point" | "comma"} Mark */
-/** @typedef {"ambiguous" | "mark" | "percent" | "unit" | "bound" | "dash" | "error" | "text"} Refusal */
+/** @typedef {"ambiguous" | "mark" | "percent" | "unit" | "bound" | "dash" | "error" | "text" | "choice"} Refusal */
 /**
  * @typedef {object} Expected What is known of a number before it is read.
  * @property {string} [unit]
