@@ -11,7 +11,7 @@ Label = Literal[
     "batch", "batch view", "period key", "period keys", "roster digest", "share key", "share seal",
     "submission seal", "challenge hash", "engine key", "failed check", "relay key",
     "draw key", "kept lasting keys", "lasting key", "lasting key hash", "lasting keys",
-    "factor draw", "lasting draw", "period draw", "roster members", "sum factor", "sum", "share",
+    "factor draw", "lasting draw", "period draw", "roster members",
     # masked sums and the members protocol
     "key agreement", "members run", "pairwise mask", "run progress", "self mask", "share envelope",
     "unmasking pad", "noise key", "summed members",

@@ -21,16 +21,18 @@ def subject_of(name, pseudonyms):
     return Subject(name, hashlib.sha256(context("roster members", *sorted(pseudonyms))).hexdigest())
 
 
-def expected_figures(keys, programme, period, name, answers):
-    """`answers` has each member of the roster, by pseudonym. For exact figures, all count as changed."""
-    subject, policy = subject_of(name, answers), programme.policy
+def expected_figures(keys, programme, period, name, answers, sides=None):
+    """`answers` has each member of the roster, by pseudonym. For exact figures, all count as changed.
+
+    `sides` has the numerator and denominator of each pooled KPI, by pseudonym and then by name.
+    """
+    subject = subject_of(name, answers)
 
     def figures(kpi):
-        values = [own[kpi.name] for own in answers.values() if kpi.name in own]
-        if policy.figures == "exact":
-            return reference.figures(kpi, values, len(values), policy)
-        draws = reference.draws_of(keys, period, subject, kpi, len(values))
-        return reference.protected(kpi, values, policy, *draws)
+        members = [member for member, own in answers.items() if kpi.name in own]
+        values = [answers[member][kpi.name] for member in members]
+        both = [sides[member][kpi.name] for member in members] if kpi.pooled else ()
+        return reference.column(keys, period, subject, kpi, programme.policy, values, both)
 
     return {kpi.name: figures(kpi) for kpi in programme.kpis}
 

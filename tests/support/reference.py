@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from math import ceil, floor
 from operator import xor
 from statistics import mean, variance
@@ -155,12 +155,8 @@ def _squared_deviations(x):
 def draws_of(keys, period, subject, kpi, answers):
     """The factors and draws that the lasting keys give for one column, as docs/engine.md describes them."""
 
-    def drawn(size, label, *parts):
-        streams = (hashlib.shake_256(key + context(label, *parts)).digest(size) for key in keys)
-        return reduce(xor, map(int.from_bytes, streams)).to_bytes(size)
-
-    ends = drawn(2, "factor draw", subject.name, kpi.key)
-    factors = [Fraction(5, 8) + Fraction(3, 4) * Fraction(2 * byte + 1, 512) for byte in ends]
+    drawn = partial(_drawn, keys)
+    factors = [*map(_factor, drawn(2, "factor draw", subject.name, kpi.key))]
     question, bits = (subject.members, str(answers), kpi.key), max(kpi.width + 6, 24)
     layers = drawn(180, "lasting draw", *question), drawn(180, "period draw", *question, period)
     draws = {
@@ -174,3 +170,124 @@ def draws_of(keys, period, subject, kpi, answers):
     if answers // 4 == 5 and kpi.better:
         draws["best_in_class"] = draws["highest_five" if kpi.better == "higher" else "lowest_five"]
     return factors, draws
+
+
+def _drawn(keys, size, label, *parts):
+    streams = (hashlib.shake_256(key + context(label, *parts)).digest(size) for key in keys)
+    return reduce(xor, map(int.from_bytes, streams)).to_bytes(size)
+
+
+def _factor(byte):
+    return Fraction(5, 8) + Fraction(3, 4) * Fraction(2 * byte + 1, 512)
+
+
+def _four_draws(keys, period, bits, *question):
+    both = _drawn(keys, 18, "lasting draw", *question) + _drawn(keys, 18, "period draw", *question, period)
+    return [Fraction(int.from_bytes(both[at : at + 9]) >> 72 - bits, 2**bits) for at in range(0, 36, 9)]
+
+
+def sum_draws_of(keys, period, subject, kpi, answers):
+    """By role, the factor and the four draws of each of the KPI's summands."""
+
+    def of(summand):
+        [byte] = _drawn(keys, 1, "factor draw", subject.name, "sum", summand.key)
+        draws = _four_draws(keys, period, 70, subject.members, str(answers), "sum", summand.key)
+        return _factor(byte), [1 - Fraction(1, 2**70) - u for u in draws] if summand.negated else draws
+
+    return {summand.role: of(summand) for summand in kpi.summands}
+
+
+def tick_draws_of(keys, period, subject, kpi, answers):
+    question = subject.members, str(answers), "ticks", kpi.key
+    return [
+        _four_draws(keys, period, 24, *question, "".join(each.casefold().split())) for each in kpi.options
+    ]
+
+
+def is_dominated(terms, whole=None):
+    second, first = sorted(map(abs, terms))[-2:]
+    absolute = sum(map(abs, terms))
+    return 2 * first > (absolute if whole is None else abs(whole)) or 100 * (first + second) > 67 * absolute
+
+
+def protected_sum(terms, step, factor, draws):
+    """`terms` are multiples of `step`."""
+    *rest, second, first = sorted((Fraction(term) / step for term in terms), key=lambda x: (abs(x), x < 0))
+    far = [floor(16 * factor * abs(term)) * (-1 if term < 0 else 1) for term in (first, second)]
+    noise = floor(Fraction(2, 5) * abs(far[0]) * Fraction(7, 4) * (sum(draws) - 2) + Fraction(1, 2))
+    return (sum(rest) + Fraction(sum(far) + noise, 16)) * step
+
+
+def with_sums(figures, kpi, terms, draws=None):
+    """`terms` has, by role, the values of the members who answered. Without `draws` the sums are exact."""
+    exact, withheld, (low, high) = dict(figures.exact), dict(figures.withheld), map(Fraction, kpi.range)
+    steps = {summand.role: summand.step for summand in kpi.summands}
+
+    def added(role):
+        return (
+            protected_sum(terms[role], steps[role], *draws[role])
+            if draws
+            else sum(map(Fraction, terms[role]))
+        )
+
+    for name, like in {"pooled": "median", "total": "mean"}.items():
+        if not getattr(kpi, name):
+            continue
+        if like in withheld:
+            withheld[name] = withheld[like]
+        elif name == "total" and not is_dominated(terms["total"]):
+            exact["total"] = added("total")
+            exact["mean"] = min(max(exact["total"] / figures.answers, low), high)
+        elif name == "pooled" and not (
+            is_dominated(terms["numerator"]) or is_dominated(terms["denominator"], sum(terms["denominator"]))
+        ):
+            ratio, parts = added("numerator") / added("denominator"), 16 * 10**kpi.decimals
+            rounded = min(max(Fraction(floor(ratio * parts + Fraction(1, 2)), parts), low), high)
+            exact["pooled"] = rounded if draws else ratio
+        else:
+            withheld[name] = "dominance_in_the_sum"
+    return Figures(answers=figures.answers, exact=exact, withheld=withheld)
+
+
+def shares(kpi, ticked, changed, policy, draws=None):
+    """`ticked` has the options of each valid answer. Without `draws` the counts are exact."""
+    n = len(ticked)
+    answers = n if n >= policy.min_answers else None
+    if n < max(policy.min_answers, policy.min_answers_spread):
+        return Figures(answers=answers, exact={}, withheld={"shares": "too_few_answers"})
+    if not draws and changed < policy.min_changed:
+        return Figures(answers=answers, exact={}, withheld={"shares": "too_little_change"})
+    counts = [sum(option in each for each in ticked) for option in kpi.options]
+    if draws:
+        noise = [Fraction(3, 2) * Fraction(7, 4) * (sum(four) - 2) for four in draws]
+        counts = [floor(count + z + Fraction(1, 2)) for count, z in zip(counts, noise, strict=True)]
+    if len(counts) == 2 and not kpi.multiple:
+        counts[1] = n - counts[0]
+    held = [min(max(count, 2), n - 2) for count in counts]
+    return Figures(answers=n, exact={}, withheld={}, shares=dict(zip(kpi.options, held, strict=True)))
+
+
+def column(keys, period, subject, kpi, policy, answers, sides=()):
+    """All that is released of any KPI, if every answer counts as changed.
+
+    For a pooled one, `sides` has each answer's numerator and denominator. Constant factors join the first.
+    """
+    n, protects = len(answers), policy.figures == "protected"
+    question = keys, period, subject, kpi, n
+    if kpi.options:
+        ticked = [
+            {"Yes" if answer else "No"}
+            if kpi.kind == "yes-no"
+            else {option for place, option in enumerate(kpi.choices) if int(answer) >> place & 1}
+            for answer in answers
+        ]
+        return shares(kpi, ticked, n, policy, protects and tick_draws_of(*question))
+    found = (
+        protected(kpi, answers, policy, *draws_of(*question))
+        if protects
+        else figures(kpi, answers, n, policy)
+    )
+    terms = {"total": [*map(Fraction, answers)]} | {
+        role: [side[place] for side in sides] for place, role in enumerate(("numerator", "denominator"))
+    }
+    return with_sums(found, kpi, terms, protects and sum_draws_of(*question))

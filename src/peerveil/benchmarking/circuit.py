@@ -1,10 +1,11 @@
 """The computation of the `trustee` protocol: from shares of the members' records to the released figures.
 
-There are two openings, of the counts and of the figures. Whatever the release does not hold is ANDed to zero
-before it is opened. The gates depend only on what is public or has been opened.
+A block opens its counts, then any sums, and then its figures. Whatever the release does not hold is ANDed to
+zero before it is opened. The gates depend only on what is public or has been opened.
 """
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from itertools import compress
 
 import numpy as np
@@ -15,11 +16,13 @@ from peerveil.benchmarking.exact import exact_numbers
 from peerveil.benchmarking.protected import protected_numbers
 from peerveil.benchmarking.ranked import Case, Ranked
 from peerveil.benchmarking.stages import Stages, withheld
+from peerveil.benchmarking.sums import open_sums
+from peerveil.benchmarking.ticks import drop_overticked, open_ticks
 from peerveil.mpc.arithmetic import SharedSum, add_up, to_integers, to_lanes
 from peerveil.mpc.comparison import exceeds
-from peerveil.mpc.shares import Engine, Lanes, SharedBits, concatenate, stack, unpack
+from peerveil.mpc.shares import Engine, Lanes, SharedBits, concatenate, pack, stack, unpack
 from peerveil.mpc.sorting import sort
-from peerveil.policy.results import Figures, protected_figures, released_figures
+from peerveil.policy.results import Figures, protected_figures, released_figures, with_sums
 from peerveil.policy.rules import MAX_ROSTER, Policy, Reason
 from peerveil.programme.programme import Programme
 
@@ -28,29 +31,46 @@ def compute(
     engine: Engine, programme: Programme, rosters: Sequence[Roster], draws: Draws
 ) -> list[dict[str, Figures]]:
     """For each roster, the figures by KPI name. All parties get the same."""
-    policy, results = programme.policy, [dict[str, Figures]() for _ in rosters]
-    decode = protected_figures if policy.protects else released_figures
+    results = [dict[str, Figures]() for _ in rosters]
     for columns in read_columns(programme.kpis, rosters):
-        for (roster, kpi), (case, opened) in zip(
-            columns.subjects, _run(engine, policy, columns, draws), strict=True
+        run = _count_ticks if columns.subjects[0][1].options else _rank_numbers
+        for (roster, kpi), figures in zip(
+            columns.subjects, run(engine, programme.policy, columns, draws), strict=True
         ):
-            results[roster][kpi.name] = decode(policy, kpi, case.answers, withheld(policy, case), opened)
+            results[roster][kpi.name] = figures
     return [{kpi.name: figures[kpi.name] for kpi in programme.kpis} for figures in results]
 
 
-def _run(engine: Engine, policy: Policy, columns: Columns, draws: Draws) -> list[tuple[Case, dict[str, int]]]:
-    spans = to_lanes(np.array([kpi.span for _, kpi in columns.subjects], np.uint64), len(columns.codes))
+def _count_ticks(engine: Engine, policy: Policy, columns: Columns, draws: Draws) -> list[Figures]:
+    ticks, valid = drop_overticked(engine, columns)
+    return open_ticks(engine, policy, columns, ticks, open_counts(engine, policy, columns, valid), draws)
+
+
+def _rank_numbers(engine: Engine, policy: Policy, columns: Columns, draws: Draws) -> list[Figures]:
+    kpis = [kpi for _, kpi in columns.subjects]
+    spans = to_lanes(np.array([kpi.span for kpi in kpis], np.uint64), len(columns.codes))
     codes, valid = drop_invalid(engine, columns, spans)
     cases = open_counts(engine, policy, columns, valid)
-    if not any(case.answers and not case.failed for case in cases):
-        return [(case, {}) for case in cases]
-    stages = Stages(engine, policy, Ranked(sort(engine, codes), cases))
-    if policy.protects:
-        noise = draws.noise(columns.subjects, [case.answers for case in cases])
-        numbers = protected_numbers(stages, spans, draws.factors(columns.subjects), noise)
-    else:
-        numbers = exact_numbers(stages)
-    return open_figures(stages, cases, numbers)
+    opened, sums = [(case, dict[str, int]()) for case in cases], [dict[str, Fraction]()] * len(cases)
+    if any(case.answers and not case.failed for case in cases):
+        stages = Stages(engine, policy, Ranked(sort(engine, codes), cases))
+        if policy.protects:
+            noise = draws.noise(columns.subjects, [case.answers for case in cases])
+            numbers = protected_numbers(stages, spans, draws.factors(columns.subjects), noise)
+        else:
+            numbers = exact_numbers(stages)
+        if columns.summands:
+            sums = open_sums(stages, columns, valid, draws)
+        if policy.protects:  # a total takes the mean's place
+            numbers["mean"] = numbers["mean"].where(pack(np.array(["total" not in each for each in sums])))
+        opened = open_figures(stages, cases, numbers)
+
+    decode = protected_figures if policy.protects else released_figures
+    figures = (
+        decode(policy, kpi, case.answers, withheld(policy, case), integers)
+        for kpi, (case, integers) in zip(kpis, opened, strict=True)
+    )
+    return [*map(with_sums, figures, kpis, sums, strict=True)] if columns.summands else [*figures]
 
 
 def drop_invalid(engine: Engine, columns: Columns, spans: Lanes) -> tuple[SharedBits, SharedBits]:

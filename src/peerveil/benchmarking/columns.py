@@ -1,5 +1,6 @@
 """One party's shares of a batch, rearranged from a record per member to a column per roster and KPI."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from peerveil.mpc.arithmetic import Integers
 from peerveil.mpc.shares import Lanes, SharedBits, pack
 from peerveil.policy.rules import MAX_CUT
 from peerveil.programme import record
-from peerveil.programme.kpi import Kpi
+from peerveil.programme.kpi import Kpi, Role
 
 Roster = Sequence[Sequence[bytes]]
 """For each member, this party's shares of its record, which may hold any bits."""
@@ -23,7 +24,10 @@ _MOST_CODES = 2**22
 
 @dataclass(frozen=True)
 class Columns:
-    """A block of columns, which take each step together. Short ones end in blanks."""
+    """A block of columns, which take each step together. Short ones end in blanks.
+
+    Either all of its KPIs have options, or all have summands, or none has either.
+    """
 
     subjects: list[tuple[int, Kpi]]
     """For each lane, the roster's index and the KPI."""
@@ -32,6 +36,8 @@ class Columns:
     """The axes are row and lane."""
     codes: SharedBits
     """The axes are bit, row and lane."""
+    summands: dict[Role, SharedBits]
+    """The same, with the sign first. They are zero where a KPI has none in that role."""
 
 
 def read_columns(kpis: Sequence[Kpi], rosters: Sequence[Roster]) -> Iterator[Columns]:
@@ -40,19 +46,40 @@ def read_columns(kpis: Sequence[Kpi], rosters: Sequence[Roster]) -> Iterator[Col
         raise LimitError(f"A roster must have 1 to {MAX_CUT:,} members.")
     if any(len(share) != size for roster in rosters for shares in roster for share in shares):
         raise InputError(f"A share of a record must have {size} bytes. Leave that submission out.")
-    offsets = np.array(record.offsets(kpis))
-    sizes, widths = np.array([len(roster) for roster in rosters]), np.array([kpi.width for kpi in kpis])
-    for some_rosters, some_kpis in _blocks(sizes, widths) if rosters else ():
-        records = _records([rosters[index] for index in some_rosters], size)
-        room = max(1, _MOST_CODES // (records.shape[1] * len(some_rosters)))
-        step = len(some_kpis) if room >= len(some_kpis) * 3 // 4 else 1 << room.bit_length() - 1
-        for start in range(0, len(some_kpis), step):
-            these = some_kpis[start : start + step]
-            lengths = record.CODE + widths[these]
-            planes = [_plane(records, offsets[these], bit, bit < lengths) for bit in range(lengths.max())]
-            fields = SharedBits(np.stack(planes, axis=1))
-            subjects = [(roster, kpis[kpi]) for kpi in these for roster in some_rosters]
-            yield Columns(subjects, fields[record.ANSWERED], fields[record.CHANGED], fields[record.CODE :])
+    kinds = defaultdict(list)
+    for kpi, offset in zip(kpis, record.offsets(kpis), strict=True):
+        kinds[bool(kpi.options), bool(kpi.summands)].append((kpi, offset))
+    sizes = np.array([len(roster) for roster in rosters])
+    for alike in kinds.values() if rosters else ():
+        for some_rosters, some_kpis in _blocks(sizes, np.array([kpi.width for kpi, _ in alike])):
+            records = _records([rosters[index] for index in some_rosters], size)
+            most = _MOST_CODES // (8 if alike[0][0].summands else 1)
+            room = max(1, most // (records.shape[1] * len(some_rosters)))
+            step = len(some_kpis) if room >= len(some_kpis) * 3 // 4 else 1 << room.bit_length() - 1
+            for start in range(0, len(some_kpis), step):
+                yield _block(records, some_rosters, [alike[kpi] for kpi in some_kpis[start : start + step]])
+
+
+def _block(records: Lanes, rosters: Sequence[int], placed: Sequence[tuple[Kpi, int]]) -> Columns:
+    def read(starts: Integers, lengths: Integers, bits: int) -> SharedBits:
+        return SharedBits(
+            np.stack([_plane(records, starts, bit, bit < lengths) for bit in range(bits)], axis=1)
+        )
+
+    starts, lengths = np.array([(offset, record.CODE + kpi.width) for kpi, offset in placed]).T
+    fields = read(starts, lengths, lengths.max())
+    places = defaultdict[Role, Integers](lambda: np.zeros((2, len(placed)), np.int64))
+    for index, (kpi, offset) in enumerate(placed):
+        for summand, start in zip(kpi.summands, record.summand_offsets(kpi), strict=False):
+            places[summand.role][:, index] = offset + start, 1 + summand.width
+    widest = max((each[1].max() for each in places.values()), default=0)
+    return Columns(
+        [(roster, kpi) for kpi, _ in placed for roster in rosters],
+        fields[record.ANSWERED],
+        fields[record.CHANGED],
+        fields[record.CODE :],
+        {role: read(each[0], each[1], widest) for role, each in places.items()},
+    )
 
 
 def _records(rosters: Sequence[Roster], size: int) -> Lanes:

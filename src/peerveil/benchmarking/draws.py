@@ -16,7 +16,7 @@ from peerveil.mpc.shares import Lanes, SharedBits, pack
 from peerveil.policy.figures import FIGURES, repeated_by_best_in_class
 from peerveil.policy.protection import FACTOR_BITS, draw_bits
 from peerveil.programme.kpi import Kpi
-from peerveil.programme.quantity import MAX_WIDTH
+from peerveil.programme.quantity import MAX_WIDTH, fold
 
 _DRAW_BYTES = -(-draw_bits(MAX_WIDTH) // 8)
 
@@ -51,18 +51,8 @@ class Draws:
 
     def noise(self, columns: Sequence[tuple[int, Kpi]], answers: Sequence[int]) -> dict[str, SharedBits]:
         """For each figure, four fractions below one, of which two last. The axes are bit, draw and lane."""
-        subjects = [
-            (self.rosters[roster].members, str(count), kpi.key)
-            for (roster, kpi), count in zip(columns, answers, strict=True)
-        ]
-        layers = (
-            [context("lasting draw", *subject) for subject in subjects],
-            [context("period draw", *subject, self.period) for subject in subjects],
-        )
         # A figure's draws lie at its place in `FIGURES`, so a new figure goes at the end.
-        drawn = np.concatenate(
-            [self._bytes(questions, 2 * len(FIGURES), _DRAW_BYTES) for questions in layers], axis=1
-        )
+        drawn = self._layers([(roster, kpi.key) for roster, kpi in columns], answers, len(FIGURES))
         places = dict(zip(FIGURES, np.arange(4 * len(FIGURES)).reshape(2, -1, 2).swapaxes(0, 1), strict=True))
         for column, ((_, kpi), count) in enumerate(zip(columns, answers, strict=True)):
             if repeated := repeated_by_best_in_class(count, kpi.better):
@@ -71,6 +61,39 @@ class Draws:
         # A column's draws must not depend on the widest KPI beside it.
         planes = _planes(drawn, bits.max()).where(pack(np.arange(bits.max(), 0, -1)[:, None, None] <= bits))
         return {name: planes.take(own.reshape(-1), axis=1) for name, own in places.items()}
+
+    def sum_factors(self, sums: Sequence[tuple[int, str]]) -> SharedBits:
+        """As `factors`, with one end. A sum is a roster and a `Summand.key`."""
+        questions = [context("factor draw", self.rosters[roster].name, "sum", key) for roster, key in sums]
+        return _planes(self._bytes(questions, 1, 1), FACTOR_BITS)
+
+    def sum_noise(self, sums: Sequence[tuple[int, str]], answers: Sequence[int]) -> SharedBits:
+        """As `noise`, for one figure."""
+        subjects = [(roster, "sum", key) for roster, key in sums]
+        return _planes(self._layers(subjects, answers, 1), draw_bits(MAX_WIDTH))
+
+    def tick_noise(
+        self, columns: Sequence[tuple[int, Kpi]], answers: Sequence[int], place: int
+    ) -> SharedBits:
+        """The same for the count of each KPI's option at that place."""
+        subjects = [
+            (roster, "ticks", kpi.key, *map(fold, kpi.options[place:][:1])) for roster, kpi in columns
+        ]
+        return _planes(self._layers(subjects, answers, 1), draw_bits(0))
+
+    def _layers(
+        self, subjects: Sequence[tuple[int, *tuple[str, ...]]], answers: Sequence[int], figures: int
+    ) -> Lanes:
+        """Two lasting draws for each figure, and then two of the period's."""
+        parts = [
+            (self.rosters[roster].members, str(count), *names)
+            for (roster, *names), count in zip(subjects, answers, strict=True)
+        ]
+        layers = (
+            [context("lasting draw", *each) for each in parts],
+            [context("period draw", *each, self.period) for each in parts],
+        )
+        return np.concatenate([self._bytes(each, 2 * figures, _DRAW_BYTES) for each in layers], axis=1)
 
     def _bytes(self, questions: Sequence[bytes], count: int, size: int) -> Lanes:
         """The axes are share, draw, byte and column."""

@@ -25,7 +25,7 @@ class HeldShares:
     def __init__(self, kpis: Sequence[Kpi], members: int) -> None:
         step = len(kpis)
         if 2 * members * record.record_size(kpis) > MOST_BYTES:
-            widest = record.CODE + max(kpi.width for kpi in kpis)
+            widest = max(map(record.length, kpis))
             step = max(1, 8 * MOST_BYTES // (2 * members * widest) // _LANES) * _LANES
         offsets = record.offsets(kpis)
         self._runs = [
@@ -52,7 +52,7 @@ class HeldShares:
 class _Run:
     def __init__(self, kpis: Sequence[Kpi], offset: int, in_memory: bool) -> None:
         self.kpis, self._size = kpis, record.record_size(kpis)
-        self.bits = slice(offset, offset + sum(record.CODE + kpi.width for kpi in kpis))
+        self.bits = slice(offset, offset + sum(map(record.length, kpis)))
         self.file = SpooledTemporaryFile(max_size=0 if in_memory else 1)  # noqa: SIM115
         # The key is used once, so the counter can start at zero.
         self._cipher = Cipher(algorithms.AES(secrets.token_bytes(32)), modes.CTR(bytes(16)))

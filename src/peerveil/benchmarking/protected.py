@@ -24,7 +24,7 @@ from peerveil.mpc.arithmetic import (
     to_lanes,
 )
 from peerveil.mpc.comparison import keep_leading, minimum
-from peerveil.mpc.shares import Lanes, SharedBits, pack, stack
+from peerveil.mpc.shares import Engine, Lanes, SharedBits, pack, stack
 from peerveil.mpc.sorting import sort
 from peerveil.policy.figures import FIGURES, Figure
 from peerveil.policy.protection import (
@@ -59,7 +59,7 @@ def protected_numbers(
     """Each figure as a code in its `Figure.parts`. `spans` are the highest codes."""
     width = stages.ranked.width
     middle, distances = fence(stages)
-    far = stretch(stages, distances, factors)
+    far = stretch(stages.engine, distances, factors)
     fenced, stretched = _around(stages, middle, distances, 0), _around(stages, middle, far, PART_BITS)
 
     linear = add_numerators(stages, fenced, stretched)
@@ -87,13 +87,13 @@ def fence(stages: Stages) -> tuple[SharedBits, SharedBits]:
     return middle, minimum(stages.engine, stack(distances, axis=1), limits)[: ranked.width]
 
 
-def stretch(stages: Stages, distances: SharedBits, draws: SharedBits) -> SharedBits:
+def stretch(engine: Engine, distances: SharedBits, draws: SharedBits) -> SharedBits:
     """The distances times their end's factor, in parts, rounded down."""
-    engine, step = stages.engine, int(FACTOR_RANGE * 2 ** (_FACTOR_POINT - FACTOR_BITS))
+    ends, step = range(draws.shape[1]), int(FACTOR_RANGE * 2 ** (_FACTOR_POINT - FACTOR_BITS))
     lowest = int(LOWEST_FACTOR * 2**_FACTOR_POINT) + step // 2
-    times = np.full_like(stages.ranked.answers, step)
-    factors = add_up(engine, [_of(draws[:, end], times) + lowest for end in (0, 1)], _FACTOR_POINT + 1)
-    products = [product(engine, distances[:, i], factors[i // OUTER]) for i in range(2 * OUTER)]
+    times = np.full(8 * draws.shape[-1], step)
+    factors = add_up(engine, [_of(draws[:, end], times) + lowest for end in ends], _FACTOR_POINT + 1)
+    products = [product(engine, distances[:, i], factors[i // OUTER]) for i in range(len(ends) * OUTER)]
     return stack(add_up(engine, products, len(distances) + _FACTOR_POINT + 1), axis=1)[
         _FACTOR_POINT - PART_BITS :
     ]

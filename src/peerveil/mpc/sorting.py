@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from peerveil.mpc.comparison import highest_difference
-from peerveil.mpc.shares import Engine, SharedBits
+from peerveil.mpc.comparison import highest_difference, minimum
+from peerveil.mpc.shares import Engine, SharedBits, concatenate, stack
 
 _LONG = 1000
 """Rows beyond which a third fewer gates are worth five times the steps."""
@@ -35,6 +35,19 @@ def sort(engine: Engine, numbers: SharedBits) -> SharedBits:
         left ^= change
         right ^= change
     return numbers.take(place, axis=1)
+
+
+def two_largest(engine: Engine, numbers: SharedBits) -> SharedBits:
+    """The two highest rows, highest first, by a tournament. The axes are bit, row and column."""
+    pairs = stack((numbers, numbers.zeros(*numbers.shape)), axis=2)
+    while (half := pairs.shape[1] // 2) > 0:
+        left, right = pairs[:, :half], pairs[:, half : 2 * half]
+        lower = minimum(engine, left, right)
+        higher = lower ^ left ^ right
+        rivals = lower[:, :, 0], higher[:, :, 1]
+        higher[:, :, 1] = minimum(engine, *rivals) ^ rivals[0] ^ rivals[1]
+        pairs = concatenate((higher, pairs[:, 2 * half :]), axis=1)
+    return pairs[:, 0]
 
 
 def _bit_by_bit(engine: Engine, left: SharedBits, differs: SharedBits) -> SharedBits:

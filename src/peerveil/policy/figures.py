@@ -76,6 +76,8 @@ FIGURES = {
 """By name, in the order of the exports' columns."""
 SUMS = {"pooled": "Pooled", "total": "Total"}
 """The titles of the figures that a KPI has only if it asks for them. They need `min_answers`."""
+RULES_OF_SUMS = {"pooled": "median", "total": "mean"}
+"""Each is withheld whenever that figure is, as well as for dominance in the sum."""
 SHARES = "shares"
 """What a yes or no, or a choice, has in place of all figures. They need `min_answers_spread`."""
 

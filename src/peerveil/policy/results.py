@@ -1,6 +1,6 @@
 """What is released about one KPI in one roster: which figures are withheld, and the others' values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -9,8 +9,8 @@ from typing import Annotated, Protocol
 from pydantic import AfterValidator
 
 from peerveil.model import Model, optional
-from peerveil.policy.figures import FIGURES, SHARES, SUMS, Figure, FigureSet
-from peerveil.policy.rules import Policy, Reason
+from peerveil.policy.figures import FIGURES, RULES_OF_SUMS, SHARES, SUMS, Figure, FigureSet
+from peerveil.policy.rules import FEW, Policy, Reason
 from peerveil.policy.statistics import Better
 
 _DIGITS = Context(prec=34)
@@ -50,6 +50,12 @@ class Scale(Protocol):
 
     @property
     def better(self) -> Better | None: ...
+    @property
+    def range(self) -> tuple[Decimal, Decimal]: ...
+    @property
+    def pooled(self) -> bool: ...
+    @property
+    def total(self) -> bool: ...
     def decode_mean(self, total: int, weight: int) -> Fraction: ...
     def decode_variance(self, total: int, weight: int) -> Fraction: ...
 
@@ -98,6 +104,35 @@ def protected_figures(
         return (kpi.decode_variance if figure.statistic.of_squares else kpi.decode_mean)(count, figure.parts)
 
     return _figures(policy, answers, withheld, parts, value)
+
+
+def with_sums(figures: Figures, kpi: Scale, sums: Mapping[str, Fraction]) -> Figures:
+    """`sums` are those that are released. A total gives the mean, or two noises could be averaged."""
+    exact, withheld = figures.exact | dict(sums), dict(figures.withheld)
+    for name, figure in RULES_OF_SUMS.items():
+        if getattr(kpi, name) and name not in sums:
+            withheld[name] = withheld.get(figure, Reason.SUM_DOMINANCE)
+    if "total" in sums and figures.answers:
+        low, high = map(Fraction, kpi.range)
+        exact["mean"] = min(max(sums["total"] / figures.answers, low), high)
+    return Figures.model_construct(answers=figures.answers, exact=exact, withheld=withheld)
+
+
+def why_no_shares(policy: Policy, answers: int, failed: Collection[Reason]) -> Reason | None:
+    if answers < policy.answers_for_shares:
+        return Reason.TOO_FEW_ANSWERS
+    return min(failed, default=None)
+
+
+def released_shares(
+    policy: Policy, options: Sequence[str], answers: int, failed: Collection[Reason], counts: Sequence[int]
+) -> Figures:
+    """A last option without a count of its own has the rest."""
+    shown = answers if answers >= policy.min_answers else None
+    if reason := why_no_shares(policy, answers, failed):
+        return Figures(answers=shown, exact={}, withheld={SHARES: reason})
+    held = [min(max(count, FEW), answers - FEW) for count in (*counts, answers - counts[0])]
+    return Figures(answers=shown, exact={}, withheld={}, shares=dict(zip(options, held, strict=False)))
 
 
 @lru_cache(maxsize=4096)

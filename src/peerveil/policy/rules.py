@@ -64,6 +64,10 @@ class Policy(Model):
         return self.figures == "protected"
 
     @property
+    def answers_for_shares(self) -> int:
+        return max(self.min_answers, self.min_answers_spread)
+
+    @property
     def interval_rule(self) -> str:
         return str(reasons.Reason.of(reasons.Cause.INTERVAL, self.min_interval))
 
@@ -79,9 +83,11 @@ def tie_ranks(answers: int, better: Better) -> tuple[int, int, int]:
     return (0, best.start - 1, max(window)) if better == "higher" else (answers - 1, best.stop, min(window))
 
 
-def may_be_summed(policy: Policy, answered: int, changed: int, spare: int = 0) -> Reason | None:
+def may_be_summed(
+    policy: Policy, answered: int, changed: int, has_options: bool, spare: int = 0
+) -> Reason | None:
     """Under `members`, why a KPI must stay masked. The roster needs spare answers; its survivors do not."""
-    if answered < policy.min_answers + spare:
+    if answered < (policy.answers_for_shares if has_options else policy.min_answers) + spare:
         return Reason.TOO_FEW_ANSWERS
     return Reason.TOO_LITTLE_CHANGE if changed < policy.min_changed else None
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from peerveil.benchmarking.members.messages import ADVERTISEMENT_VERSION, Round
-from peerveil.benchmarking.members.noise import add_noise, draw
-from peerveil.benchmarking.members.roster import Roster, check_advertisement
+from peerveil.benchmarking.members.noise import add_noise, draw, noisy_counts
+from peerveil.benchmarking.members.roster import Roster, check_advertisement, terms_of
 from peerveil.errors import ProtocolError, RefusedError
 from peerveil.identity.certificates import Holder
 from peerveil.identity.credentials import Credentials
@@ -13,12 +13,22 @@ from peerveil.identity.signed import Signed, Trust
 from peerveil.mpc.masking import MaskKey
 from peerveil.mpc.secure_sum import ENVELOPE_BYTES, recover, reveal_size, threshold
 from peerveil.policy.figures import FROM_SUMS
-from peerveil.policy.results import Figures, protected_figures, released_figures, withheld_figures
-from peerveil.policy.rules import Reason, judge_sums
+from peerveil.policy.results import (
+    Figures,
+    protected_figures,
+    released_figures,
+    released_shares,
+    with_sums,
+    withheld_figures,
+)
+from peerveil.policy.rules import Policy, Reason, judge_sums
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme
 
 MAX_ATTEMPTS = 3
+_Sums = Sequence[tuple[int, int]]
+"""Of each of a KPI's terms, and of its squares."""
+_Draws = Mapping[str, Fraction]
 
 NEXT_ROUNDS: Mapping[Round, Collection[Round]] = {  # back to the first begins a new attempt
     Round.ADVERTISE: {Round.SHARE, Round.ADVERTISE},
@@ -70,26 +80,51 @@ def tally(
     policy, figures = roster.programme.policy, {}
     answering = roster.answering(provider.trust, list(masked))
     for kpi, reason, members in zip(roster.programme.kpis, roster.left_out, answering, strict=True):
-        answers = len(members)
-        total, squares = (0, 0) if reason else next(sums)
-        reason = reason or _judge(kpi, answers, total, squares)
-        failed = frozenset([reason] if reason else [])
-        withheld = withheld_figures(FROM_SUMS, policy, kpi.better, answers, failed)
-        if policy.protects and not reason:
-            parts = add_noise(kpi, answers, total, squares, draw(provider, roster.period, kpi, members))
-            figures[kpi.name] = protected_figures(policy, kpi, answers, withheld, parts)
-        else:
-            numerators = {"mean": total, "stddev": squares}
-            figures[kpi.name] = released_figures(policy, kpi, answers, withheld, numerators)
+        own = [(0, 0) if reason else next(sums) for _ in terms_of(kpi, 0)]
+        draws = draw(provider, roster.period, kpi, members) if policy.protects and not reason else None
+        decode = _shares if kpi.options else _figures
+        figures[kpi.name] = decode(policy, kpi, len(members), reason, own, draws)
     return figures
+
+
+def _figures(
+    policy: Policy, kpi: Kpi, answers: int, reason: Reason | None, sums: _Sums, draws: _Draws | None
+) -> Figures:
+    [(total, squares)] = sums
+    reason = reason or _judge(kpi, answers, total, squares)
+    withheld = withheld_figures(FROM_SUMS, policy, kpi.better, answers, frozenset([reason] if reason else []))
+    if draws and not reason:
+        figures = protected_figures(
+            policy, kpi, answers, withheld, add_noise(kpi, answers, total, squares, draws)
+        )
+    else:
+        figures = released_figures(policy, kpi, answers, withheld, {"mean": total, "stddev": squares})
+    return with_sums(
+        figures, kpi, {"total": answers * figures.exact["mean"]} if kpi.total and not reason else {}
+    )
+
+
+def _shares(
+    policy: Policy, kpi: Kpi, answers: int, reason: Reason | None, sums: _Sums, draws: _Draws | None
+) -> Figures:
+    counts = [count for count, _ in sums]
+    is_whole = reason or kpi.multiple or len(counts) == 1 or sum(counts) == answers
+    if not is_whole or not all(0 <= count == squares <= answers for count, squares in sums):
+        raise _impossible(kpi)
+    noisy = noisy_counts(counts, draws) if draws else counts
+    return released_shares(policy, kpi.options, answers, [reason] if reason else [], noisy)
+
+
+def _impossible(kpi: Kpi) -> ProtocolError:
+    return ProtocolError(
+        f"The sums for {kpi.name} are impossible, so a member sent something other than answers."
+    )
 
 
 def _judge(kpi: Kpi, answers: int, total: int, squares: int) -> Reason | None:
     # Codes from 0 to the span always meet these bounds.
     if not (total >= 0 and total**2 <= answers * squares <= answers * kpi.span * total):
-        raise ProtocolError(
-            f"The sums for {kpi.name} are impossible, so a member sent something other than answers."
-        )
+        raise _impossible(kpi)
     mean = kpi.decode_mean(total, answers)
     variance = kpi.decode_variance(answers * squares - total**2, answers * (answers - 1))
     (low, high), step = map(Fraction, kpi.range), Fraction(1, 10**kpi.decimals)

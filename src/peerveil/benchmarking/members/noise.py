@@ -1,7 +1,7 @@
 """Protected figures from two sums. The provider adds the noise, so it hides answers from readers alone."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Context
 from fractions import Fraction
 from math import floor
@@ -13,8 +13,16 @@ from peerveil.benchmarking.draws import Draws, Subject
 from peerveil.identity.credentials import Credentials
 from peerveil.labels import context
 from peerveil.mpc.arithmetic import to_integers
+from peerveil.mpc.shares import SharedBits
 from peerveil.policy.figures import FROM_SUMS
-from peerveil.policy.protection import NOISE_GAIN, PARTS, SQUARES_NOISE, SUM_NOISE, VARIANCE_BITS
+from peerveil.policy.protection import (
+    COUNT_SPREAD,
+    NOISE_GAIN,
+    PARTS,
+    SQUARES_NOISE,
+    SUM_NOISE,
+    VARIANCE_BITS,
+)
 from peerveil.programme.kpi import Kpi
 
 _DIGITS = Context(prec=40)
@@ -22,21 +30,31 @@ _DIGITS = Context(prec=40)
 
 
 def draw(provider: Credentials, period: str, kpi: Kpi, answering: Collection[str]) -> dict[str, Fraction]:
-    """For each figure, a draw of mean zero and a variance near one.
+    """For each figure, or each option that is counted, a draw of mean zero and a variance near one.
 
     It is keyed on those who answered, not on the roster: who comes and goes with a blank gets no new draw.
     """
     key = HKDF(SHA256(), 32, salt=None, info=context("noise key")).derive(provider.key)
     members = hashlib.sha256(context("summed members", *sorted(answering))).hexdigest()
     # With one key there is one share, which is the draw itself.
-    drawn = Draws([key], period, [Subject("", members)]).noise([(0, kpi)], [len(answering)])
+    draws, column = Draws([key], period, [Subject("", members)]), ([(0, kpi)], [len(answering)])
 
-    def centred(name: str) -> Fraction:
-        (bits,) = drawn[name].held
+    def centred(drawn: SharedBits) -> Fraction:
+        (bits,) = drawn.held
         total = sum(to_integers(bits[:, each], 1)[0] for each in range(4))
         return NOISE_GAIN * (Fraction(total, 2 ** len(bits)) - 2)
 
-    return {figure.name: centred(figure.name) for figure in FROM_SUMS.figures}
+    if kpi.options:
+        return {option: centred(draws.tick_noise(*column, place)) for place, option in enumerate(kpi.counted)}
+    noise = draws.noise(*column)
+    return {figure.name: centred(noise[figure.name]) for figure in FROM_SUMS.figures}
+
+
+def noisy_counts(counts: Sequence[int], draws: Mapping[str, Fraction]) -> list[int]:
+    return [
+        floor(count + COUNT_SPREAD * drawn + Fraction(1, 2))
+        for count, drawn in zip(counts, draws.values(), strict=True)
+    ]
 
 
 def add_noise(

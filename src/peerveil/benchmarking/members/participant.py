@@ -14,6 +14,7 @@ from peerveil.benchmarking.members.roster import (
     check_advertisement,
     is_aborted,
     signed_groups,
+    terms_of,
 )
 from peerveil.benchmarking.release import GroupName, roster_digest
 from peerveil.errors import RefusedError
@@ -200,7 +201,8 @@ class Participant:
     def _mask(self, task: Task, now: datetime) -> bytes:
         (roster, peer), answers = self._seat(self.progress.tasks[Round.SHARE]), self.progress.answers
         codes = [kpi.encode(answers[kpi.name]) if kpi.name in answers else 0 for kpi in roster.summed]
-        vectors = zip(roster.rings, (codes, [code**2 for code in codes]), strict=True)
+        terms = [term for each in map(terms_of, roster.summed, codes, strict=True) for term in each]
+        vectors = zip(roster.rings, (terms, [term**2 for term in terms]), strict=True)
         masked = peer.mask(task.senders, task.envelopes, list(vectors))
         self._remember(masked_at=now)
         return masked

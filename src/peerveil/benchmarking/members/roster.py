@@ -24,6 +24,11 @@ def bitmap(kpis: Sequence[Kpi], names: Iterable[str]) -> bytes:
     )
 
 
+def terms_of(kpi: Kpi, code: int) -> list[int]:
+    """What an answer adds to the sums: its code, or a bit for each option that is counted."""
+    return [code >> place & 1 for place in range(len(kpi.counted))] or [code]
+
+
 def check_advertisement(
     trust: Trust, programme: Programme, period: str, attempt: int, signed: Signed
 ) -> Advertisement:
@@ -96,7 +101,8 @@ class Roster:
     def left_out(self) -> list[Reason | None]:
         """For each KPI, why it is not summed, or `None` if it is."""
         policy, spare = self.programme.policy, FROM_SUMS.spare_answers
-        return [may_be_summed(policy, *counts, spare) for counts in self.counts(range(self.size))]
+        kpis = zip(self.programme.kpis, self.counts(range(self.size)), strict=True)
+        return [may_be_summed(policy, *counts, bool(kpi.options), spare) for kpi, counts in kpis]
 
     @cached_property
     def summed(self) -> list[Kpi]:
@@ -104,8 +110,9 @@ class Roster:
 
     @cached_property
     def rings(self) -> tuple[Ring, Ring]:
-        """For the codes, and for their squares."""
-        span, length = max((kpi.span for kpi in self.summed), default=1), len(self.summed)
+        """For the terms, and for their squares."""
+        span = max((1 if kpi.options else kpi.span for kpi in self.summed), default=1)
+        length = sum(len(terms_of(kpi, 0)) for kpi in self.summed)
         return (
             Ring.for_sum(largest=span, terms=self.size, length=length),
             Ring.for_sum(largest=span**2, terms=self.size, length=length),
@@ -115,7 +122,9 @@ class Roster:
         """The summed KPIs that the survivors alone may not reveal."""
         kpis = zip(self.programme.kpis, self.left_out, self.counts(survivors), strict=True)
         return [
-            kpi.name for kpi, out, counts in kpis if not out and may_be_summed(self.programme.policy, *counts)
+            kpi.name
+            for kpi, out, counts in kpis
+            if not out and may_be_summed(self.programme.policy, *counts, bool(kpi.options))
         ]
 
     def _count_bits(self, bitmaps: Sequence[int]) -> list[int]:
