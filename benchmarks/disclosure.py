@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from simulation import cases, planned, populations
+from simulation import cases, populations, sums
 from simulation.cases import N, World
 from simulation.populations import AMOUNTS, LEVELS
 from simulation.reader import guessing, reading
@@ -125,16 +125,20 @@ def withheld(trials):
             row(f"  {population.name}", *rates, target=0)
 
 
-def not_offered(trials):
-    totals = protected, planned.total_with_own_draws, planned.total_with_the_means_draws
-    on_totals = partial(attack, trials // 2, policies=totals)
-    row("Not offered yet. Totals: % within 10%", "guessing", "no total", "own draws", "the mean's")
+def sums_and_shares(trials):
+    on_totals = partial(attack, trials // 2, policies=(protected, sums.with_total))
+    row("Totals: % within 10%", "guessing", "no total", "total")
     for population in (AMOUNTS, LEVELS):
         on_totals(f"{population.name}: a newcomer", cases.newcomer, population=population)
         on_totals("  the largest", cases.largest, population=population)
+    on_totals("Amounts: a newcomer with all cuts in view", cases.all_cuts, target=20)
+    on_totals("  over 48 alternating periods", cases.alternating)
+    on_totals("  the largest with all cuts in view", cases.largest_with_cuts, target=33)
+    on_totals("  the largest over 12 periods", cases.largest_over_periods)
+    on_totals("  the largest with two liars", *LIES)
     row("Totals", "error, %", "withheld", "by a liar")
     for population in (AMOUNTS, LEVELS, *everything()[5:]):
-        world = World(planned.total_with_own_draws, population, trials // 8)
+        world = World(sums.with_total, population, trials // 8)
         answers = world.answers(N)
         missed = world.release(answers)["total"] / answers.sum(axis=1) - 1
         row(
@@ -148,17 +152,18 @@ def not_offered(trials):
     alone = partial(attack, trials // 2, policies=[protected])
     alone(
         "A newcomer's ratio, without the pooled one",
-        lambda world: planned.pooled_newcomer(world)._replace(extras=()),
+        lambda world: sums.pooled_newcomer(world)._replace(extras=()),
     )
-    alone("  with it", planned.pooled_newcomer)
-    alone("The largest company's ratio", planned.pooled_largest)
+    alone("  with it", sums.pooled_newcomer)
+    alone("The largest company's ratio", sums.pooled_largest)
+    alone("A newcomer's size, from ten pooled ratios", sums.size_behind_ratios)
     row(
         "Median error of the pooled ratio, %",
-        relative(planned.pooled_error(World(protected, AMOUNTS, trials // 8))),
+        relative(sums.pooled_error(World(protected, AMOUNTS, trials // 8))),
     )
-    alone("A newcomer's yes or no", planned.share)
-    alone("  over 48 alternating periods", partial(planned.share, periods=24))
-    alone("  in six rosters", partial(planned.share, rosters=6))
+    alone("A newcomer's yes or no", sums.share)
+    alone("  over 48 alternating periods", partial(sums.share, periods=24))
+    alone("  in six rosters", partial(sums.share, rosters=6))
 
 
 def error(figure, textbook, answers):
@@ -199,7 +204,9 @@ def everything():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (amounts, distributions, members, errors, withheld, not_offered)}
+    parts = {
+        part.__name__: part for part in (amounts, distributions, members, errors, withheld, sums_and_shares)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--trials", type=int, default=48_000, help="The reader is scored on a quarter.")

@@ -54,12 +54,7 @@ def newcomer(before, after):
         high, low = (5 * (after[name] - before[name]) for name in ("highest_five", "lowest_five"))
         clues += [high, low, _over(high, scale), _over(low, before["median"]), step + high + best]
     if "total" in before:
-        added = after["total"] - before["total"]
-        clues += [
-            added,
-            added - step,
-            *(step + weight * (added - step) for weight in (-1, -0.5, -0.25, 0.5, 2)),
-        ]
+        clues += [np.isnan(before["total"]), np.isnan(after["total"])]
     return clues
 
 
@@ -83,8 +78,8 @@ def largest(seen):
         weights = {"highest_five": 5, "best_in_class": count, "mean": seen.n}
         clues += [sum(weight * seen.figures[name].std(axis=0) for name, weight in weights.items())]
     if "total" in seen:
-        beyond = seen["total"] - seen.sum
-        clues += [beyond, clues[0] + beyond]
+        beyond = seen.sum - count * best - (seen.n - count) * (seen["q1"] + seen["median"]) / 2
+        clues += [beyond, clues[0] + beyond, np.isnan(seen["total"])]
     return clues
 
 

@@ -131,7 +131,8 @@ def test_a_batch_of_every_width_meets_every_outcome():
     rng.shuffle(kpis)
     results = check(programme_of(kpis), random_batch(rng, kpis, [15, 33, 64]))
     outcomes = Counter(figures.withheld.get("mean") for roster in results for figures in roster.values())
-    assert outcomes.keys() == {None, *Reason} - {Reason.NO_DIRECTION, Reason.NOT_IN_PROTOCOL, Reason.TIES}
+    of_other_figures = {Reason.NO_DIRECTION, Reason.NOT_IN_PROTOCOL, Reason.TIES, Reason.SUM_DOMINANCE}
+    assert outcomes.keys() == {None, *Reason} - of_other_figures
 
 
 def test_figures_worked_by_hand():
@@ -234,7 +235,7 @@ def test_the_computation_has_a_new_version_whenever_its_messages_change():
     limits = replicated.CHUNK, replicated.PIECE, arithmetic._PRODUCT_BYTES, arithmetic._WORTH_HALVING
     limits += blocks._GATES_OF_A_BLOCK, blocks._MOST_CODES, sorting._LONG
     shape = hashlib.sha256(repr((sizes, limits)).encode()).hexdigest()[:16]
-    assert (relay._COMPUTATION, shape) == (b"peerveil computation 1", "c7cfbe4b9a9208e5")
+    assert (relay._COMPUTATION, shape) == (b"peerveil computation 2", "c7cfbe4b9a9208e5")
 
 
 def test_a_large_roster_does_not_make_the_small_ones_as_costly():

@@ -7,7 +7,7 @@ from statistics import mean, variance
 
 import numpy as np
 import pytest
-from simulation import cases, releases
+from simulation import cases, releases, sums
 from simulation.populations import AMOUNTS, GENERATED
 from simulation.reader import Problem, guessing, reading
 from support import reference
@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from peerveil.benchmarking.circuit import compute
 from peerveil.benchmarking.draws import Draws, Subject
 from peerveil.benchmarking.members.noise import add_noise
-from peerveil.policy.rules import judge_sums
+from peerveil.policy.rules import Policy, judge_sums
 from peerveil.programme.kpi import Kpi
 
 KEYS = [bytes(32)]
@@ -64,6 +64,18 @@ def test_the_simulated_policy_equals_the_circuit_given_the_same_draws(policy):
             draws = reference.draws_of(KEYS, "2026", subject, kpi, len(answers))
             found = simulated(policy, population, answers, *draws)
             assert_same(found, result[kpi.name].exact, rounded=policy is releases.protected)
+
+
+def test_the_simulated_totals_and_shares_equal_the_reference_given_the_same_draws():
+    rng, kpi = np.random.default_rng(3), programme_of([{"name": "Council", "kind": "yes-no"}]).kpis[0]
+    for answers in GENERATED[1].answers(rng, 40, 6):
+        factor, *four = map(Fraction, rng.random(5) + np.eye(5)[0] / 2)
+        z, terms, ticks = 1.75 * (float(sum(four)) - 2), [*map(int, answers)], int(rng.integers(26))
+        total = np.nan if reference.is_dominated(terms) else reference.protected_sum(terms, 1, factor, four)
+        found = sums.noisy_sum(answers[None], float(factor), z).item()
+        assert found == pytest.approx(float(total), abs=0.25, nan_ok=True)
+        shares = reference.shares(kpi, [{"Yes"}] * ticks + [{"No"}] * (25 - ticks), 25, Policy(), [four] * 2)
+        assert sums.noisy_count(ticks, 25, z) == shares.shares["Yes"]
 
 
 @pytest.mark.parametrize("population", GENERATED, ids=lambda each: each.name)

@@ -52,7 +52,7 @@ class Draws:
     def noise(self, columns: Sequence[tuple[int, Kpi]], answers: Sequence[int]) -> dict[str, SharedBits]:
         """For each figure, four fractions below one, of which two last. The axes are bit, draw and lane."""
         # A figure's draws lie at its place in `FIGURES`, so a new figure goes at the end.
-        drawn = self._layers([(roster, kpi.key) for roster, kpi in columns], answers, len(FIGURES))
+        drawn = self._layers([(roster, [kpi.key]) for roster, kpi in columns], answers, len(FIGURES))
         places = dict(zip(FIGURES, np.arange(4 * len(FIGURES)).reshape(2, -1, 2).swapaxes(0, 1), strict=True))
         for column, ((_, kpi), count) in enumerate(zip(columns, answers, strict=True)):
             if repeated := repeated_by_best_in_class(count, kpi.better):
@@ -69,7 +69,7 @@ class Draws:
 
     def sum_noise(self, sums: Sequence[tuple[int, str]], answers: Sequence[int]) -> SharedBits:
         """As `noise`, for one figure."""
-        subjects = [(roster, "sum", key) for roster, key in sums]
+        subjects = [(roster, ["sum", key]) for roster, key in sums]
         return _planes(self._layers(subjects, answers, 1), draw_bits(MAX_WIDTH))
 
     def tick_noise(
@@ -77,17 +77,17 @@ class Draws:
     ) -> SharedBits:
         """The same for the count of each KPI's option at that place."""
         subjects = [
-            (roster, "ticks", kpi.key, *map(fold, kpi.options[place:][:1])) for roster, kpi in columns
+            (roster, ["ticks", kpi.key, *map(fold, kpi.options[place:][:1])]) for roster, kpi in columns
         ]
         return _planes(self._layers(subjects, answers, 1), draw_bits(0))
 
     def _layers(
-        self, subjects: Sequence[tuple[int, *tuple[str, ...]]], answers: Sequence[int], figures: int
+        self, subjects: Sequence[tuple[int, Sequence[str]]], answers: Sequence[int], figures: int
     ) -> Lanes:
         """Two lasting draws for each figure, and then two of the period's."""
         parts = [
             (self.rosters[roster].members, str(count), *names)
-            for (roster, *names), count in zip(subjects, answers, strict=True)
+            for (roster, names), count in zip(subjects, answers, strict=True)
         ]
         layers = (
             [context("lasting draw", *each) for each in parts],

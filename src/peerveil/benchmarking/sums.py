@@ -165,7 +165,8 @@ def _draw(stages: Stages, columns: Columns, draws: Draws) -> tuple[SharedBits, S
 
 def _decode(name: str, kpi: Kpi, bits: int, width: int, protects: bool) -> Fraction | None:
     def signed(number: int) -> int:
-        return (number + 2 ** (width - 1)) % 2**width - 2 ** (width - 1)
+        half = 1 << width - 1
+        return (number + half) % (2 * half) - half
 
     if name == "total":
         return Fraction(signed(bits), 10**kpi.decimals * (PARTS if protects else 1))

@@ -53,6 +53,44 @@ def test_the_figures_are_exact_for_those_whose_input_arrived(seed, size):
         assert (figures[name].answers, figures[name].exact) == (len(values), expected)
 
 
+QUESTIONNAIRE = [
+    {"name": "Council", "kind": "yes-no"},
+    {"name": "Staff", "range": [-5, 900], "decimals": 1, "total": True},
+    {"name": "Region", "kind": "choice", "choices": list("NES")},
+    {"name": "Rare", "kind": "choice", "choices": list("ab"), "multiple": True},
+]
+
+
+def questionnaire_run(figures, region=lambda number: 1 << number % 3):
+    answers = [
+        {"Council": int(number > 0), "Staff": 10 + number, "Region": region(number)}
+        | ({"Rare": 3} if number < 21 else {})
+        for number in range(24)
+    ]
+    programme = harness.programme(protocol="members", kpis=QUESTIONNAIRE, policy={"figures": figures})
+    return Run(programme, [{name: Decimal(value) for name, value in own.items()} for own in answers])
+
+
+def test_totals_and_shares_follow_from_the_sums():
+    figures = questionnaire_run("exact").finish({0: Round.MASK})
+    assert figures["Council"].shares == {"Yes": 21, "No": 2}
+    assert figures["Staff"].exact["total"] == sum(range(11, 34))
+    assert figures["Region"].shares == {"N": 7, "E": 8, "S": 8}
+    assert (figures["Rare"].answers, figures["Rare"].withheld) == (20, {"shares": "too_few_answers"})
+
+
+def test_protected_shares_are_blurred_and_a_total_has_the_noise_of_its_mean():
+    runs = [questionnaire_run("protected").finish() for _ in range(4)]
+    counts = {count for figures in runs for count in figures["Region"].shares.values()}
+    assert {8} != counts <= set(range(3, 14))
+    assert all(each["Staff"].exact["total"] == 24 * each["Staff"].exact["mean"] for each in runs)
+
+
+def test_two_ticks_for_a_single_choice_give_no_release():
+    with pytest.raises(ProtocolError, match="sums for Region are impossible"):
+        questionnaire_run("exact", lambda number: 1 << number % 3 if number else 3).finish()
+
+
 @pytest.mark.parametrize(
     ("values", "changed", "count", "reason"),
     [

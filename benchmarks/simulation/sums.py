@@ -1,31 +1,35 @@
-"""Totals, pooled ratios and shares, which Peerveil does not offer yet, as they are planned."""
+"""Totals, pooled ratios and shares: their policy in floats, and what a reader tries with them."""
 
 import numpy as np
 
+from peerveil.policy.protection import COUNT_SPREAD, SUM_SPREAD
+from peerveil.policy.rules import FEW, LARGEST_PERCENT, TWO_LARGEST_PERCENT
 from simulation import clues, releases
 from simulation.cases import N
 from simulation.reader import Problem
-
-SUM_NOISE, SHARE_NOISE, FEW = 0.4, 1.5, 3
 
 
 def noisy_sum(answers, factor, z):
     """No fence. The two largest are stretched, and withhold the sum if they dominate it."""
     ordered = np.take_along_axis(answers, np.abs(answers).argsort(axis=1), axis=1)
     second, first = np.abs(ordered[:, -2:]).T
-    whole = np.abs(answers).sum(axis=1)
-    value = answers.sum(axis=1) + (factor - 1) * ordered[:, -2:].sum(axis=1) + SUM_NOISE * factor * first * z
-    return np.where((first > 0.5 * whole) | (first + second > 0.67 * whole), np.nan, value)
+    percent = np.abs(answers).sum(axis=1) / 100
+    value = answers.sum(axis=1) + (factor - 1) * ordered[:, -2:].sum(axis=1)
+    dominated = (first > LARGEST_PERCENT * percent) | (first + second > TWO_LARGEST_PERCENT * percent)
+    return np.where(dominated, np.nan, value + float(SUM_SPREAD) * factor * first * z)
 
 
-def total_with_own_draws(answers, limits, draws):
-    total = noisy_sum(answers, draws.factors[2], draws.z("total"))
-    return releases.protected(answers, limits, draws) | {"total": total}
+def noisy_count(ticks, n, z):
+    return np.clip(np.floor(ticks + float(COUNT_SPREAD) * z + 0.5), FEW, n - FEW)
 
 
-def total_with_the_means_draws(answers, limits, draws):
-    total = noisy_sum(answers, draws.factors[1], draws.z("mean"))
-    return releases.protected(answers, limits, draws) | {"total": total}
+def with_total(answers, limits, draws):
+    figures = releases.protected(answers, limits, draws)
+    total = np.where(
+        np.isnan(figures["mean"]), np.nan, noisy_sum(answers, draws.factors[2], draws.z("total"))
+    )
+    mean = np.where(np.isnan(total), figures["mean"], np.clip(total / answers.shape[1], *limits))
+    return figures | {"total": total, "mean": mean}
 
 
 def _companies(world, n):
@@ -57,6 +61,26 @@ def pooled_largest(world):
     return Problem(ratios[np.arange(world.trials), sizes.argmax(axis=1)], [clues.largest(seen)], extras)
 
 
+def size_behind_ratios(world, kpis=10):
+    """A newcomer's size, which no KPI shows, from pooled ratios that all divide by it."""
+    sizes, factors = world.answers(N + 1), world.factors()
+    below = [noisy_sum(sizes[:, at:], factors[3], world.draws(factors).z("below"))[0] for at in (1, 0)]
+    weights, moves = [], []
+    for _ in range(kpis):
+        ratios, factor = _companies(world, N + 1)[1], world.factors()[2]
+        before, after = (
+            noisy_sum((sizes * ratios)[:, at:], factor, world.draws().z("above"))[0] / side
+            for at, side in zip((1, 0), below, strict=True)
+        )
+        weights.append(ratios[:, 0] / before - 1)  # the reader even knows the newcomer's ratios
+        moves.append(after / before - 1)
+    weights, moves = np.array(weights), np.array(moves)
+    centred = weights - weights.mean(axis=0)
+    part = (centred * moves).sum(axis=0) / (centred**2).sum(axis=0)
+    others = sizes[:, 1:].sum(axis=1)  # and the others' sizes
+    return Problem(sizes[:, 0], [[part * others, part, moves.mean(axis=0), moves.std(axis=0), others]])
+
+
 def pooled_error(world):
     sizes, ratios = _companies(world, N)
     return _pooled(world, sizes, ratios, world.factors()) / np.average(ratios, axis=1, weights=sizes) - 1
@@ -67,8 +91,7 @@ def share(world, rosters=1, **repeats):
     own = world.rng.integers(2, size=world.trials)
 
     def count(yes, n):
-        noisy = np.round(yes + SHARE_NOISE * world.draws(**repeats).z("share"))
-        return np.clip(noisy, FEW - 1, n - FEW + 1).mean(axis=0)
+        return noisy_count(yes, n, world.draws(**repeats).z("share")).mean(axis=0)
 
     others = world.rng.binomial(N, 0.5, (rosters, world.trials))
     before, after = np.mean([(count(yes, N), count(yes + own, N + 1)) for yes in others], axis=0)
