@@ -65,5 +65,7 @@ def describe(errors: Sequence[Mapping[str, Any]]) -> str:
         message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
             message = "there is no such key"
+        elif fault["type"] == "tuple_type":
+            message = "it must be a list in square brackets"
         faults.append(f"{key.lstrip('.')}: {message}" if key else message)
     return "; ".join(faults)

@@ -132,6 +132,8 @@ def entered(revenue=None, costs=None, council=None):
         ('"Public", "Private"', '"Public"', "at least two choices"),
         ('"Private"', '" PUBLIC"', "must differ"),
         ('"Private"]', '"a; b"]\nmultiple = true', "cannot hold a semicolon"),
+        ("required = true", "cuts = []", "questions[1].cuts: there is no such key. Move cuts above"),
+        ('["Public", "Private"]', '"Public"', "kpis[5].choices: it must be a list in square brackets"),
         ("required = true", 'better = "higher"', "questions[1].better"),
     ],
     ids=lambda text: text[:30],

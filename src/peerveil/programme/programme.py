@@ -144,9 +144,11 @@ def parse_programme(text: str, source: str = "The programme") -> Programme:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}. Correct that line.") from None
     except ValidationError as error:
-        raise InputError(
-            f"{source} has a mistake. {describe(error.errors())}. Correct it and try again."
-        ) from None
+        unknown = [fault["loc"][-1] for fault in error.errors() if fault["type"] == "extra_forbidden"]
+        step = "Correct it and try again."
+        if astray := [key for key in ("protocol", "readers", "cuts") if key in unknown]:
+            step = f"Move {astray[0]} above the file's first line in square brackets."
+        raise InputError(f"{source} has a mistake. {describe(error.errors())}. {step}") from None
     except ValueError, ArithmeticError, RecursionError:
         raise InputError(f"{source} has a number too long, or lists too deep, to read. Correct it.") from None
 
