@@ -19,6 +19,7 @@ LEAVES = "number", "id", "previous"
 COMPARISONS = "<", "<=", ">", ">=", "=", "!="
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "negative": 6}
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "\u00d7": "*", "\u2212": "-", "÷": "/"}
+_SPELLINGS["\u2013"] = "-"  # the dash that a word processor makes of a minus
 _FUNCTIONS = "min", "max", "abs", "previous"
 _TOKEN = re.compile(
     r"(?P<number>[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)|(?P<word>[^\W\d]\w*)|[<>=!]=|<>|\S"

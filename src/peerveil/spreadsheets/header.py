@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from peerveil.errors import InputError
@@ -110,11 +110,19 @@ class Header:
 
     def with_unit(self, name: str) -> str:
         """Like `find`, but the heading may go on with a unit, as "Turnover (TEUR)" does."""
-        if not self.matches(name):
-            longer = [each for each in self.columns if key(ask("nameAndUnit", each)[0]) == key(name)]
-            if len(longer) == 1:
-                return longer[0]
+        if not self.matches(name) and len(longer := self.followed_by_unit(name)) == 1:
+            return longer[0]
         return self.find(name)
+
+    def followed_by_unit(self, name: str) -> list[str]:
+        return self._without_units.get(key(name), [])
+
+    @cached_property
+    def _without_units(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for each in self.columns:
+            columns.setdefault(key(ask("nameAndUnit", each)[0]), []).append(each)
+        return columns
 
     def sign(self, name: str, asked_as: str = "") -> str:
         """The currency, scale or percent sign that a row of units, or a heading above the name, gives it.

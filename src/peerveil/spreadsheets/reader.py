@@ -52,6 +52,8 @@ class ReadOptions:
 
 
 NO_OPTIONS = ReadOptions()
+Faults = dict[int, str]
+"""Takes what is wrong with each unreadable cell, by its index. Such a cell is then blank, and no error."""
 
 
 class Table:
@@ -73,8 +75,11 @@ class Table:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def has(self, name: str) -> bool:
-        return bool(self._header.matches(name))
+    def has(self, name: str, unit: str = "") -> bool:
+        return bool(self._header.matches(name) or (unit and self._header.followed_by_unit(name)))
+
+    def row_number(self, index: int) -> int:
+        return self._rows[index] + 1
 
     def first(self, names: Iterable[str]) -> str | None:
         """The first of these names that the table has. A visible column comes before a hidden one."""
@@ -85,9 +90,9 @@ class Table:
             default=None,
         )
 
-    def column(self, name: str) -> str:
-        """The file's spelling of a column's name."""
-        return self._header.find(name)
+    def column(self, name: str, unit: str = "") -> str:
+        """The file's spelling of a column's name. Asked for in a unit, its heading may go on with one."""
+        return self._header.with_unit(name) if unit else self._header.find(name)
 
     def fault(self, name: str, index: int, problem: str) -> InputError:
         """An error that names the cell of this column in the table's row `index`."""
@@ -116,24 +121,30 @@ class Table:
             raise self.fault(name, index, problem)
         return ids
 
-    def texts(self, name: str) -> list[str | None]:
+    def texts(self, name: str, faults: Faults | None = None) -> list[str | None]:
         spelling = self._options.spelling()
-        return _as_whole(self._convert(name, self._cells(name), spelling.text, {}, spelling.explain))
+        return _as_whole(self._convert(name, self._cells(name), spelling.text, {}, spelling.explain, faults))
+
+    def written(self, name: str) -> list[str]:
+        """As the cells show them, where "n/a" may be an answer. Only the user's own blanks are empty."""
+        spelling = self._options.spelling()
+        return ["" if spelling.is_blank(cell) else shown(cell) for cell in self._cells(name)]
 
     def sign(self, name: str) -> str:
         """The currency or scale that a row of units or an upper heading gives a column."""
         return self._header.sign(self.column(name))
 
-    def numbers(self, name: str, unit: str = "") -> list[Decimal | None]:
+    def numbers(self, name: str, unit: str = "", faults: Faults | None = None) -> list[Decimal | None]:
         """In `unit`, if one is given. Whatever the sheet says of theirs is then honoured or refused."""
         if not unit:
-            return self._numbers(self.column(name), "", self.sign(name))
+            return self._numbers(self.column(name), "", self.sign(name), faults)
         heading = self._header.with_unit(name)
-        numbers = self._numbers(heading, unit, self._header.sign(heading, name))
-        beside = shifts(self._header, self._rows, self._notes, heading, name, unit)
+        numbers = self._numbers(heading, unit, self._header.sign(heading, name), faults)
+        read = [row for index, row in enumerate(self._rows) if index not in (faults or ())]
+        beside = dict(zip(read, shifts(self._header, read, self._notes, heading, name, unit), strict=True))
         return [
-            number and number.scaleb(shift) if shift else number
-            for number, shift in zip(numbers, beside, strict=True)
+            number and number.scaleb(shift) if (shift := beside.get(row)) else number
+            for row, number in zip(self._rows, numbers, strict=True)
         ]
 
     def values(self, name: str) -> list[Decimal | None] | list[str | None]:
@@ -149,7 +160,7 @@ class Table:
             for cell, number in zip(cells, self.numbers(name), strict=True)
         ]
 
-    def _numbers(self, name: str, unit: str, sign: str) -> list[Decimal | None]:
+    def _numbers(self, name: str, unit: str, sign: str, faults: Faults | None) -> list[Decimal | None]:
         cells = self._cells(name)
         shift = ask("shiftBetween", sign, unit) if sign and unit else 0
         if shift is None:
@@ -169,7 +180,7 @@ class Table:
         plain = plain_numbers(texts if mark else filter(str.isdigit, texts), mark or "point")
         known: dict[str, Decimal | None] = {**plain, **dict.fromkeys(spelling.blanks)}
         self._check_percent_format(name, cells)
-        numbers = self._convert(name, cells, spelling.number, known, spelling.explain)
+        numbers = self._convert(name, cells, spelling.number, known, spelling.explain, faults)
         self._check_labels(name, cells, [text for text in texts if text not in plain], spelling.expected)
         return [number and number.scaleb(shift) for number in numbers] if shift else numbers
 
@@ -184,20 +195,25 @@ class Table:
         self,
         name: str,
         cells: list[Cell],
-        read: Callable[[Cell], Value],
-        known: dict[str, Value],
+        read: Callable[[Cell], Value | None],
+        known: dict[str, Value | None],
         explain: Callable[[Cell, Unreadable], str],
-    ) -> list[Value]:
+        faults: Faults | None,
+    ) -> list[Value | None]:
         """Each text is read once, and those in `known` not at all."""
         values = []
-        try:
-            for cell in cells:
+        for cell in cells:
+            try:
                 if not isinstance(cell, str):
                     values.append(read(cell))
                 else:
                     values.append(known[cell] if cell in known else known.setdefault(cell, read(cell)))
-        except Unreadable as refusal:
-            raise self.fault(name, len(values), explain(cells[len(values)], refusal)) from None
+            except Unreadable as refusal:
+                # An option settles these two for the whole column, and the cells are sound.
+                if faults is None or refusal.kind in ("ambiguous", "percent"):
+                    raise self.fault(name, len(values), explain(cell, refusal)) from None
+                faults[len(values)] = explain(cell, refusal)
+                values.append(None)
         return values
 
     def _is_numeric(self, cells: list[Cell]) -> bool:
