@@ -13,6 +13,7 @@ from peerveil.programme.calendar import Period
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.programme import Programme, load_programme, parse_programme, programme_toml
 from peerveil.programme.record import pack, record_size, unpack
+from peerveil.programme.working import work_out
 
 STARTER = files("peerveil.provider").joinpath("starter.toml").read_text()
 
@@ -22,6 +23,12 @@ def test_the_starter_states_the_default_policy_and_survives_toml_and_json():
     assert programme.policy == Policy()
     assert parse_programme(programme_toml(programme)).digest == programme.digest
     assert Programme.from_json(programme.to_json()).digest == programme.digest
+
+
+def test_the_starter_takes_the_two_answers_that_the_first_manual_gave():
+    entries = {"Operating margin": Decimal("3.5"), "Days sales outstanding": Decimal(36)}
+    outcome = work_out(parse_programme(STARTER), entries)
+    assert (outcome.answers, outcome.findings) == (entries, [])
 
 
 @pytest.mark.parametrize(
@@ -38,18 +45,18 @@ def test_the_starter_states_the_default_policy_and_survives_toml_and_json():
         ("range = [0, 365]", "range = [0, inf]", r"kpis\[2\]\.range\[2\]: .* finite"),
         ("usual = [10, 120]", "usual = [10, 400]", r"kpis\[2\]: usual"),
         ('better = "lower"', 'better = "less"', r"kpis\[2\]\.better"),
-        ("decimals = 1\n", "", r"kpis\[1\]\.decimals: Field required"),
+        ("decimals = 1\nbetter", "better", r"kpis\[1\]\.decimals: Field required"),
         (
             '"Days sales outstanding"',
             '"operating  margin"',
             "kpis: the name 'Operating margin' is used twice",
         ),
-        ("decimals = 1\n", 'decimals = 1\nid = " "\n', r"kpis\[1\]: id of 'Operating margin' is empty"),
-        ("decimals = 1\n", 'decimals = 1\nid = "Revenue peremployee"\n', "is another KPI's id or name"),
-        ("decimals = 0\n", 'decimals = 0\nid = "operatingmargin"\n', "is another KPI's id or name"),
+        ("usual = [-10, 30]", 'id = " "', r"kpis\[1\]: id of 'Operating margin' is empty"),
+        ("usual = [-10, 30]", 'id = "Revenue peremployee"', "is another KPI's id or name"),
+        ("usual = [10, 120]", 'id = "operatingmargin"', "is another KPI's id or name"),
         ('first = "2026-Q1"', 'first = "2026-01"', 'calendar: first must be a quarter, such as "2026-Q1"'),
         ('unit = "staff"', "boundary = true", "only one criterion can be the boundary"),
-        ('every = "quarter"', "every = quarter", r"not valid TOML: .*line 11"),
+        ('every = "quarter"', "every = quarter", r"not valid TOML: .*line 12"),
     ],
 )
 def test_a_mistake_is_refused_with_the_key_at_fault(before, after, message):
@@ -66,13 +73,13 @@ def test_comments_and_a_windows_editor_do_not_change_the_digest(tmp_path):
 
 def test_ids_are_signed_distinct_and_absent_by_default():
     def with_ids(first, second):
-        text = STARTER.replace("decimals = 1\n", f'decimals = 1\nid = "{first}"\n')
-        return parse_programme(text.replace("decimals = 0\n", f'decimals = 0\nid = "{second}"\n', 1))
+        text = STARTER.replace("usual = [-10, 30]", f'id = "{first}"')
+        return parse_programme(text.replace("usual = [10, 120]", f'id = "{second}"'))
 
     programme = with_ids("margin", "days")
-    assert [kpi.key for kpi in programme.kpis] == ["margin", "days", "revenueperemployee"]
+    assert [kpi.key for kpi in programme.kpis[:3]] == ["margin", "days", "revenueperemployee"]
     assert parse_programme(programme_toml(programme)).digest == programme.digest != with_ids("a", "b").digest
-    assert b'"id"' not in parse_programme(STARTER).to_json()
+    assert b'"id"' not in parse_programme(STARTER).kpis[0].to_json()
     with pytest.raises(InputError, match="the id 'x' of 'Operating margin' is another KPI's"):
         with_ids("x", "X")
 
