@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from peerveil.benchmarking.release import Release
-from peerveil.reports.statistics import statistics_rows
+from peerveil.policy.figures import SHARES
+from peerveil.reports.shares import stated_shares
+from peerveil.reports.statistics import reason_in_words, statistics_rows
 from peerveil.transport.operator_api import MemberView
 
 MEMBER_HEADER = ("id", "name", "contact", "group", "joined", "submitted", "note")
+SHARE_HEADER = ("group", "kpi", "choice", "answers", "percent", "note")
 
 
 def member_rows(members: Iterable[MemberView]) -> Iterator[list[object]]:
@@ -24,3 +27,14 @@ def member_rows(members: Iterable[MemberView]) -> Iterator[list[object]]:
 def figure_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:
     for release in releases:
         yield from statistics_rows(release.name, release)
+
+
+def share_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:
+    """A row for each option of a yes or no, or of a choice. One that is withheld has a single row."""
+    for release in releases:
+        for kpi, shares in stated_shares(release, places=1).items():
+            figures = release.figures[kpi]
+            if reason := figures.withheld.get(SHARES):
+                yield [release.name, kpi, None, figures.answers, None, f"withheld: {reason_in_words(reason)}"]
+            for option, share in shares.items():
+                yield [release.name, kpi, option, figures.answers, share.percent, share.note]

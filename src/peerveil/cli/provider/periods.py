@@ -1,6 +1,8 @@
 """`peerveil provider`: periods and their releases."""
 
 import sys
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +15,9 @@ from peerveil.errors import InputError, StateError
 from peerveil.states import PeriodState
 lazy from peerveil.programme.calendar import Period
 lazy from peerveil.programme.programme import load_programme
-lazy from peerveil.provider.exports import figure_rows
+lazy from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
 lazy from peerveil.provider.folder import PROGRAMME
+lazy from peerveil.reports.shares import has_shares
 lazy from peerveil.reports.statistics import HEADER
 lazy from peerveil.spreadsheets.writing import write_table
 lazy from peerveil.transport.operator_api import PeriodStatus
@@ -120,25 +123,56 @@ def export(
     cuts_out: Annotated[
         Path | None, typer.Option(help="The same for the cuts. By default cuts.csv or cuts.xlsx beside it.")
     ] = None,
+    shares_out: Annotated[
+        Path | None,
+        typer.Option(help="For the shares of choices. By default shares.csv or shares.xlsx beside it."),
+    ] = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Write a period's figures, a row for each group and KPI, and its cuts' to a second file."""
+    """Write a period's figures, a row for each group and KPI. Cuts and choices get a file each."""
     operator = open_operator(folder)
     status = operator.period(period or operator.latest_period(PeriodState.RELEASED))
     if not status.released:
         raise StateError(
             " ".join([f"{status.name} is {status.state}, and has no release to export.", *status.notes])
         )
-    cuts_out = cuts_out or out.parent / ("cuts.xlsx" if out.suffix.lower() == ".xlsx" else "cuts.csv")
-    if status.cuts and cuts_out.resolve() == out.resolve():
-        raise InputError(f"The groups and the cuts would both go to {out}. Give another --out or --cuts-out.")
-    write_table(out, HEADER, figure_rows(operator.releases(status.name)))
+    suffix = ".xlsx" if out.suffix.lower() == ".xlsx" else ".csv"
+    cuts_out, shares_out = (
+        cuts_out or out.parent / f"cuts{suffix}",
+        shares_out or out.parent / f"shares{suffix}",
+    )
+    outputs = [("groups", "--out", out)]
+    if status.cuts:
+        outputs.append(("cuts", "--cuts-out", cuts_out))
+    if any(map(has_shares, next(operator.releases(status.name)).figures.values())):
+        outputs.append(("shares", "--shares-out", shares_out))
+    _check_apart(outputs)
+    shares: list[Sequence[object]] = []
+
+    def rows(cuts: bool) -> Iterator[Sequence[object]]:
+        for release in operator.releases(status.name, cuts=cuts):
+            shares.extend(share_rows([release]))  # on the way, so that each release is fetched once
+            yield from figure_rows([release])
+
+    write_table(out, HEADER, rows(cuts=False))
     say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
     if status.cuts:  # even if none is released yet, so that no earlier period's file stays beside this one
-        write_table(cuts_out, HEADER, figure_rows(operator.releases(status.name, cuts=True)))
+        write_table(cuts_out, HEADER, rows(cuts=True))
         say(f"Wrote {status.cuts_released:,} of {status.cuts:,} cuts to {cuts_out}.")
         if status.cuts_released < status.cuts:
             say(*status.notes)
+    if shares:
+        write_table(shares_out, SHARE_HEADER, shares)
+        say(f"Wrote the shares of the choices to {shares_out}.")
+
+
+def _check_apart(outputs: Sequence[tuple[str, str, Path]]) -> None:
+    """Each is what is written, the option that says where, and the path."""
+    for (one, option, path), (other, other_option, other_path) in combinations(outputs, 2):
+        if path.resolve() == other_path.resolve():
+            raise InputError(
+                f"The {one} and the {other} would both go to {path}. Give another {option} or {other_option}."
+            )
 
 
 def _say_state(status: PeriodStatus) -> None:

@@ -1,0 +1,30 @@
+/** A yes or no, or a choice: from the released ticks to what may be said of them. */
+
+/**
+ * @typedef {object} Share One option's.
+ * @property {number} part From 0 to 1, for drawing. It is a limit where there is a `note`.
+ * @property {string} percent Empty where there is a `note`.
+ * @property {"few" | "nearly all" | ""} note
+ */
+
+/** As `peerveil.policy.rules` has it. Ticks are held this far from none and from all. */
+export const FEW = 2;
+
+/**
+ * A percentage takes more `places` where it would read as 0 or 100.
+ * @param {number} ticks @param {number} answers @param {number} places @returns {Share}
+ */
+export function shareOf(ticks, answers, places) {
+  const part = ticks / answers;
+  if (ticks <= FEW) return { part, percent: "", note: "few" };
+  if (ticks >= answers - FEW) return { part, percent: "", note: "nearly all" };
+  const scale = 10 ** places;
+  const percent = Math.round((100 * scale * ticks) / answers) / scale;
+  return percent % 100
+    ? { part, percent: percent.toFixed(places), note: "" }
+    : shareOf(ticks, answers, places + 1);
+}
+
+/** For Python, which makes one call for a whole release. @param {[number[], number][]} kpis @param {number} places */
+export const sharesOfEach = (kpis, places) =>
+  kpis.map(([counts, answers]) => counts.map((ticks) => shareOf(ticks, answers, places)));
