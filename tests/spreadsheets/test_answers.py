@@ -26,7 +26,7 @@ def read(path, **options):
 )
 def test_each_case(saved, content, outcome):
     if isinstance(outcome, dict):
-        assert read(saved(content)).answers == outcome
+        assert read(saved(content)).entries == outcome
     else:
         message = r"row \d+, column \w+ \([\w ]+\): " if outcome == UNREADABLE else re.escape(outcome)
         with pytest.raises(InputError, match=message):
@@ -37,7 +37,7 @@ def test_generated_sheets(saved):
     for seed in range(400):
         content, answers = answer_files.generated(seed)
         try:
-            assert read(saved(content)).answers == answers, seed
+            assert read(saved(content)).entries == answers, seed
         except InputError as error:
             assert answers is None, (seed, error)
 
@@ -48,7 +48,7 @@ def test_a_reading_shows_no_answer(saved):
 
 def test_an_untouched_template_has_no_answers(saved):
     reading = read(saved(template_bytes(PROGRAMME, PERIOD)))
-    assert (reading.answers, reading.ignored) == ({}, [])
+    assert (reading.entries, reading.ignored) == ({}, [])
 
 
 def test_the_template_checks_ranges_and_runs_no_text():
@@ -75,7 +75,7 @@ def test_the_template_checks_ranges_and_runs_no_text():
     ],
 )
 def test_a_financial_year_is_its_year(saved, text):
-    assert read_answers(saved(text), PROGRAMME, "2026").answers == {"Revenue": 5}
+    assert read_answers(saved(text), PROGRAMME, "2026").entries == {"Revenue": 5}
 
 
 def test_a_scale_in_the_kpis_name_is_its_own(saved):
@@ -85,7 +85,7 @@ def test_a_scale_in_the_kpis_name_is_its_own(saved):
     kpis = [{name = "Distance (thousands)", unit = "km", range = [0, 1e9], decimals = 0}]
     """)
     path = saved("KPI;Value (thousands);Unit\nDistance (thousands);5;km")
-    assert read_answers(path, programme, "2026").answers == {"Distance (thousands)": 5}
+    assert read_answers(path, programme, "2026").entries == {"Distance (thousands)": 5}
 
 
 def test_other_entries_are_reported(saved):
@@ -109,7 +109,7 @@ def test_other_entries_are_reported(saved):
 def test_the_option_that_a_message_names_is_the_way_out(saved, content, option, value, expected):
     with pytest.raises(InputError, match=f"--{option.replace('_', '-')}"):
         read(saved(content))
-    assert read(saved(content), **{option: value}).answers == expected
+    assert read(saved(content), **{option: value}).entries == expected
 
 
 def test_a_title_above_the_header_row_still_holds(saved):
@@ -131,6 +131,6 @@ CELLS = st.sampled_from(
 @given(st.lists(st.lists(CELLS, max_size=4).map(",".join), max_size=5).map("\n".join))
 def test_any_arrangement_is_read_or_refused(saved, text):
     try:
-        assert set(read(saved(text)).answers.values()) <= {7}
+        assert set(read(saved(text)).entries.values()) <= {7}
     except InputError as error:
         assert "table.csv" in str(error)

@@ -291,7 +291,7 @@ SPELLINGS = [
 ]
 
 MISTAKES = [
-    ("kpi,value\nStaff,5", "names none of the programme's KPIs"),
+    ("kpi,value\nStaff,5", "names nothing that the programme asks for"),
     *each(
         "Is it “Revenue”?",
         "kpi,value\nMargin,5\nRevenu,5",
@@ -312,7 +312,7 @@ MISTAKES = [
     ),
     ("Margin;Revenue\n12;5;40", "has no heading"),
     ("Revenue;;Margin\nPlan;Actual;\n1;2;3", "“Revenue” spans the columns “Plan”, “Actual”"),
-    ("kpi,value\nMargin,1\n,5", "has no KPI beside it"),
+    ("kpi,value\nMargin,1\n,5", "has no name beside it"),
     ("KPI;Value;KPI;Amount\nRevenue;1;Margin;2\nSites;3;;", "stands apart"),
     *each(
         "column B or C",

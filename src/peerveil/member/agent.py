@@ -1,6 +1,7 @@
 """The unattended member: it finds each period's file, takes part under either protocol, writes reports."""
 
 import hashlib
+import json
 import logging
 import re
 import time
@@ -18,9 +19,11 @@ from peerveil.errors import (
     UnavailableError,
 )
 from peerveil.files import write_private
+from peerveil.member.draft import NOT_SENT, Draft, FailedChecks
 from peerveil.member.member import Member
 from peerveil.member.pacing import Pacer, Position
 from peerveil.programme.calendar import Period
+from peerveil.programme.record import Answers
 from peerveil.reports.report import Inclusion
 from peerveil.reports.saving import report_paths, save_report
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
@@ -137,31 +140,33 @@ class Agent:
         return files[0]
 
     def _submit(self, path: Path, period: str, on_record: bool) -> None:
-        # By content, so that the agent does not undo a correction that a colleague has sent by hand.
+        """Only new entries are a correction, so that saving a file does not undo one sent by hand."""
         with path.open("rb") as file:
-            content, sent = (
-                hashlib.file_digest(file, "sha256").digest(),
-                self._member.folder / "sent" / period,
-            )
-        unchanged = sent.exists() and sent.read_bytes() == content
+            content = hashlib.file_digest(file, "sha256").digest()
+        sent = self._member.folder / "sent" / period  # the digest of the file, then that of its entries
+        noted = sent.read_bytes() if sent.exists() else b""
+        unchanged = noted.startswith(content)
         if on_record and unchanged:
             return
         try:
             prepared = self._member.prepare(path, period, self._options)
-            (self._member.repeat if unchanged else self._member.submit)(prepared)
+            entries = _digest_of(prepared.draft.entries)
+            unchanged = unchanged or noted.endswith(entries)
+            if not (on_record and unchanged):
+                (self._member.repeat if unchanged else self._member.submit)(prepared)
         except (InputError, RefusedError) as error:
             # Another cause may quote the file's cells, and logs are often sent elsewhere.
-            is_plain = unchanged and isinstance(error, RefusedError)
-            why = error if is_plain else "`peerveil member submit` on it says why."
-            self._complain("file", f"{path.name} was not sent. {why}")
+            is_plain = isinstance(error, FailedChecks) or (unchanged and isinstance(error, RefusedError))
+            why = " ".join(str(error).split("\n")) if is_plain else "`peerveil member submit` on it says why."
+            self._complain("file", f"{path.name} was not sent. {why.removeprefix(NOT_SENT)}")
             return
-        write_private(sent, content)
-        _log.info("Submitted %s for %s, with %d answers.", path.name, period, len(prepared.draft.answers))
-        if prepared.draft.remarks:
-            _log.info(
-                "Rounded or unusual: %s. See `peerveil member submit --check`.",
-                ", ".join(prepared.draft.remarks),
-            )
+        write_private(sent, content + entries)
+        self._complaints.pop("file", None)
+        if on_record and unchanged:
+            _log.info("%s has changed, but not its entries, so nothing was sent.", path.name)
+        else:
+            _log.info("Submitted %s for %s, with %d answers.", path.name, period, len(prepared.draft.answers))
+            _log_remarks(prepared.draft)
 
     def _report(self, period: str) -> None:
         paths = report_paths(self._reports, f"report-{period}") if self._reports else []
@@ -182,6 +187,24 @@ class Agent:
         if self._complaints.get(topic) != str(trouble):
             self._complaints[topic] = str(trouble)
             _log.warning("%s", trouble)
+
+
+def _digest_of(entries: Answers) -> bytes:
+    return hashlib.sha256(json.dumps(sorted(entries.items()), default=str).encode()).digest()
+
+
+def _log_remarks(draft: Draft) -> None:
+    """Names and the operator's words, and never a figure."""
+    for warning in draft.warnings:
+        _log.warning("Sent despite a warning about %s", warning)
+    blank = [name for name in draft.kpi_remarks if name not in draft.answers]
+    for topic, names in {
+        "Rounded or unusual": [*draft.remarks, *(name for name in draft.kpi_remarks if name not in blank)],
+        "Could not be worked out": blank,
+        "Left out of the file, since they are worked out": draft.overruled,
+    }.items():
+        if names:
+            _log.info("%s: %s. See `peerveil member submit --check`.", topic, ", ".join(names))
 
 
 def _why_passed_over(path: Path) -> str | None:

@@ -14,6 +14,12 @@ from peerveil.programme.quantity import FAR_FROM_LAST, Quantity
 from peerveil.programme.record import Answers, Summed
 from peerveil.programme.working import Finding, work_out
 
+NOT_SENT = "Nothing was sent. "
+
+
+class FailedChecks(InputError):
+    """It has the operator's words and the names concerned, and no figure."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -26,11 +32,18 @@ class Draft:
     summed: Summed = field(repr=False)
     changed: frozenset[str]
     remarks: dict[str, list[str]] = field(repr=False)
-    """By question or KPI: rounding, reasons to look again, and why a formula gives no answer."""
+    """By what is asked: rounding, and reasons to look again."""
+    kpi_remarks: dict[str, list[str]] = field(repr=False)
+    """The same by worked-out KPI, or why it is blank. One may share its name with a question."""
     warnings: Sequence[Finding]
     """The operator's."""
     ignored: Sequence[str]
     """Entries in the file that the programme does not ask for."""
+    overruled: Sequence[str]
+    """KPIs in the file that are worked out instead."""
+    last_period: str | None
+    """The latest before this one with a submission."""
+    last_entries: dict[str, Decimal] = field(repr=False)
     same_as: str | None
     """An earlier period that had exactly these entries."""
     history_lost: bool
@@ -43,6 +56,7 @@ def make_draft(
     history: Sequence[PastSubmission],
     ignored: Sequence[str] = (),
     assume_changed: bool = False,
+    overruled: Sequence[str] = (),
 ) -> Draft:
     asked = {each.name: each for each in programme.asked}
     exact = exact_entries(programme, given)
@@ -50,7 +64,7 @@ def make_draft(
         asked[name].out_of_range(value) for name, value in exact.items() if not asked[name].allows(value)
     ]:
         raise InputError(
-            "\n".join(["Nothing was sent. Check each value and its unit, or leave it blank.", *outside])
+            "\n".join([f"{NOT_SENT}Check each value and its unit, or leave it blank.", *outside])
         )
     earlier = [past for past in history if past.period != period]
     sent = {past.period: past for past in earlier if not past.unconfirmed}
@@ -61,14 +75,17 @@ def make_draft(
     previous = (carried[before.period], before.carried_answers(programme)) if before else ()
     outcome = work_out(programme, entries, *previous)
     if errors := [str(finding) for finding in outcome.findings if finding.level == "error"]:
-        raise InputError("\n".join(["Nothing was sent. Correct these entries first.", *errors]))
+        raise FailedChecks("\n".join([f"{NOT_SENT}Correct these entries first.", *errors]))
 
     remarks = {name: _remarks(asked[name], value, carried) for name, value in exact.items()}
-    for kpi in programme.kpis:
-        if kpi.name in outcome.blanks:
-            remarks.setdefault(kpi.name, []).append(outcome.blanks[kpi.name])
-        elif kpi.formula:
-            remarks.setdefault(kpi.name, []).extend(_remarks(kpi, outcome.answers[kpi.name], {}))
+    kpi_remarks = {
+        kpi.name: [why]
+        if (why := outcome.blanks.get(kpi.name))
+        else _remarks(kpi, outcome.answers[kpi.name], {})
+        for kpi in programme.kpis
+        if kpi.formula
+    }
+    last = next((then for then in reversed(carried) if Period.parse(then) < Period.parse(period)), None)
     return Draft(
         programme,
         period,
@@ -77,8 +94,12 @@ def make_draft(
         outcome.summed,
         frozenset(changed_answers(programme.kpis, outcome.answers, earlier, assume_changed)),
         {name: its for name, its in remarks.items() if its},
+        {name: its for name, its in kpi_remarks.items() if its},
         outcome.findings,
         ignored,
+        overruled,
+        last_period=last,
+        last_entries=carried[last] if last else {},
         same_as=next((then for then in reversed(carried) if entries and carried[then] == entries), None),
         history_lost=any(past.answers is None for past in earlier[-1:]),
     )

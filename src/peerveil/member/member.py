@@ -59,7 +59,7 @@ lazy from peerveil.spreadsheets.template import template_bytes
 
 CREDENTIALS = "member.json"
 Source = Values | str | os.PathLike[str]
-"""Answers by KPI name or id, or the path of a CSV or xlsx file."""
+"""Entries by name or id, or the path of a CSV or xlsx file."""
 
 
 @dataclass(frozen=True)
@@ -178,14 +178,19 @@ class Member:
         assume_changed: bool = False,
     ) -> PreparedSubmission:
         """Reads, rounds and checks answers. Nothing of them leaves this machine."""
-        current, ignored = self.open_period(period), []
+        current, ignored, overruled = self.open_period(period), [], []
         if isinstance(source, str | os.PathLike):
             reading = read_answers(Path(source), current.programme, current.view.name, options)
-            if not reading.answers and current.view.own is None:  # as a correction, blanks withdraw
-                raise InputError(f"Every KPI in {source} is blank. Fill in at least one, and save the file.")
-            source, ignored = as_given(current.programme, reading.answers), reading.ignored
+            if not reading.entries and current.view.own is None:  # as a correction, blanks withdraw
+                raise InputError(
+                    f"Every entry in {source} is blank. Fill in at least one, and save the file."
+                )
+            source = as_given(current.programme, reading.entries)
+            ignored, overruled = reading.ignored, reading.worked_out
         history = held_against(current.history, current.view.name)
-        draft = make_draft(current.programme, current.view.name, source, history, ignored, assume_changed)
+        draft = make_draft(
+            current.programme, current.view.name, source, history, ignored, assume_changed, overruled
+        )
         return PreparedSubmission(draft, current, self.profile().group)
 
     def submit(

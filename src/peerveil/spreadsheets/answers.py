@@ -1,4 +1,4 @@
-"""A member's answers: our template, or any table with a row or a column for each KPI.
+"""A member's answers: our template, or any table with a row or a column for each entry.
 
 They are found by the code that the member's page runs, in the browser's reading/answers.js.
 """
@@ -10,18 +10,21 @@ from pathlib import Path
 
 from peerveil.errors import InputError
 from peerveil.programme.programme import Programme
+from peerveil.spreadsheets.choices import read_choice
 from peerveil.spreadsheets.loading import load
-from peerveil.spreadsheets.numbers import Unreadable, ask
+from peerveil.spreadsheets.numbers import Unreadable, ask, is_error
 from peerveil.spreadsheets.reader import NO_OPTIONS, ReadOptions
 from peerveil.spreadsheets.sheet import Cell, Sheet, quoted
 
 
 @dataclass(frozen=True)
 class Reading:
-    answers: dict[str, Decimal] = field(repr=False)
-    """By the programme's KPI names, neither rounded nor checked against the range. A blank is absent."""
+    entries: dict[str, Decimal] = field(repr=False)
+    """By the names of what is asked, neither rounded nor checked against the range. A blank is absent."""
     ignored: list[str]
-    """Entries that match no KPI."""
+    """Entries that name nothing in the programme."""
+    worked_out: list[str]
+    """KPIs whose figures are left out, since they follow from a formula."""
 
 
 def read_answers(path: Path, programme: Programme, period: str, options: ReadOptions = NO_OPTIONS) -> Reading:
@@ -30,22 +33,28 @@ def read_answers(path: Path, programme: Programme, period: str, options: ReadOpt
         "answersIn",
         str(path),
         content if isinstance(content, str) else list(map(_grid, content)),
-        programme.model_dump(mode="json", include={"name", "kpis"}),
+        programme.model_dump(mode="json", include={"name", "questions", "kpis"}),
         period,
-        {"headerRow": options.header_row, "lastRow": options.last_row, "decimal": options.decimal},
+        {
+            "headerRow": options.header_row,
+            "lastRow": options.last_row,
+            "decimal": options.decimal,
+            "blank": list(options.blank),
+        },
     )
-    answers = {}
+    asked, entries = {each.name: each for each in programme.asked}, {}
     for each in found["answers"]:
-        spelling = options.spelling(each["unit"], each["mark"], each["decimals"])
+        quantity, text = asked[each["name"]], each["text"]
+        place = f"{each['place']} ({quoted(quantity.name)[1:-1]})"
+        spelling = options.spelling(each["unit"], each["mark"], quantity.decimals)
+        is_choice = quantity.options and (text in quantity.options or not is_error(text))
         try:
-            if (value := spelling.number(each["text"])) is not None:
-                answers[each["name"]] = value
+            value = read_choice(quantity, text, place) if is_choice else spelling.number(text)
         except Unreadable as refusal:
-            about = quoted(each["name"])[1:-1]
-            raise InputError(
-                f"{each['place']} ({about}): {spelling.explain(each['text'], refusal)}"
-            ) from None
-    return Reading(answers, found["ignored"])
+            raise InputError(f"{place}: {spelling.explain(text, refusal)}") from None
+        if value is not None:
+            entries[quantity.name] = value
+    return Reading(entries, found["ignored"], found["workedOut"])
 
 
 def _grid(sheet: Sheet) -> dict[str, object]:

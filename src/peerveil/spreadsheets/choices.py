@@ -28,4 +28,4 @@ def read_choice(quantity: Quantity, text: str, place: str = "") -> Decimal | Non
 
 @lru_cache(4096)  # a table repeats a few texts down each column
 def _read(kind: str, choices: tuple[str, ...], multiple: bool, text: str) -> Any:
-    return ask("choiceIn", {"kind": kind, "choices": choices, "multiple": multiple}, text)
+    return ask("optionsIn", {"kind": kind, "choices": choices, "multiple": multiple}, text)

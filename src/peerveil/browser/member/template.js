@@ -3,20 +3,23 @@
  * from the provider could hold a formula that sends away what is typed into it.
  */
 
+import { templateRows } from "../reading/template_rows.js";
+
 /** @import { Programme } from "../protocol/types.js" */
 
 /** An apostrophe keeps a spreadsheet from running a name. @param {string} text */
 const cell = (text) => `"${text.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
 
 /** With the separator that a spreadsheet expects in this browser's language. @param {Programme} programme @param {string} period */
-export function templateCsv({ name, kpis }, period) {
+export function templateCsv(programme, period) {
   const separator = (0.5).toLocaleString().includes(",") ? ";" : ",";
-  const rows = [
-    ["Programme", name],
+  const { headings, rows } = templateRows(programme);
+  const lines = [
+    ["Programme", programme.name],
     ["Period", period],
     [],
-    ["KPI", "Answer", "Unit", "Range", "Definition"],
-    ...kpis.map((kpi) => [kpi.name, "", kpi.unit, `from ${kpi.range.join(" to ")}`, kpi.definition]),
+    headings,
+    ...rows.map(({ cells }) => headings.map((_, column) => cells[column] ?? "")),
   ];
-  return `\ufeff${rows.map((row) => `${row.map(cell).join(separator)}\r\n`).join("")}`;
+  return `\ufeff${lines.map((line) => `${line.map(cell).join(separator)}\r\n`).join("")}`;
 }

@@ -1,11 +1,21 @@
-/** Answers in a row, under the KPIs' names. */
+/** Answers in a row, under the names. */
 
 import { Problem } from "../protocol/problem.js";
 import { roleOf } from "./headings.js";
-import { asNotes, checkWidths, holdsUnits, isValue, ofPeriod, statesUnit, titlesIn } from "./layout.js";
+import {
+  asNotes,
+  checkWidths,
+  holdsUnits,
+  isAnswer,
+  isValue,
+  ofPeriod,
+  statesUnit,
+  titlesIn,
+} from "./layout.js";
 import { isUnit } from "./mentions.js";
 import { isBlank, isNumber } from "./numbers.js";
 import { key, listed, quoted, wordsOf } from "./text.js";
+import { checkWhole } from "./ticks.js";
 
 /** @import { Entry, Name, Search } from "./layout.js" */
 
@@ -34,7 +44,9 @@ function answerRow(search, names) {
       sheet.text(row, name.column) ? [{ ...name, text: sheet.text(row, name.column) }] : [],
     );
   const below = search.rows.filter((row) => row > header && texts(row).length);
-  const figures = below.filter((row) => texts(row).some((cell) => isValue(cell.text, cell.named.unit)));
+  const figures = below.filter((row) =>
+    texts(row).some((cell) => isValue(cell.text) || isAnswer(cell.text, cell.named)),
+  );
   checkWidths(sheet, header, figures);
   const own = figures.filter((row, at) => !at || !isSummary(search, row, names));
   const worded = below.filter((row) => !texts(row).every((cell) => statesUnit(cell.text, cell.named)));
@@ -67,7 +79,7 @@ function checkHeaded({ sheet }, names, row) {
 }
 
 /**
- * What the cells beside the answers say. Several columns of units belong to the KPIs on their left, and a single one to all.
+ * What the cells beside the answers say. Several columns of units belong to the names on their left, and a single one to all.
  * @param {Search} search @param {Name[]} names @param {number} row
  */
 function notesBeside({ sheet, named }, names, row) {
@@ -101,6 +113,10 @@ export function entriesAcross(search, names) {
   const { sheet, named } = search;
   const header = names[0].row;
   const { row, figures } = answerRow(search, names);
+  for (const { column, named: each } of names) {
+    const mayBeCut = !sheet.text(header, column + 1) || sheet.widths[row] > sheet.widths[header];
+    if (each.kpi.kind && mayBeCut) checkWhole(sheet, { row, column }, each);
+  }
   checkHeaded(search, names, row);
 
   const rest = search.rows.filter((each) => each !== header && each !== row && !figures.includes(each));
@@ -120,6 +136,12 @@ export function entriesAcross(search, names) {
       ...unitRows.map((each) => sheet.at(each, column)),
       ...paired.filter((cell) => cell.column === column + 1),
     ];
-    return { row, column, name, notes: [...asNotes(own, "own"), ...general, ...titles] };
+    return {
+      row,
+      column,
+      name,
+      named: named(name.text),
+      notes: [...asNotes(own, "own"), ...general, ...titles],
+    };
   });
 }

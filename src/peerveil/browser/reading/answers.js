@@ -1,37 +1,44 @@
 /**
  * Finds a member's answers in a file's sheets. The page and the command both run this.
- * Each answer is handed on as text, to be read by numbers.js.
+ * Each answer is handed on as text, to be read by numbers.js or choices.js.
  */
 
 import { Problem } from "../protocol/problem.js";
+import { askedOf } from "../questionnaire/asked.js";
+import { checkAbsent } from "./absent.js";
 import { entriesAcross } from "./across.js";
 import { namedHeader } from "./columns.js";
 import { readDelimited } from "./delimited.js";
 import { entriesDown } from "./down.js";
 import { isSameFrequency, periodKey, roleOf } from "./headings.js";
-import { isValue, otherPeriod, titlesIn } from "./layout.js";
+import { isAnswer, isValue, otherPeriod, titlesIn, wordsFor } from "./layout.js";
 import { askedIn } from "./mentions.js";
-import { matcherOf, spellerOf } from "./names.js";
+import { matcherOf, workedOutOf } from "./names.js";
 import { isBlank, settleMark } from "./numbers.js";
+import { idleRows, withoutWorkedOut, workedOutIn } from "./passed_over.js";
 import { key, listed, quoted } from "./text.js";
+import { joinTicks, withOptionRows } from "./ticks.js";
 import { withUnit } from "./unit_check.js";
 
 /** @import { Kpi, Programme } from "../protocol/types.js" */
 /** @import { Entry, Name, Search } from "./layout.js" */
 /** @import { Mark } from "./numbers.js" */
-/** @import { Cell, Place, Sheet } from "./sheet.js" */
+/** @import { Cell, Place, Sheet, Text } from "./sheet.js" */
 /** @typedef {{ text: string, mark: Mark | null }} Written */
-/** @typedef {{ headerRow?: number | null, lastRow?: number | null, decimal?: Mark | null }} Options The command's. */
+/** @typedef {{ headerRow?: number | null, lastRow?: number | null, decimal?: Mark | null, blank?: string[] }} Options The command's. */
 /**
  * @typedef {object} Reading
- * @property {Map<string, Written>} written By KPI name.
- * @property {string[]} ignored Entries that match no KPI.
+ * @property {Map<string, Written>} written By the name of what is asked.
+ * @property {string[]} ignored Entries that name nothing in the programme.
+ * @property {string[]} workedOut KPIs whose figures are left out, since they follow from a formula.
  * @property {Map<string, string>} places Where each answer stands, in words.
  */
 
 /** Text takes the decimal mark that the example, or another cell, settles. @param {Map<Kpi, Cell>} cells @param {Mark | null} decimal */
 export function withMarks(cells, example = "", decimal = null) {
-  const texts = [...cells].filter(([, cell]) => !cell.mark).map(([kpi, cell]) => [cell.text, askedIn(kpi)]);
+  const texts = [...cells]
+    .filter(([kpi, cell]) => !kpi.kind && !cell.mark)
+    .map(([kpi, cell]) => [cell.text, askedIn(kpi)]);
   const settled = decimal ?? settleMark([[example, ""], ...texts]);
   return new Map([...cells].map(([kpi, { text, mark }]) => [kpi.name, { text, mark: mark ?? settled }]));
 }
@@ -68,7 +75,7 @@ function checkLabels(search, programme) {
   return example;
 }
 
-/** The cells that name KPIs. "Revenue (%)" does not, where "Revenue" is there too. @param {Search} search */
+/** The cells that name what is asked. "Revenue (%)" does not, where "Revenue" is there too. @param {Search} search */
 function findNames(search) {
   const { sheet, rows, named } = search;
   const cells = rows.flatMap((row) => {
@@ -88,7 +95,7 @@ function findNames(search) {
   };
   const names = cells.flatMap((cell) => {
     const found = strictly(cell.text);
-    return found ? [{ ...cell, named: found }] : [];
+    return found && !found.kpi.formula ? [{ ...cell, named: found }] : [];
   });
   return { search: { ...search, named: strictly }, names };
 }
@@ -96,14 +103,16 @@ function findNames(search) {
 /** The sheet with the answers. @param {Search[]} searches */
 function chooseSheet(searches) {
   const found = searches.map(findNames).filter(({ names }) => names.length);
-  const filled = found.filter(({ search: { sheet, rows }, names }) =>
-    rows.some((row) => row >= names[0].row && sheet.filled(row).some(({ text }) => isValue(text))),
+  const filled = found.filter(({ search: { sheet, rows, isWord }, names }) =>
+    rows.some(
+      (row) => row >= names[0].row && sheet.filled(row).some(({ text }) => isValue(text) || isWord(text)),
+    ),
   );
   const dated = filled.filter(({ search }) => periodKey(search.sheet.name) === key(search.period));
   if (filled.length > 1 && dated.length !== 1) {
     const { sheet, hasOptions } = filled[0].search;
     throw new Problem(
-      `${sheet.file} has KPIs on several sheets: ${listed(filled.map(({ search }) => search.sheet.name))}. ` +
+      `${sheet.file} has answers on several sheets: ${listed(filled.map(({ search }) => search.sheet.name))}. ` +
         (hasOptions
           ? "Name the one to read with --sheet."
           : "Keep one sheet, or copy its table and paste it here."),
@@ -120,104 +129,98 @@ const fullest = (names, line) =>
 
 /** The table, and the names that lie outside it. @param {Search} search @param {Name[]} names */
 function findEntries(search, names) {
-  const [inRow, inColumn] = [fullest(names, "row"), fullest(names, "column")];
+  const [inRow, inColumn] = [fullest(names, "row"), withOptionRows(search, fullest(names, "column"))];
   const { sheet, rows } = search;
   const [{ row, column, named }] = inRow;
   const isList =
-    sheet.filled(row).some(({ text }) => isValue(text, named.unit) || isBlank(text)) ||
-    !rows.some((each) => each > row && sheet.text(each, column));
+    sheet
+      .filled(row)
+      .some(
+        (cell) =>
+          cell.column !== column && (isValue(cell.text) || isAnswer(cell.text, named) || isBlank(cell.text)),
+      ) || !rows.some((each) => each > row && sheet.text(each, column));
   const isAcross =
     namedHeader(search, inColumn) === undefined &&
     (inRow.length === inColumn.length ? !isList : inRow.length > inColumn.length);
   const line = new Set(isAcross ? inRow : inColumn);
-  const entries = isAcross ? entriesAcross(search, inRow) : entriesDown(search, inColumn);
+  const entries = isAcross
+    ? entriesAcross(search, inRow)
+    : entriesDown(withoutWorkedOut(search, inColumn[0].column), inColumn);
   return { entries, strays: names.filter((name) => !line.has(name)) };
 }
 
-/**
- * An answer under a slightly wrong name, or outside the table, would otherwise be sealed as a blank.
- * @param {Search} search @param {Name[]} strays @param {Entry[]} unknown @param {Kpi[]} absent
- */
-function checkAbsent({ sheet }, strays, unknown, absent) {
-  const speller = spellerOf(absent);
-  for (const entry of absent.length ? unknown : []) {
-    const similar = speller(entry.name.text);
-    if (!similar) continue;
-    const problem = `the programme has no KPI ${quoted(entry.name.text)}. Is it ${quoted(similar.name)}?`;
-    throw sheet.fault(
-      entry.name,
-      `${problem} Correct the name, or if it is something else, delete the entry.`,
-    );
+/** By what is asked, and then by option, or under "" for all of it. @param {Sheet} sheet @param {Entry[]} entries @param {Programme} programme @param {string[]} blanks */
+function collect(sheet, entries, programme, blanks) {
+  /** @type {Map<Kpi, Map<string, Cell & Text>>} */
+  const collected = new Map();
+  const namesakes = new Set(workedOutOf(programme).map(({ name }) => key(name)));
+  for (const entry of entries) {
+    const { row, column, named } = entry;
+    if (!named || named.kpi.formula) continue;
+    const [{ kpi, option = "" }, cell] = [named, sheet.cell(row, column)];
+    const word = blanks.includes(key(cell.text)) ? "" : cell.text;
+    const text = kpi.kind ? word : withUnit(sheet, entry, named, programme.name);
+    const cells = collected.get(kpi) ?? new Map();
+    const earlier = cells.get(option);
+    // A KPI that only repeats a question may be there beside it.
+    if (earlier && !(namesakes.has(key(kpi.name)) && earlier.text === text)) {
+      const problem = `${quoted(option ? `${kpi.name}: ${option}` : kpi.name)} is there twice, also at ${sheet.placeName(earlier)}.`;
+      throw sheet.fault(entry, `${problem} Keep one of the two.`);
+    }
+    collected.set(kpi, cells.set(option, { ...cell, text, row, column }));
   }
-  for (const { row, column, text, named } of strays) {
-    const hasAnswer =
-      isValue(sheet.text(row, column + 1)) ||
-      (!sheet.text(row, column + 1) && isValue(sheet.text(row + 1, column)));
-    if (hasAnswer && absent.includes(named.kpi))
-      throw sheet.fault(
-        { row, column },
-        `${quoted(text)} stands apart from the other KPIs. Put them all in one table.`,
-      );
-  }
+  return collected;
 }
 
 /**
- * `null` if no KPI is named.
+ * `null` if nothing of the programme is named.
  * @param {Sheet[]} sheets @param {Programme} programme @param {string} period @param {Options} [options] @returns {Reading | null}
  */
 export function findAnswers(sheets, programme, period, options) {
-  const [first, last, named] = [
-    (options?.headerRow ?? 1) - 1,
-    options?.lastRow ?? Infinity,
-    matcherOf(programme.kpis),
-  ];
+  const [first, last] = [(options?.headerRow ?? 1) - 1, options?.lastRow ?? Infinity];
+  const [named, isWord] = [matcherOf(programme), wordsFor(askedOf(programme))];
   const searches = sheets.map((sheet) => {
-    const rows = sheet.filledRows().filter((row) => first <= row && row < last);
-    return { sheet, rows, named, period, hasOptions: options !== undefined };
+    const idle = idleRows(sheet, programme, named);
+    const all = sheet.filledRows().filter((row) => !idle.has(row));
+    const [rows, skipped] = [
+      all.filter((row) => first <= row && row < last),
+      all.filter((row) => row < first),
+    ];
+    return { sheet, rows, skipped, named, isWord, period, hasOptions: options !== undefined };
   });
-  const chosen = chooseSheet(searches);
+  const [chosen, workedOut] = [chooseSheet(searches), workedOutIn(searches, programme)];
   if (!chosen) {
     for (const search of searches) checkLabels(search, programme.name);
-    return null;
+    if (!workedOut.length) return null;
+    throw new Problem(
+      `${sheets[0].file} has only KPIs that are worked out for you: ${listed(workedOut, 5)}. ` +
+        `Give the entries that they follow from: ${listed(
+          askedOf(programme).map(({ name }) => name),
+          5,
+        )}.`,
+    );
   }
   const { search, names } = chosen;
   const { sheet } = search;
   const example = checkLabels(search, programme.name);
   const { entries, strays } = findEntries(search, names);
   // A title above --header-row holds all the same, and so does the sheet's name.
-  const skipped = sheet
-    .filledRows()
-    .filter((row) => row < first)
-    .flatMap((row) => titlesIn(sheet, row));
   const titles = [
-    ...skipped,
+    ...search.skipped.flatMap((row) => titlesIn(sheet, row)),
     { row: -1, column: -1, text: sheet.name, reach: /** @type {const} */ ("title") },
   ];
-
-  /** @type {Map<Kpi, Cell & Place>} */
-  const cells = new Map();
-  const unknown = [];
-  for (const entry of entries) {
-    const [found, cell] = [search.named(entry.name.text), sheet.cell(entry.row, entry.column)];
-    const earlier = found && cells.get(found.kpi);
-    if (earlier) {
-      const problem = `${quoted(found.kpi.name)} is there twice, also at ${sheet.placeName(earlier)}.`;
-      throw sheet.fault(entry, `${problem} Keep one of the two.`);
-    }
-    if (found) {
-      const text = withUnit(sheet, { ...entry, notes: [...entry.notes, ...titles] }, found, programme.name);
-      cells.set(found.kpi, { ...cell, text, row: entry.row, column: entry.column });
-    } else if (!isBlank(cell.text.replace(/-+/, "-"))) unknown.push(entry);
-  }
-  checkAbsent(
-    search,
-    strays,
-    unknown,
-    programme.kpis.filter((kpi) => !cells.has(kpi)),
+  const titled = entries.map((entry) => ({ ...entry, notes: [...entry.notes, ...titles] }));
+  const collected = collect(sheet, titled, programme, (options?.blank ?? []).map(key));
+  const unknown = entries.filter(
+    ({ row, column, named: found }) => !found && !isBlank(sheet.text(row, column).replace(/-+/, "-")),
   );
+  checkAbsent(search, programme, collected, unknown, strays);
+
+  const cells = new Map([...collected].map(([kpi, its]) => [kpi, joinTicks(sheet, kpi, its)]));
   return {
     written: withMarks(cells, example, options?.decimal),
     ignored: unknown.map(({ name }) => name.text),
+    workedOut,
     places: new Map(
       [...cells].map(([kpi, place]) => [kpi.name, `${sheet.source}, ${sheet.placeName(place)}`]),
     ),
@@ -226,14 +229,14 @@ export function findAnswers(sheets, programme, period, options) {
 
 /** @param {string} file @param {string | Sheet[]} content A text file's text, or a workbook's sheets. @param {Programme} programme @param {string} period @param {Options} [options] */
 export function readAnswers(file, content, programme, period, options) {
-  const named = matcherOf(programme.kpis);
+  const named = matcherOf(programme);
   const isWanted = (/** @type {string} */ text) => Boolean(named(text) ?? roleOf(text));
   const sheets = typeof content === "string" ? [readDelimited(file, content, isWanted)] : content;
   const reading = findAnswers(sheets, programme, period, options);
   if (reading) return reading;
-  const names = programme.kpis.map(({ name }) => name);
+  const names = askedOf(programme).map(({ name }) => name);
   throw new Problem(
-    `${file} names none of the programme's KPIs: ${listed(names, 5)}. ` +
-      "Fill in the template, or use these names in a table with the columns KPI and Answer.",
+    `${file} names nothing that the programme asks for: ${listed(names, 5)}. ` +
+      "Fill in the template, or use these names in a table with the columns Name and Answer.",
   );
 }

@@ -126,3 +126,22 @@ export function readChoice(quantity, text) {
   if (!key(text) || (isBlank(text) && !options.some(isBlank))) return null;
   throw new Unreadable("choice");
 }
+
+/** As `readChoice`, with `undefined` for a refusal. @param {Quantity} quantity @param {string} text */
+export function choiceIn(quantity, text) {
+  const value = orRefusal(() => readChoice(quantity, text));
+  return value instanceof Unreadable ? undefined : value;
+}
+
+/** Of a multiple choice, where no tick is one too. @param {Quantity} quantity @param {string} text */
+export const optionNamed = (quantity, text) =>
+  optionFor([...optionsOf(quantity), NONE], text, LIKENESSES.slice(0, 2));
+
+/** Whether the cell of one option ticks it, which survey tools do by repeating it. @param {string} option @param {string} text */
+export function readTick(option, text) {
+  const value = choiceIn(/** @type {Quantity} */ ({ kind: "yes-no" }), text);
+  if (value) return value.n === 1n;
+  if (key(text) === key(option)) return true;
+  if (value === null) return null;
+  throw new Unreadable("choice");
+}

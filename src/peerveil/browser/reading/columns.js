@@ -1,19 +1,20 @@
-/** The header over a list of KPIs, and which column under it holds the answers. */
+/** The header over a list of names, and which column under it holds the answers. */
 
 import { Problem } from "../protocol/problem.js";
 import { isPeriod, readHeadings, roleOf } from "./headings.js";
-import { checkUncut, isValue, otherPeriod } from "./layout.js";
+import { checkUncut, isAnswer, isValue, otherPeriod } from "./layout.js";
 import { isUnit } from "./mentions.js";
+import { isBlank } from "./numbers.js";
 import { quoted } from "./text.js";
 
 /** @import { Name, Search } from "./layout.js" */
-/** @import { Text } from "./sheet.js" */
+/** @import { Sheet, Text } from "./sheet.js" */
 /** @typedef {ReturnType<typeof readHeadings> & { column: number, headings: Text[], hasFigures: boolean }} Column */
 
 const NOT_ANSWERS = ["note", "unit", "period", "date", "kpi"];
 const LABELS = ["programme", "period", "date", "company", "example", "unit"];
 
-/** The row that has both a KPI heading over the names and an answer heading. @param {Search} search @param {Text[]} names */
+/** The row that has both a heading such as KPI over the names and an answer heading. @param {Search} search @param {Text[]} names */
 export const namedHeader = ({ sheet, rows }, names) =>
   rows.find(
     (row) =>
@@ -33,9 +34,11 @@ function isHeadingRow(search, row, column) {
   const name = search.sheet.text(row, column);
   const beside = search.sheet.filled(row).filter((cell) => cell.column !== column);
   if (!beside.length || search.named(name) || isLabelled(search, row)) return false;
-  return (
-    roleOf(name) === "kpi" || beside.every(({ text }) => !isValue(text) || isPeriod(text) || isUnit(text))
-  );
+  if (roleOf(name) === "kpi") return true;
+  // Several such words, as in "Topic, Yes, No", are headings.
+  const words = beside.filter((cell) => cell.column > column && search.isWord(cell.text));
+  if (name && words.length === 1 && !roleOf(words[0].text) && !isPeriod(words[0].text)) return false;
+  return beside.every(({ text }) => !isValue(text) || isPeriod(text) || isUnit(text));
 }
 
 /** The rows of the header, of which there may be none or several. @param {Search} search @param {Text[]} names */
@@ -55,6 +58,34 @@ export function headerRows(search, names) {
   return rows;
 }
 
+/** A column that says "yes" beside numbers too, such as Audited, answers nothing. @param {Sheet} sheet @param {Name[]} names @param {number} column */
+function holdsAnswers(sheet, names, column) {
+  const [numbers, choices] = [true, false].map((is) => names.filter(({ named }) => !named.kpi.kind === is));
+  /** @param {Name} name */
+  const isAnswered = ({ row, named }) => isAnswer(sheet.text(row, column), named);
+  return (
+    numbers.some(isAnswered) ||
+    (numbers.every(({ row }) => isBlank(sheet.text(row, column))) && choices.some(isAnswered))
+  );
+}
+
+/** Under the heading No, a cross would pass for a yes. @param {Sheet} sheet @param {Column[]} open @param {Name[]} names */
+function checkNoGrid(sheet, open, names) {
+  for (const { column, headings, role } of open) {
+    const heading = headings.at(-1);
+    if (!heading || role) continue;
+    if (
+      names.some(
+        ({ row, named }) => named.kpi.kind && sheet.text(row, column) && isAnswer(heading.text, named),
+      )
+    )
+      throw sheet.fault(
+        heading,
+        `the heading ${quoted(heading.text)} is itself an answer. Write each answer out, in one column headed Answer.`,
+      );
+  }
+}
+
 /**
  * Each column but that of the names. An upper heading spans those to its right.
  * @param {Search} search @param {number[]} header @param {Name[]} names @returns {Column[]}
@@ -70,7 +101,7 @@ export function columnsOf({ sheet, period }, header, names) {
       const reaching = lines.slice(0, header.findLastIndex((row) => sheet.text(row, column)) + 1);
       const headings = reaching.flatMap((line) => line.findLast((cell) => cell.column <= column) ?? []);
       const texts = headings.map(({ text }) => text);
-      const hasFigures = names.some(({ row, named }) => isValue(sheet.text(row, column), named.unit));
+      const hasFigures = holdsAnswers(sheet, names, column);
       return { column, headings, hasFigures, ...readHeadings(texts, period) };
     });
 }
@@ -96,6 +127,11 @@ function candidates(open, names) {
 export function answerColumn(search, columns, names) {
   const { sheet } = search;
   const open = columns.filter(({ role }) => !NOT_ANSWERS.includes(role ?? ""));
+  checkNoGrid(
+    sheet,
+    open.filter(({ column }) => column > names[0].column),
+    names,
+  );
   let found = candidates(open, names[0].column);
 
   // What is hidden is mostly left over, but a visible column may as well be last year's.

@@ -1,14 +1,16 @@
 /** What Python calls, through `peerveil.javascript`. Arguments and results are JSON. */
 
+import { askedOf } from "../questionnaire/asked.js";
 import { AVERAGES, TOTALS } from "./across.js";
 import { readAnswers } from "./answers.js";
-import { readChoice } from "./choices.js";
+import { choiceIn } from "./choices.js";
 import { parseFormat } from "./formats.js";
 import { roleOf } from "./headings.js";
 import { asNotes, titlesIn } from "./layout.js";
 import { askedIn, isUnit, splitEnding, unitsIn } from "./mentions.js";
 import { PATTERNS, Unreadable, orRefusal, parseNumber, shapeOf } from "./numbers.js";
 import { Sheet } from "./sheet.js";
+import { templateRows } from "./template_rows.js";
 import { withUnit } from "./unit_check.js";
 import { isMoney, isSign, parseUnit, quantityOf, scaleName, shiftTo } from "./units.js";
 
@@ -45,21 +47,20 @@ function sheetOf(file, { name, hiddenColumns, rows }) {
 /** @param {string} file @param {string | Grid[]} content @param {Programme} programme @param {string} period @param {Options} options */
 export function answersIn(file, content, programme, period, options) {
   const sheets = typeof content === "string" ? content : content.map((grid) => sheetOf(file, grid));
-  const { written, ignored, places } = readAnswers(file, sheets, programme, period, options);
-  const answers = programme.kpis.flatMap((kpi) =>
+  const { written, ignored, workedOut, places } = readAnswers(file, sheets, programme, period, options);
+  const answers = askedOf(programme).flatMap((kpi) =>
     written.has(kpi.name)
       ? [
           {
             name: kpi.name,
             ...written.get(kpi.name),
             unit: askedIn(kpi),
-            decimals: kpi.decimals,
             place: places.get(kpi.name),
           },
         ]
       : [],
   );
-  return { answers, ignored };
+  return { answers, ignored, workedOut };
 }
 
 /** @param {string} text @param {Expected} expected */
@@ -70,10 +71,13 @@ export function numberIn(text, expected) {
 }
 
 /** @param {Quantity} quantity @param {string} text */
-export function choiceIn(quantity, text) {
-  const value = orRefusal(() => readChoice(quantity, text));
-  return value instanceof Unreadable ? { refusal: value.kind } : { value: value && String(value.n) };
+export function optionsIn(quantity, text) {
+  const value = choiceIn(quantity, text);
+  return value === undefined ? { refusal: "choice" } : { value: value && String(value.n) };
 }
+
+/** @param {Programme} programme */
+export const templateOf = (programme) => templateRows(programme);
 
 /** The decimal marks that fit; none if it is no number. @type {(text: string, unit: string) => string[]} */
 export const marksOf = (text, unit) => shapeOf(text, unit)?.marks ?? [];

@@ -1,4 +1,4 @@
-/** Answers in a column, beside the KPIs' names. */
+/** Answers in a column, beside the names. */
 
 import { answerColumn, columnsOf, headerRows, isLabelled } from "./columns.js";
 import { readHeadings, roleOf } from "./headings.js";
@@ -16,6 +16,7 @@ import {
 import { isUnit, unitsIn } from "./mentions.js";
 import { isNumber } from "./numbers.js";
 import { quoted } from "./text.js";
+import { checkWhole } from "./ticks.js";
 
 /** @import { Column } from "./columns.js" */
 /** @import { Entry, Name, Note, Search } from "./layout.js" */
@@ -91,11 +92,16 @@ function generalNotes({ sheet, rows: all }, { header, rows, names, answers, othe
 }
 
 /** The other cells of an answer's row. @param {Search} search @param {Table} table @param {Name} name */
-function notesBeside({ sheet }, { answers, others, units }, { row, named }) {
+function notesBeside({ sheet }, { header, answers, others, units }, { row, named }) {
   const next = others.find(({ column }) => column === answers.column + 1);
   const isScale = next && units.includes(next) && isUnit(`x ${sheet.text(row, next.column)}`);
-  if (!isScale && (!next?.headings.length || next.role === "note" || next.role === "unit"))
-    checkUncut(sheet, { row, column: answers.column });
+  const mayBeCut = !next?.headings.length || next.role === "note" || next.role === "unit";
+  if (named.kpi.kind) {
+    if (mayBeCut || sheet.widths[row] > sheet.widths[header[0]])
+      checkWhole(sheet, { row, column: answers.column }, named);
+    return [];
+  }
+  if (!isScale && mayBeCut) checkUncut(sheet, { row, column: answers.column });
   return others.flatMap((each) => {
     const cell = sheet.at(row, each.column);
     if (units.includes(each) || statesUnit(cell.text, named)) return asNotes([cell], "own");
@@ -129,14 +135,15 @@ export function entriesDown(search, names) {
       entries.push({
         ...answer,
         name,
+        named: found.named,
         notes: [...notesBeside(search, table, found), ...section, ...general],
       });
-    else if (isHeader || !answer.text || isUnit(answer.text)) {
+    else if (isHeader || !answer.text || (isUnit(answer.text) && !search.isWord(answer.text))) {
       const titles = titlesIn(sheet, row).filter(({ text }) => isUnit(text) || unitsIn(text).length);
       section = titles.length ? titles : section;
     } else if (name.text) entries.push({ ...answer, name, notes: [] });
-    else if (isValue(answer.text))
-      throw sheet.fault(answer, `${quoted(answer.text)} has no KPI beside it. Name it or delete it.`);
+    else if (isValue(answer.text) || search.isWord(answer.text))
+      throw sheet.fault(answer, `${quoted(answer.text)} has no name beside it. Name it or delete it.`);
   }
   return entries;
 }

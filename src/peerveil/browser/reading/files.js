@@ -29,7 +29,7 @@ export async function needsCodePage(file) {
 /** @param {Reading} reading */
 function refuseBlank(reading) {
   if ([...reading.written.values()].some(({ text }) => text)) return reading;
-  throw new Problem("Every KPI in the table is blank. Fill in at least one, beside or under its name.");
+  throw new Problem("Every entry in the table is blank. Fill in at least one, beside or under its name.");
 }
 
 /** @param {File} file @param {string} encoding @param {Programme} programme @param {string} period */
@@ -53,7 +53,7 @@ export async function readFile(file, encoding, programme, period) {
 }
 
 /**
- * A table with the KPIs' names, or one row or column of bare values, which go to `following` in turn.
+ * A table with names, or one row or column of bare values, which go to `following` in turn.
  * @param {string} text @param {Programme} programme @param {string} period @param {Kpi[]} following @returns {Reading}
  */
 export function readPasted(text, programme, period, following) {
@@ -65,7 +65,7 @@ export function readPasted(text, programme, period, following) {
   const values = lines.length > 1 ? lines : lines[0].split("\t");
   if (!following.length || values.some((value) => value.includes("\t"))) {
     throw new Problem(
-      `${PASTED} names none of the programme's KPIs. Copy their names with the answers, ` +
+      `${PASTED} names nothing that the programme asks for. Copy the names with the answers, ` +
         "or paste one column of answers into the field where it starts.",
     );
   }
@@ -76,5 +76,5 @@ export function readPasted(text, programme, period, following) {
     );
   }
   const cells = new Map(values.map((value, index) => [following[index], { text: value }]));
-  return { written: withMarks(cells), ignored: [], places: new Map() };
+  return { written: withMarks(cells), ignored: [], workedOut: [], places: new Map() };
 }

@@ -7,15 +7,18 @@ import { fold, key, wordsOf } from "./text.js";
 
 /** Without spaces. The template writes programme, period, company and example number as labels. */
 const HEADINGS = {
-  kpi: "kpi kpis kpiname name metric indicator measure keyfigure kennzahl kennzahlen indicateur indicador indicatore",
-  answer: "answer answers youranswer value values wert werte antwort valeur valor valore waarde wartość",
+  kpi: `kpi kpis kpiname name metric indicator measure keyfigure kennzahl kennzahlen indicateur indicador indicatore
+    question questions frage fragen pregunta domanda vraag`,
+  answer: `answer answers youranswer value values wert werte antwort valeur valor valore waarde wartość
+    response responses antworten réponse respuesta risposta antwoord`,
   actual: "actual actuals ist",
   unit: `unit units uom unitofmeasure unitofmeasurement unitsofmeasure unit/currency currency/unit currency ccy
     reportingcurrency scale magnitude multiplier factor einheit einheiten maßeinheit mengeneinheit währung waehrung
     faktor skala skalierung unité unite unitédemesure devise monnaie échelle unidad unidaddemedida moneda escala unità
     unitàdimisura valuta unidade moeda eenheid munteenheid enhet enhed yksikkö valuutta jednostka jednostkamiary waluta
     jednotka měna egység mértékegység pénznem birim единица ед.изм. валюта 単位 通貨 单位 币种 단위`,
-  note: "range definition comment comments note notes remark remarks source kommentar bemerkung anmerkung quelle",
+  note: `range definition comment comments note notes remark remarks source kommentar bemerkung anmerkung quelle
+    allowed options choices required mandatory section formula`,
   period: "period",
   date: "quarter month year fiscalyear financialyear fy periode quartal monat jahr geschäftsjahr",
   programme: "programme",

@@ -1,11 +1,13 @@
-/** What the two layouts of answers share: a column beside the KPIs (down.js), or a row under them (across.js). */
+/** What the two layouts of answers share: a column beside the names (down.js), or a row under them (across.js). */
 
+import { choiceIn, isYesOrNo, readTick } from "./choices.js";
 import { PERIOD_LIKE, isSameFrequency, periodKey, roleOf } from "./headings.js";
 import { isRate, isUnitFor } from "./mentions.js";
-import { isError, isNumber, shapeOf } from "./numbers.js";
+import { isError, isNumber, orRefusal, shapeOf } from "./numbers.js";
 import { fold, key, quoted } from "./text.js";
 import { parseUnit } from "./units.js";
 
+/** @import { Quantity } from "../protocol/types.js" */
 /** @import { Named } from "./names.js" */
 /** @import { Place, Sheet, Text } from "./sheet.js" */
 /**
@@ -13,13 +15,15 @@ import { parseUnit } from "./units.js";
  * or speaks of the whole table as a title, or as the value of a label such as Currency.
  * @typedef {Text & { reach: "own" | "near" | "title" | "label" }} Note
  */
-/** @typedef {Text & { named: Named }} Name A cell that names a KPI. */
-/** @typedef {Place & { name: Text, notes: Note[] }} Entry The cell with an answer. */
+/** @typedef {Text & { named: Named }} Name A cell that names a question or a KPI. */
+/** @typedef {Place & { name: Text, named?: Named, notes: Note[] }} Entry The cell with an answer. */
 /**
  * @typedef {object} Search
  * @property {Sheet} sheet
  * @property {number[]} rows Those that may be read.
+ * @property {number[]} skipped Those above --header-row.
  * @property {(text: string) => Named | undefined} named
+ * @property {(text: string) => boolean} isWord Whether it may answer one of the programme's choices.
  * @property {string} period
  * @property {boolean} hasOptions Whether a message may name the command's options.
  */
@@ -29,6 +33,20 @@ const NUMBER_AND_WORD = /^[-+(<>≤≥~≈]? ?(?:\d[\d.,' ]*)?\d ?(?:\p{L}[\p{L}
 /** A number, or what is plainly meant for one, such as "<20" and "41 days". @param {string} text */
 export const isValue = (text, unit = "") =>
   isNumber(text) || isError(text) || shapeOf(text, unit) !== null || NUMBER_AND_WORD.test(fold(text));
+
+/** Whether the text is plainly meant as the answer to this. @param {string} text @param {Named} named */
+export function isAnswer(text, { kpi, unit, option }) {
+  if (!kpi.kind) return isValue(text, unit);
+  return option ? typeof orRefusal(() => readTick(option, text)) === "boolean" : Boolean(choiceIn(kpi, text));
+}
+
+/** @param {Quantity[]} asked @returns {Search["isWord"]} */
+export function wordsFor(asked) {
+  const options = new Set(asked.flatMap(({ choices = [] }) => choices.map(key)));
+  const hasYesNo = asked.some(({ kind, multiple }) => kind === "yes-no" || multiple);
+  return (text) =>
+    (hasYesNo && isYesOrNo(text)) || [text, ...text.split(/[;,]/, 1)].some((each) => options.has(key(each)));
+}
 
 /** @type {(search: Search, place: Place, named: string) => Error} */
 export const otherPeriod = ({ sheet, period }, place, named) =>
@@ -66,7 +84,7 @@ export function ofPeriod(search, rows, headings) {
   });
 }
 
-/** Whether the text, with no heading to say so, is this KPI's unit. @param {string} text @param {Named} named */
+/** Whether the text, with no heading to say so, is its unit. @param {string} text @param {Named} named */
 export const statesUnit = (text, { kpi, unit }) =>
   !isNumber(text) && (key(text) === key(kpi.unit) || isRate(text) || isUnitFor(text, parseUnit(unit)));
 
@@ -75,7 +93,7 @@ export const statesUnit = (text, { kpi, unit }) =>
  * @param {Name[]} names @param {(name: Name) => string} textBeside
  */
 export function holdsUnits(names, textBeside) {
-  const filled = names.filter(textBeside);
+  const filled = names.filter((name) => !name.named.kpi.kind && textBeside(name));
   return (
     2 * filled.filter((name) => statesUnit(textBeside(name), name.named)).length >= Math.max(filled.length, 1)
   );

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from peerveil.cli.app import command_group
+from peerveil.cli.member.drafts import say_draft
 from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import AsJson, confirm, say, say_groups, say_json, say_report, say_table
 from peerveil.clock import show_moment
@@ -15,7 +16,6 @@ from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 lazy from peerveil.benchmarking.protocols import protocol_of, unused_settings
 lazy from peerveil.benchmarking.release import ALL_MEMBERS
 lazy from peerveil.files import create_private
-lazy from peerveil.member.draft import Draft
 lazy from peerveil.member.member import Member, PreparedSubmission
 lazy from peerveil.member.receipts import receipt_path
 lazy from peerveil.reasons import Cause
@@ -96,7 +96,9 @@ def template(
 @reads_table
 def submit(
     options: Reading,
-    file: Annotated[Path, typer.Argument(help="The filled template, or a CSV or xlsx file with your KPIs.")],
+    file: Annotated[
+        Path, typer.Argument(help="The filled template, or a CSV or xlsx file with your entries.")
+    ],
     period: Annotated[str | None, typer.Option(help="Send only if this is the open period.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Show what was read, and send nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
@@ -111,7 +113,7 @@ def submit(
     """Read your answers, show them, seal them and send them. Run it again to correct."""
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
-    _say_draft(prepared.draft)
+    say_draft(prepared.draft)
     counts_changes = "min_changed" not in unused_settings(prepared.draft.programme)
     if prepared.draft.history_lost and counts_changes and not changed:
         say(
@@ -121,6 +123,8 @@ def submit(
     if not prepared.draft.programme.policy.protects:
         say(exact_figures_in_words())
     if not check:
+        if prepared.draft.warnings:
+            confirm("Are these entries right, despite the operator's warning?", yes)
         _say_terms(member, prepared)
         confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
         receipt = member.submit(prepared, same_answers=same_answers)
@@ -146,7 +150,7 @@ def send_again(
     member = open_member(folder)
 
     def ask(prepared: PreparedSubmission, doubt: str) -> None:
-        _say_draft(prepared.draft)
+        say_draft(prepared.draft)
         say(f"Look first, since {doubt}.")
         _say_terms(member, prepared)
         confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
@@ -218,18 +222,3 @@ def _say_profile(profile: Profile) -> None:
 
 def _cuts(prepared: PreparedSubmission) -> str:
     return "; ".join(cut.label for cut in (*prepared.cuts, ALL_MEMBERS))
-
-
-def _say_draft(draft: Draft) -> None:
-    rows = [
-        [
-            kpi.name,
-            f"{draft.answers[kpi.name]:f}" if kpi.name in draft.answers else "blank",
-            kpi.unit,
-            "; ".join(draft.remarks.get(kpi.name, ())),
-        ]
-        for kpi in draft.programme.kpis
-    ]
-    say_table(["KPI", "Answer", "Unit", "Check"], rows, right=["Answer"])
-    if draft.ignored:
-        say(f"Not KPIs, and ignored: {', '.join(draft.ignored[:20])}.")
