@@ -1,4 +1,5 @@
-"""How long each page, API read and sealing in a browser takes, with 200 KPIs and 100,000 members.
+"""How long each page, API read and sealing in a browser takes, with 200 KPIs and 100,000 members,
+and how long a keystroke takes in a form of 1,000 questions and 1,000 formulas.
 
 The provider is a process of its own. Its database is filled directly, with one released and one open period
 at 60% turnout. The figures are made up, since a page's speed depends only on their size.
@@ -13,6 +14,7 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from datetime import timedelta
 from fractions import Fraction
 from functools import partial
@@ -36,6 +38,7 @@ from peerveil.provider.provider import Provider
 from peerveil.spreadsheets.member_list import Company
 
 TARGET_MS, GROUP_SIZE, TURNOUT, REPEATS = 300, 40, 0.6, 5
+KEY_TARGET_MS, QUESTIONS, KEYS = 50, 1000, 60
 RELEASED, OPEN = "2025-Q1", "2025-Q2"
 CONSOLE = (
     *("", "/programme", "/audit", "/members", "/members?page=1000000", "/members?search=pany 0999"),
@@ -63,6 +66,27 @@ TIME_SEALING = """() => new Promise((resolve, reject) => {
   document.getElementById("send-form").requestSubmit();
 })"""
 
+# From the key until the next frame is painted, and until the draft is on disk.
+TIME_KEY = """() => {
+  const put = IDBObjectStore.prototype.put;
+  const saved = new Promise((resolve) => {
+    IDBObjectStore.prototype.put = function (...given) {
+      IDBObjectStore.prototype.put = put;
+      this.transaction.addEventListener("complete", () => resolve(performance.now()));
+      return put.apply(this, given);
+    };
+  });
+  const pressed = new Promise((resolve) => addEventListener("keydown", resolve, { once: true }));
+  const painted = new Promise((resolve) => {
+    const afterFrame = () =>
+      scheduler.postTask(() => resolve(performance.now()), { priority: "user-blocking" });
+    addEventListener("input", () => requestAnimationFrame(afterFrame), { once: true });
+  });
+  globalThis.keyTimes = Promise.all([pressed, painted, saved]).then(
+    ([{ timeStamp }, ...ends]) => [ends[0] - timeStamp, Math.max(...ends) - timeStamp],
+  );
+}"""
+
 
 def make_programme(kpis):
     kpi = {
@@ -77,6 +101,27 @@ def make_programme(kpis):
         calendar={"every": "quarter", "first": RELEASED},
         criteria=[{"name": "Sector", "boundary": True}, {"name": "Staff", "kind": "amount"}],
         kpis=[{"name": f"Key figure {number}", **kpi} for number in range(kpis)],
+    )
+
+
+def make_questionnaire():
+    """The first question enters every formula, and any other enters two."""
+    amount = {"unit": "EUR", "range": [0, 10**9], "decimals": 0}
+    ratio = {"unit": "%", "range": [-10_000, 10_000], "decimals": 2, "usual": [-500, 500]}
+    others = [f"q{1 + number % (QUESTIONS - 1)}" for number in range(QUESTIONS + 1)]
+    return Programme(
+        name="Benchmark of the form",
+        calendar={"every": "quarter", "first": OPEN},
+        criteria=[{"name": "Sector", "boundary": True}],
+        questions=[
+            {"id": f"q{n}", "name": f"Question {n}", "section": f"Section {n // 50}", **amount}
+            for n in range(QUESTIONS)
+        ],
+        kpis=[
+            {"name": f"Ratio {n}", "formula": f"100 * ({others[n]} + {others[n + 1]}) / q0", **ratio}
+            for n in range(QUESTIONS)
+        ],
+        checks=[{"rule": f"{each} <= 1000 * q0", "message": "It is too large."} for each in others[::10]],
     )
 
 
@@ -197,22 +242,74 @@ def measure_preview(fetch, path):
     return median <= TARGET_MS
 
 
-def measure_sealing(platform, link, programme):
-    """From the click to the receipt, in Chromium: three keys verified, one record packed, sealed and sent."""
+@contextmanager
+def joined_page(link):
     chromium = shutil.which("chromium") or sys.exit("No `chromium` on PATH. Install Debian's package.")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(link)
         page.get_by_role("button", name="Join").click()
         page.locator("#confirm").wait_for()
-        rows = "".join(f"{kpi.name},{number % 1000}.25\n" for number, kpi in enumerate(programme.kpis))
-        answers = {"name": "answers.csv", "mimeType": "text/csv", "buffer": f"KPI,Answer\n{rows}".encode()}
+        yield page
+
+
+def fill_form(page, platform, entries):
+    rows = "".join(f"{name},{value}\n" for name, value in entries.items())
+    page.goto(f"{platform.url}/answers")
+    page.locator("#enter").wait_for()
+    page.locator("#file").set_input_files(
+        {"name": "answers.csv", "mimeType": "text/csv", "buffer": f"KPI,Answer\n{rows}".encode()}
+    )
+    page.locator("#table-notice.good").wait_for()
+
+
+def busy_ms(browser):
+    metrics = browser.send("Performance.getMetrics")["metrics"]
+    return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+
+def measure_typing():
+    """In a full form, a digit is typed and deleted in turn, at five keys a second."""
+    programme, met = make_questionnaire(), []
+    with tempfile.TemporaryDirectory() as folder, LocalPlatform(Path(folder), programme) as platform:
+        companies = [Company("1", "Example Company", "", {"Sector": "Retail"})]
+        platform.operator.import_members(companies)
+        [letter] = invite(platform.authority, companies)
+        platform.operator.open(OPEN)
+        with joined_page(letter.link) as page:
+            fill_form(page, platform, {each.name: 5000 + n for n, each in enumerate(programme.asked)})
+            print(f"{QUESTIONS:,} questions and {QUESTIONS:,} formulas; target {KEY_TARGET_MS} ms")
+            print(f"{'A key':<60}{'Median':>9}{'90%':>9}")
+            browser = page.context.new_cdp_session(page)
+            browser.send("Performance.enable", {"timeDomain": "threadTicks"})
+            for number, changed in ((QUESTIONS // 2, 2), (0, QUESTIONS)):
+                page.locator(f"#answer-{number}").press("End")
+                times, started = [], busy_ms(browser)
+                for key in ["7", "Backspace"] * (KEYS // 2):
+                    time.sleep(0.2)
+                    page.evaluate(TIME_KEY)
+                    page.keyboard.press(key)
+                    times.append(page.evaluate("keyTimes"))
+                for until, took in zip(
+                    ("painted", "painted and saved"), zip(*times, strict=True), strict=True
+                ):
+                    median, slow = statistics.median(took), statistics.quantiles(took, n=10)[-1]
+                    met.append(median <= KEY_TARGET_MS)
+                    name = f"that changes {changed:,} KPIs, until {until}"
+                    print(f"{name:<60}{median:>9,.0f}{slow:>9,.0f}{'  too slow' * (not met[-1])}", flush=True)
+                busy = (busy_ms(browser) - started) / KEYS
+                print(
+                    f"{'  mean CPU time of the page, which load affects less':<60}{busy:>9,.0f}", flush=True
+                )
+    return all(met)
+
+
+def measure_sealing(platform, link, programme):
+    """From the click to the receipt, in Chromium: three keys verified, one record packed, sealed and sent."""
+    with joined_page(link) as page:
         times = []
         for _ in range(1 + REPEATS):
-            page.goto(f"{platform.url}/answers")
-            page.locator("#enter").wait_for()
-            page.locator("#file").set_input_files(answers)
-            page.locator("#table-notice.good").wait_for()
+            fill_form(page, platform, {kpi.name: f"{n % 1000}.25" for n, kpi in enumerate(programme.kpis)})
             page.locator("#review").click()
             page.locator("#check").wait_for()
             times.append(page.evaluate(TIME_SEALING))
@@ -225,8 +322,12 @@ def main():
     parser.add_argument("--kpis", type=int, default=200)
     parser.add_argument("--database", help="the URL of an empty PostgreSQL database, in place of SQLite")
     parser.add_argument("--long", action="store_true", help="also time a regrouping and the whole exports")
+    parser.add_argument("--typing", action="store_true", help="time only the keystrokes")
     parser.add_argument("--peers", action="store_true", help="ignored: these pages have no peer")
     options = parser.parse_args()
+    typing_met = measure_typing()
+    if options.typing:
+        return 0 if typing_met else 1
     programme = make_programme(options.kpis)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -266,7 +367,7 @@ def main():
         for path in LONG if options.long else ():
             took, reply = timed(partial(fetch, f"/console{path}"))
             print(f"/console{path}: {len(reply.content) / 1e6:.0f} MB in {took / 1000:.1f} s", flush=True)
-    return 0 if all(met) else 1
+    return 0 if typing_met and all(met) else 1
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from support import answer_files, harness
 from support.answer_files import CASES, PERIOD, PROGRAMME, UNREADABLE
 from support.browser import check_page
-from support.member_pages import as_member, downloaded, field, join, seal, see
+from support.member_pages import as_member, downloaded, field, join, paste, seal, see
 
 SEVENS = {"Revenue": 7, "Margin": 7, "Days payable": 7}
 
@@ -43,18 +43,6 @@ def drop(page, content):
         base64.b64encode(content.encode() if isinstance(content, str) else content).decode(),
     )
     return outcome(page)
-
-
-def paste(page, text, into="answer-0"):
-    page.evaluate(
-        """([text, into]) => {
-          const clipboardData = new DataTransfer();
-          clipboardData.setData("text/plain", text);
-          const event = new ClipboardEvent("paste", { clipboardData, bubbles: true });
-          document.getElementById(into).dispatchEvent(event);
-        }""",
-        [text, into],
-    )
 
 
 def outcome(page):
@@ -95,7 +83,7 @@ def test_generated_sheets_are_read_as_the_command_reads_them(form):
 
 def test_the_downloaded_template_is_read_back(form):
     template = downloaded(form, "Download the template").read_bytes()
-    assert "Every KPI in the table is blank" in drop(form, template)[0]
+    assert "Every entry in the table is blank" in drop(form, template)[0]
     book = openpyxl.load_workbook(io.BytesIO(template))
     book.active["B10"], book.active["B11"] = 1234.5, 12.5
     book.save(output := io.BytesIO())

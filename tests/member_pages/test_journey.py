@@ -20,6 +20,7 @@ from support.member_pages import (
     enter,
     field,
     join,
+    own_record,
     press,
     reading,
     save_key_file,
@@ -31,7 +32,6 @@ from support.member_pages import (
 )
 
 from peerveil.authority.invitations import reissue
-from peerveil.benchmarking.submission import own_copy_purpose
 from peerveil.clock import system_clock
 from peerveil.identity.invitation import Invitation
 from peerveil.programme.record import pack
@@ -44,14 +44,6 @@ OWN = {"Margin": Decimal("-17.3"), "Days": Decimal(123)}
 
 def spellings(secret):
     return [secret.hex().encode(), base64.b64encode(secret)[:-3], base64.urlsafe_b64encode(secret)[:-3]]
-
-
-def own_record(member):
-    view = member.open_period().view
-    bound = own_copy_purpose(
-        view.programme, view.name, member.credentials.holder.pseudonym, view.own.sequence
-    )
-    return member.credentials.decrypt(view.own.own_copy, bound)
 
 
 def test_from_invitation_to_report_beside_command_line_members(platform, page, new_page, tmp_path):

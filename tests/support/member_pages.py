@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from peerveil import javascript
+from peerveil.benchmarking.submission import own_copy_purpose
 from peerveil.member.member import CREDENTIALS, Member
 
 PASSPHRASE = "four quite unrelated words"
@@ -80,6 +81,18 @@ def enter(page, url, **texts):
         field(page, kpi).fill(text)
 
 
+def paste(page, text, into="answer-0"):
+    page.evaluate(
+        """([text, into]) => {
+          const clipboardData = new DataTransfer();
+          clipboardData.setData("text/plain", text);
+          const event = new ClipboardEvent("paste", { clipboardData, bubbles: true });
+          document.getElementById(into).dispatchEvent(event);
+        }""",
+        [text, into],
+    )
+
+
 def seal(page):
     press(page, "Check and seal")
     press(page, "Seal and send")
@@ -100,6 +113,14 @@ def as_member(page, folder):
     folder.mkdir(exist_ok=True)
     (folder / CREDENTIALS).write_text(json.dumps(stored(page, "credentials")))
     return Member(folder)
+
+
+def own_record(member):
+    view = member.open_period().view
+    bound = own_copy_purpose(
+        view.programme, view.name, member.credentials.holder.pseudonym, view.own.sequence
+    )
+    return member.credentials.decrypt(view.own.own_copy, bound)
 
 
 @contextmanager

@@ -12,7 +12,12 @@ from peerveil.member_pages.rules import browser_rules
 from peerveil.policy.rules import Policy
 
 FILE_NAME = "peerveil.html"
-_STYLES = {"report-style": "report/report.css", "site-style": "site.css", "own-style": "member/member.css"}
+_STYLES = {
+    "report-style": "report/report.css",
+    "site-style": "site.css",
+    "own-style": "member/member.css",
+    "form-style": "member/form.css",
+}
 
 
 @cache

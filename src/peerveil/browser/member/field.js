@@ -1,129 +1,141 @@
-/** One KPI's field: what was written in it, how that is understood, and what is wrong with it. */
+/** One thing that is asked: what was written for it, how that is understood, and what is wrong with it. */
 
 import { remarksOn } from "../protocol/draft.js";
-import { allows, round } from "../protocol/record.js";
-import { askedIn } from "../reading/mentions.js";
-import { Unreadable, readNumber } from "../reading/numbers.js";
+import { round } from "../protocol/record.js";
 import { UNCOMPUTED } from "../reading/sheet.js";
-import { exact } from "../report/exact.js";
 import { html } from "../report/markup.js";
-import { shown } from "./ui.js";
+import { amount, lastMarkup, outsideUsual } from "./amounts.js";
+import { ChoiceControl } from "./choice_control.js";
+import { NumberControl } from "./number_control.js";
+import { byId, show, shown } from "./ui.js";
 
 /** @import { Past } from "../protocol/history.js" */
-/** @import { Kpi } from "../protocol/types.js" */
+/** @import { Quantity } from "../protocol/types.js" */
+/** @import { Finding } from "../questionnaire/questionnaire.js" */
 /** @import { Written } from "../reading/answers.js" */
-/** @import { Refusal } from "../reading/numbers.js" */
 /** @import { Exact } from "../report/exact.js" */
 /** @import { Content } from "../report/markup.js" */
+/** @typedef {{ value?: Exact | null, problem?: string, remedy?: Content }} Understood */
 
-/** @type {Record<Refusal, string>} */
-const REFUSALS = {
-  ambiguous: "This can be read in two ways. Which do you mean?",
-  mark: "This has another decimal mark than the values that came with it. Check it, and type it again.",
-  percent: "This KPI is not a percentage. Write the plain number.",
-  unit: "The unit or scale is not this KPI's. Convert it, and write the number alone.",
-  bound: "This is a bound or an estimate. Write one number, or leave it blank.",
-  dash: "A dash can mean zero or no answer. Write 0, or leave it blank.",
-  error: "This is a spreadsheet's error. Correct the formula, or leave it blank.",
-  text: "This is not a number. Correct it, or leave it blank.",
-};
+/** @type {Written} */
+export const BLANK = { text: "", mark: null };
 const NO_RESULT = "The formula has no stored result. Open the workbook, recalculate it and save it.";
 
-/** @type {(kpi: Kpi, value: Exact) => string} */
-export const amount = (kpi, value) => `${shown(value)} ${kpi.unit}`.trim();
-
-/** @type {(kpi: Kpi, ends: [string, string]) => string} */
-const span = (kpi, [low, high]) => `${shown(exact(low))} to ${amount(kpi, exact(high))}`;
-
 export class Field {
-  /** @type {Written} */
-  written = { text: "", mark: null };
+  written = BLANK;
   /** Before rounding, and inside the range. @type {Exact | null} */
   value = null;
   /** It blocks sealing. */
   problem = "";
   /** @type {string[]} */
   warnings = [];
-  rounding = "";
+  /** Those that are drawn beside it. @type {Finding[]} */
+  findings = [];
+  #rounding = "";
+  /** @type {Content} */
+  #remedy = "";
 
-  /** @param {Kpi} kpi @param {number} index @param {Past[]} earlier */
-  constructor(kpi, index, earlier) {
-    this.kpi = kpi;
-    this.unit = askedIn(kpi);
+  /** @param {Quantity} quantity @param {number} index @param {Past | undefined} last The latest submission for another period. */
+  constructor(quantity, index, last) {
+    this.quantity = quantity;
     this.id = `answer-${index}`;
-    this.earlier = earlier;
-    const past = earlier.findLast(({ unconfirmed }) => !unconfirmed);
-    const last = past?.answers?.get(kpi.name);
-    this.last = last ? `${shown(last)} in ${past?.period}` : "";
-  }
-
-  /** @param {Written} written */
-  read(written) {
-    const { kpi } = this;
-    Object.assign(this, { written, value: null, problem: "", warnings: [], rounding: "" });
-    try {
-      const value = readNumber(written.text, { unit: this.unit, mark: written.mark, decimals: kpi.decimals });
-      if (value && allows(kpi, value)) this.#accept(value);
-      else if (value)
-        this.problem = `Outside the range ${span(kpi, kpi.range)}. Check the value and its unit.`;
-    } catch (error) {
-      if (!(error instanceof Unreadable)) throw error;
-      this.problem = written.text === UNCOMPUTED ? NO_RESULT : REFUSALS[error.kind];
-    }
+    this.index = index;
+    this.last = last;
+    this.control = new (quantity.kind ? ChoiceControl : NumberControl)(quantity, this.id);
   }
 
   /** @returns {Content} */
   row() {
-    const { id, kpi, last } = this;
-    // No name, so that no form can post it; no spell check, which some browsers do online.
-    return html`<div class="answer">
-      <div>
-        <label for="${id}">${kpi.name}</label>
-        <p class="hint" id="${id}-about">${kpi.definition && html`<span class="definition">${kpi.definition}</span>`}
-          ${span(kpi, kpi.range)}${last && html` · <span translate="no">You gave ${last}</span>`}</p>
+    const { id, quantity, control, last } = this;
+    const { name, definition, required, kind } = quantity;
+    return html`<div class="answer ${kind && "chosen"}" data-field="${this.index}">
+      <div class="asked">
+        ${control.label()}
+        <span id="${id}-about">${required && html`<span class="required">Required</span>`}
+          ${definition && html`<span class="hint definition">${definition}</span>`}
+          <span class="hint range">${control.hint}</span></span>
       </div>
-      <div class="entry">
-        <input id="${id}" autocomplete="off" spellcheck="false" autocapitalize="off" enterkeyhint="next"
-          inputmode="${kpi.range[0].startsWith("-") ? "text" : "decimal"}" aria-describedby="${id}-reading ${id}-about">
-        <span class="hint">${kpi.unit}</span>
+      <div class="control">
+        ${control.markup(`${id}-reading ${id}-findings ${id}-about ${id}-last`)}
+        <div id="${id}-last">${lastMarkup(quantity, last?.entries?.get(name), last?.period)}</div>
       </div>
       <div class="reading" id="${id}-reading" translate="no"></div>
+      <div class="findings" id="${id}-findings"></div>
     </div>`;
   }
 
-  /** @returns {Content} */
-  reading() {
-    if (this.problem) return html`<p class="problem">${this.problem}</p>${this.#choices()}`;
-    if (!this.value) return html`<span class="muted">No answer</span>`;
-    return html`<b>${amount(this.kpi, round(this.kpi, this.value))}</b> ${this.remarks()}`;
+  /** @param {Written} written */
+  read(written) {
+    /** @type {Understood} */
+    const understood = written.text === UNCOMPUTED ? { problem: NO_RESULT } : this.control.read(written);
+    const { value = null, problem = "", remedy } = understood;
+    Object.assign(this, { written, value, problem, warnings: [] });
+    [this.#remedy, this.#rounding] = [remedy, ""];
+    if (value) this.#remarkOn(value);
+    this.control.put(written, value);
   }
 
-  /** @returns {Content} */
-  remarks() {
-    const rounding = this.rounding && html`<span class="hint">${this.rounding}</span>`;
-    return [rounding, this.warnings.map((warning) => html`<p class="warning">${warning}</p>`)];
+  /** @param {boolean} isTyping Then it finds no fault yet. */
+  draw(isTyping = false) {
+    show(`${this.id}-reading`, this.#reading(isTyping));
+    this.#mark(this.isWrong && !(isTyping && this.problem));
+  }
+
+  /** @param {Finding[]} findings */
+  drawFindings(findings) {
+    const isSame = (/** @type {Finding} */ { level, message }, /** @type {number} */ at) =>
+      level === this.findings[at].level && message === this.findings[at].message;
+    if (findings.length === this.findings.length && findings.every(isSame)) return;
+    this.findings = findings;
+    show(
+      `${this.id}-findings`,
+      findings.map(({ level, message }) => html`<p class="${level}">${message}</p>`),
+    );
+    this.#mark(this.isWrong);
+  }
+
+  /** Whether it keeps the form from being sealed. */
+  get isWrong() {
+    return Boolean(this.problem) || this.findings.some(({ level }) => level === "error");
+  }
+
+  /** As a screen reader is told of it. */
+  get spoken() {
+    return [byId(`${this.id}-reading`).textContent, ...this.findings.map(({ message }) => message)].join(" ");
+  }
+
+  /** As it will be sealed. @returns {Content} */
+  sealed(withWarnings = true) {
+    const { quantity, value, warnings } = this;
+    if (!value) return html`<span class="muted">No answer</span>`;
+    return html`<b>${amount(quantity, round(quantity, value))}</b> ${[
+      this.#rounding && html`<span class="hint">${this.#rounding}</span>`,
+      withWarnings && warnings.map((warning) => html`<p class="warning">${warning}</p>`),
+    ]}`;
+  }
+
+  /** @param {boolean} isTyping @returns {Content} */
+  #reading(isTyping) {
+    if (!this.problem) return this.sealed(!isTyping);
+    return !isTyping && html`<p class="problem">${this.problem}</p>${this.#remedy}`;
+  }
+
+  /** @param {boolean} isInvalid */
+  #mark(isInvalid) {
+    const control = byId(this.id);
+    // A plain group cannot be invalid, so its boxes are.
+    for (const each of control.role === "group" ? control.querySelectorAll("input") : [control])
+      each.ariaInvalid = String(isInvalid);
   }
 
   /** @param {Exact} value */
-  #accept(value) {
-    const { kpi } = this;
-    const { rounded, unusual, far } = remarksOn(kpi, value, this.earlier);
-    this.value = value;
-    if (rounded) this.rounding = `rounded from ${shown(value)}`;
-    if (unusual && kpi.usual) this.warnings.push(`Outside the usual ${span(kpi, kpi.usual)}.`);
-    if (far) this.warnings.push(`Far from your ${this.last}. Is the unit right?`);
-  }
-
-  /** In words, since the digits would look as ambiguous as what was written. */
-  #choices() {
-    if (this.problem !== REFUSALS.ambiguous) return "";
-    const [, whole, separator, rest] = /(\d+)([.,])(\d+)/.exec(this.written.text.normalize("NFKC")) ?? [];
-    const [decimal, other] = separator === "." ? ["point", "comma"] : ["comma", "point"];
-    /** @type {(mark: string, label: string) => Content} */
-    const choice = (mark, label) =>
-      html`<button type="button" data-field="${this.id}" data-mark="${mark}">${label}</button>`;
-    return html`<div class="choices">
-      ${choice(decimal, `${whole} point ${rest}`)} ${choice(other, `${whole} thousand ${Number(rest) || ""}`)}
-    </div>`;
+  #remarkOn(value) {
+    const { quantity, last } = this;
+    const then = last?.entries?.get(quantity.name);
+    const { rounded, unusual, far } = remarksOn(quantity, value, last ? [last] : []);
+    if (rounded) this.#rounding = `rounded from ${shown(value)}`;
+    if (unusual) this.warnings.push(outsideUsual(quantity));
+    if (far && then)
+      this.warnings.push(`Far from your ${shown(then)} in ${last?.period}. Is the unit right?`);
   }
 }

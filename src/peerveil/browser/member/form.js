@@ -1,145 +1,188 @@
-/** The fields of one period. What is written in them outlives the page, encrypted with the member's key. */
+/** The form of one period: its fields, and what follows from them as the member types. */
 
-import { bytesOf, context, textOf } from "../protocol/bytes.js";
-import { plain } from "../protocol/record.js";
-import { recordStore } from "../protocol/store.js";
-import { Field } from "./field.js";
-import { attempt, byId, counted, inputById, show } from "./ui.js";
+import { previousIn } from "../protocol/history.js";
+import { Questionnaire } from "../questionnaire/questionnaire.js";
+import { BLANK, Field } from "./field.js";
+import { leftToDo, progressOf } from "./progress.js";
+import { Result } from "./result.js";
+import { Sections } from "./sections.js";
+import { byId, counted, nounOf, show } from "./ui.js";
+import { Unsent } from "./unsent.js";
 
 /** @import { Credentials } from "../protocol/credentials.js" */
 /** @import { OpenPeriod } from "../protocol/member.js" */
 /** @import { Answers } from "../protocol/types.js" */
+/** @import { Finding } from "../questionnaire/questionnaire.js" */
 /** @import { Written } from "../reading/answers.js" */
-/** @import { Mark } from "../reading/numbers.js" */
 
-const UNSENT = "unsent answers";
-const BLANK = { text: "", mark: null };
-/** Half a number is not yet a mistake, so a problem waits this many milliseconds for the next key. */
+/** Half a number is not yet a mistake, so a fault waits this many milliseconds for the next key. */
 const PAUSE = 700;
+const MAX_SPOKEN_RESULTS = 3;
 
 export class Form {
-  #saving = Promise.resolve();
-  /** @type {Map<Field, number>} */
-  #timers = new Map();
+  /** The checks that fail and, once the member has tried to seal, what is required and blank. @type {Finding[]} */
+  findings = [];
+  #isInsisting = false;
+  /** The field that is being typed in, with the results that this has changed. @type {{ field: Field, changed: Set<Result> } | null} */
+  #typing = null;
+  #timer = 0;
+  /** @type {Map<string, Field>} */
+  #byName;
 
   /** @param {Credentials} credentials @param {OpenPeriod} period @param {AbortSignal} left */
-  constructor(credentials, { view, programme, earlier, sent }, left) {
-    left.addEventListener("abort", () => this.#timers.forEach(clearTimeout));
-    this.store = recordStore(credentials);
-    this.credentials = credentials;
-    // Bound to the last submission too, so that a colleague's later one is shown instead.
-    this.purpose = context(UNSENT, view.programme, view.name, String(sent?.sequence ?? 0));
-    this.fields = programme.kpis.map((kpi, index) => new Field(kpi, index, earlier));
-    show(
-      "fields",
-      this.fields.map((field) => field.row()),
+  constructor(credentials, period, left) {
+    const { view, programme, earlier, sent } = period;
+    const last = earlier.findLast(({ unconfirmed }) => !unconfirmed);
+    this.questionnaire = new Questionnaire(programme);
+    this.previous = previousIn(earlier, view.name);
+    this.fields = this.questionnaire.asked.map((quantity, index) => new Field(quantity, index, last));
+    this.results = programme.kpis.flatMap((kpi, index) =>
+      kpi.formula ? [new Result(kpi, kpi.formula, index, this.questionnaire, last)] : [],
     );
-    const given = [...(sent?.answers ?? [])];
-    this.#fill(new Map(given.map(([name, value]) => [name, { text: plain(value), mark: "point" }])), true);
+    this.#byName = new Map(this.fields.map((field) => [field.quantity.name, field]));
+    this.noun = nounOf(programme);
+    this.sections = new Sections(this.fields, this.results, this.noun, left);
+    this.unsent = new Unsent(credentials, period, () =>
+      this.fields
+        .filter(({ written }) => written.text)
+        .map(({ quantity, written }) => [quantity.name, written]),
+    );
+    this.#fill(({ quantity, control }) => {
+      const value = sent?.entries?.get(quantity.name);
+      return value ? control.write(value) : BLANK;
+    });
     this.#listen(byId("fields"));
+    left.addEventListener("abort", () => clearTimeout(this.#timer));
   }
 
   /** @returns {Answers} */
-  get answers() {
-    return new Map(this.fields.flatMap(({ kpi, value }) => (value ? [[kpi.name, value]] : [])));
+  get entries() {
+    const entries = new Map();
+    for (const { quantity, value } of this.fields) if (value) entries.set(quantity.name, value);
+    return entries;
   }
 
-  /** @param {EventTarget | null} input */
-  indexOf(input) {
-    return this.fields.findIndex(({ id }) => input instanceof Element && id === input.id);
+  /** The field that an element is part of. @param {EventTarget | null} element */
+  fieldOf(element) {
+    const row = element instanceof Element && element.closest("[data-field]");
+    return row ? this.fields[Number(row.getAttribute("data-field"))] : undefined;
   }
 
   /** @param {Map<string, Written>} written @param {boolean} blankRest */
   fill(written, blankRest) {
-    this.#fill(written, blankRest);
+    this.#fill((field) => written.get(field.quantity.name) ?? (blankRest ? BLANK : field.written));
     this.#save();
   }
 
   /** Whether there was anything unsent to bring back. */
   async restore() {
-    const encrypted = await this.store.get(UNSENT);
-    const unsent = encrypted && (await this.credentials.decrypt(encrypted, this.purpose));
-    if (unsent) this.#fill(new Map(JSON.parse(textOf(unsent))), true);
+    const unsent = await this.unsent.load();
+    if (unsent) this.#fill(({ quantity }) => unsent.get(quantity.name) ?? BLANK);
     return Boolean(unsent);
   }
 
-  async discard() {
-    await this.#saving;
-    await this.store.remove(UNSENT);
+  /** Shows every fault, and from now on a required blank is one. */
+  insist() {
+    this.#isInsisting = true;
+    this.#pause();
+    this.#workOut();
+    this.#drawFindings();
   }
 
-  /** @param {Map<string, Written>} written @param {boolean} blankRest */
-  #fill(written, blankRest) {
+  /** @param {(field: Field) => Written} writtenFor */
+  #fill(writtenFor) {
+    this.#pause();
     for (const field of this.fields) {
-      field.read(written.get(field.kpi.name) ?? (blankRest ? BLANK : field.written));
-      inputById(field.id).value = field.written.text;
-      this.#draw(field);
+      field.read(writtenFor(field));
+      field.draw();
     }
-    this.#tally();
+    this.#workOut();
+    this.#drawFindings();
   }
 
   /** @param {HTMLElement} fields */
   #listen(fields) {
-    fields.addEventListener("input", ({ target }) => {
-      const field = this.fields[this.indexOf(target)];
-      this.#change(field, { text: inputById(field.id).value, mark: null });
-    });
+    fields.addEventListener("input", ({ target }) => this.#change(target));
     fields.addEventListener("click", ({ target }) => {
-      if (!(target instanceof HTMLButtonElement)) return;
-      const input = inputById(target.dataset.field ?? "");
-      this.#change(this.fields[this.indexOf(input)], {
-        text: input.value,
-        mark: /** @type {Mark} */ (target.dataset.mark),
-      });
-      input.focus();
+      if (target instanceof HTMLButtonElement) this.#change(target)?.control.focus();
     });
     fields.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || !(event.target instanceof HTMLInputElement)) return;
+      const field = this.fieldOf(event.target);
+      if (event.key !== "Enter" || !field || !(event.target instanceof HTMLInputElement)) return;
       event.preventDefault();
-      byId(this.fields[this.indexOf(event.target) + 1]?.id ?? "review").focus();
+      (this.fields[field.index + 1]?.control ?? byId("review")).focus();
     });
   }
 
-  /** @param {Field} field @param {Written} written */
-  #change(field, written) {
-    field.read(written);
-    clearTimeout(this.#timers.get(field));
-    const draw = () => {
-      this.#draw(field);
-      this.#tally();
-      show("spoken", byId(`${field.id}-reading`).textContent);
-    };
-    if (field.problem) {
-      show(`${field.id}-reading`, "");
-      this.#timers.set(field, setTimeout(draw, PAUSE));
-    } else draw();
+  /** @param {EventTarget | null} used */
+  #change(used) {
+    const field = this.fieldOf(used);
+    if (!field || !(used instanceof HTMLElement)) return undefined;
+    if (this.#typing?.field !== field) this.#pause();
+    clearTimeout(this.#timer);
+    this.#typing ??= { field, changed: new Set() };
+    field.read(field.control.take(used));
+    field.draw(true);
+    for (const result of this.#workOut()) this.#typing.changed.add(result);
+    if (used instanceof HTMLInputElement && used.type === "text") {
+      this.#drawFindings();
+      this.#timer = setTimeout(() => this.#pause(), PAUSE);
+    } else this.#pause();
     this.#save();
+    return field;
   }
 
-  /** @param {Field} field */
-  #draw(field) {
-    show(`${field.id}-reading`, field.reading());
-    byId(field.id).setAttribute("aria-invalid", String(Boolean(field.problem)));
+  /** Says what has waited while the member typed. */
+  #pause() {
+    if (!this.#typing) return;
+    const { field, changed } = this.#typing;
+    clearTimeout(this.#timer);
+    this.#typing = null;
+    field.draw();
+    this.#drawFindings();
+    const results = [...changed].slice(0, MAX_SPOKEN_RESULTS);
+    show("spoken", [field, ...results].map(({ spoken }) => spoken).join(" "));
   }
 
-  #tally() {
-    const problems = this.fields.filter(({ problem }) => problem).length;
-    const warned = this.fields.filter(({ warnings }) => warnings.length).length;
-    const parts = [
-      `${this.answers.size} of ${counted(this.fields.length, "KPI")} answered`,
-      problems && `${problems} to correct`,
-      warned && `${warned} to check`,
-    ];
-    show("tally", parts.filter(Boolean).join(" · "));
+  /** Returns the results that have changed. */
+  #workOut() {
+    const { answers, blanks, findings, missing } = this.questionnaire.workOut(this.entries, this.previous);
+    const wrong = new Set(this.fields.filter(({ problem }) => problem).map(({ quantity }) => quantity.name));
+    this.findings = findings;
+    for (const name of this.#isInsisting ? missing : []) {
+      if (!wrong.has(name)) findings.push({ level: "error", message: `${name} is required.`, names: [name] });
+    }
+    return this.results.filter((result) => {
+      const { name } = result.quantity;
+      const unread = wrong.size > 0 && result.inputs.find((input) => wrong.has(input));
+      const reason = unread ? `${unread} is still to correct` : (blanks.get(name) ?? "");
+      return result.update(answers.get(name) ?? null, reason);
+    });
+  }
+
+  /** While the member types, a finding can go but not come. */
+  #drawFindings() {
+    /** @type {Map<Field | undefined, Finding[]>} */
+    const beside = new Map();
+    for (const finding of this.findings) {
+      for (const field of finding.names.map((name) => this.#byName.get(name))) {
+        if (this.#typing && !field?.findings.some(({ message }) => message === finding.message)) continue;
+        beside.set(field, [...(beside.get(field) ?? []), finding]);
+      }
+    }
+    for (const field of this.fields) field.drawFindings(beside.get(field) ?? []);
+    if (!this.#typing?.field.problem) this.#drawProgress();
+  }
+
+  #drawProgress() {
+    const progress = progressOf(this.fields, this.results);
+    const answered = `${progress.done} of ${counted(progress.of, this.noun)} answered`;
+    show("tally", [answered, ...leftToDo(progress).map(({ text }) => text)].join(" · "));
+    this.sections.drawProgress();
   }
 
   #save() {
     show("review-notice", "");
-    const unsent = bytesOf(JSON.stringify(this.fields.map(({ kpi, written }) => [kpi.name, written])));
-    const previous = this.#saving;
-    this.#saving = attempt("failure", async () => {
-      await previous;
-      await this.store.put(UNSENT, await this.credentials.encrypt(unsent, this.purpose));
-    });
+    this.unsent.save();
   }
 }

@@ -2,10 +2,11 @@
 
 import { mustSendAgain } from "../protocol/history.js";
 import { protocolOf } from "../protocol/protocols.js";
+import { askedOf } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
 import { redirect } from "./navigation.js";
 import { termsMarkup } from "./terms.js";
-import { byId, counted, onAction, show, when } from "./ui.js";
+import { byId, counted, nounOf, onAction, show, when } from "./ui.js";
 
 /** @import { Past } from "../protocol/history.js" */
 /** @import { Member, OpenPeriod } from "../protocol/member.js" */
@@ -70,7 +71,12 @@ async function openCard(member, period) {
     const text = `Your sealed answers have arrived. You can correct them until ${when(deadline)}.`;
     return card(html`<span class="tag good">Sent</span>`, text, "See or correct your answers");
   }
-  const text = `${programme.name} asks for ${counted(programme.kpis.length, "KPI")} by ${when(deadline)}. Answer those that you can.`;
+  const asked = askedOf(programme);
+  const required = asked.filter((each) => each.required).length;
+  const text = [
+    `${programme.name} has ${counted(asked.length, nounOf(programme))} for you, due by ${when(deadline)}. Answer those that you can`,
+    required ? `; ${required} ${required > 1 ? "are" : "is"} required.` : ".",
+  ];
   return card(html`<span class="tag caution">Not sent yet</span>`, text, "Enter your answers", "primary");
 }
 

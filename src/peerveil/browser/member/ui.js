@@ -4,6 +4,7 @@ import { Problem } from "../protocol/problem.js";
 import { plain } from "../protocol/record.js";
 import { html } from "../report/markup.js";
 
+/** @import { Programme } from "../protocol/types.js" */
 /** @import { Exact } from "../report/exact.js" */
 /** @import { Content } from "../report/markup.js" */
 
@@ -96,6 +97,10 @@ export const shown = (value) =>
 
 /** @type {(count: number, thing: string) => string} */
 export const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+/** What the pages call a thing that is asked. @param {Programme} programme */
+export const nounOf = ({ questions, kpis }) =>
+  questions || kpis.some(({ kind }) => kind) ? "question" : "KPI";
 
 /** In the reader's own time zone. @param {string} moment */
 export const when = (moment) =>

@@ -1,0 +1,91 @@
+/** A KPI that is worked out from the entries, as the form shows it. */
+
+import { remarksOn } from "../protocol/draft.js";
+import { html } from "../report/markup.js";
+import { amount, lastMarkup, outsideUsual } from "./amounts.js";
+import { byId } from "./ui.js";
+
+/** @import { Past } from "../protocol/history.js" */
+/** @import { Kpi } from "../protocol/types.js" */
+/** @import { Questionnaire } from "../questionnaire/questionnaire.js" */
+/** @import { Exact } from "../report/exact.js" */
+/** @import { Content } from "../report/markup.js" */
+/** @import { Tree } from "../report/types.js" */
+
+export class Result {
+  /** Rounded. @type {Exact | null} */
+  value = null;
+  /** Why it has no value. */
+  #reason = "";
+  /** @type {string[]} */
+  warnings = [];
+  /** What the page shows: the value, and the remark on it. @type {Text[]} */
+  #texts = [];
+
+  /**
+   * @param {Kpi} kpi @param {Tree} formula @param {number} index @param {Questionnaire} questionnaire
+   * @param {Past | undefined} last
+   */
+  constructor(kpi, formula, index, questionnaire, last) {
+    this.quantity = kpi;
+    this.id = `result-${index}`;
+    this.last = last;
+    this.formula = questionnaire.inWords(formula);
+    this.inputs = [...questionnaire.inputsOf(formula)];
+    this.sides = (kpi.summands ?? []).flatMap((side) =>
+      side.formula ? [questionnaire.inWords(side.formula)] : [],
+    );
+  }
+
+  /** @returns {Content} */
+  row() {
+    const { id, quantity, last } = this;
+    return html`<div class="answer result">
+      <div class="asked">
+        <span class="name">${quantity.name}</span> <span class="tag">Worked out</span>
+        ${quantity.definition && html`<span class="hint definition">${quantity.definition}</span>`}
+        <span class="hint formula">= ${this.formula}</span>
+      </div>
+      <div class="outcome" translate="no">
+        <b id="${id}"></b>${lastMarkup(quantity, last?.answers?.get(quantity.name), last?.period)}
+      </div>
+      <p id="${id}-remark" translate="no"></p>
+    </div>`;
+  }
+
+  /**
+   * Whether it has changed. One key can change a thousand results, so this sets text and parses no markup.
+   * @param {Exact | null} value @param {string} reason
+   */
+  update(value, reason) {
+    if (value?.n === this.value?.n && reason === this.#reason) return false;
+    const { id, quantity } = this;
+    const warning = value && remarksOn(quantity, value, []).unusual ? outsideUsual(quantity) : "";
+    const hadWarning = this.warnings.length > 0;
+    [this.value, this.#reason, this.warnings] = [value, reason, warning ? [warning] : []];
+    if (!this.#texts.length)
+      this.#texts = [id, `${id}-remark`].map((each) => byId(each).appendChild(new Text()));
+    const texts = value ? [amount(quantity, value), warning] : ["", this.#blank];
+    for (const [at, node] of this.#texts.entries()) if (node.data !== texts[at]) node.data = texts[at];
+    if (Boolean(warning) !== hadWarning) byId(`${id}-remark`).classList.toggle("warning", !hadWarning);
+    return true;
+  }
+
+  /** As a screen reader is told of it. */
+  get spoken() {
+    return `${this.quantity.name}: ${this.#texts.map(({ data }) => data).join(" ")}`;
+  }
+
+  /** As it will be sealed. @returns {Content} */
+  sealed() {
+    const { quantity, value, sides, warnings } = this;
+    if (!value) return html`<span class="muted">${this.#blank}</span>`;
+    return html`<b>${amount(quantity, value)}</b>
+      ${warnings.map((warning) => html`<p class="warning">${warning}</p>`)}
+      ${sides.length > 0 && html`<p class="hint">Sealed with it: <i>${sides[0]}</i> and <i>${sides[1]}</i></p>`}`;
+  }
+
+  get #blank() {
+    return `No answer, since ${this.#reason}.`;
+  }
+}

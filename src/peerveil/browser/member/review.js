@@ -1,0 +1,115 @@
+/** The last look before sealing: what blocks it, what is to be confirmed, and what goes where. */
+
+import { makeDraft } from "../protocol/draft.js";
+import { Problem } from "../protocol/problem.js";
+import { html } from "../report/markup.js";
+import { UNNAMED, inSections } from "./sections.js";
+import { byId, counted, inputById, notify, show } from "./ui.js";
+
+/** @import { OpenPeriod } from "../protocol/member.js" */
+/** @import { Answers } from "../protocol/types.js" */
+/** @import { Finding } from "../questionnaire/questionnaire.js" */
+/** @import { Content } from "../report/markup.js" */
+/** @import { Field } from "./field.js" */
+/** @import { Form } from "./form.js" */
+/** @import { Result } from "./result.js" */
+/** @typedef {Field | Result} Row */
+
+/** The form's entries, unless something blocks them. Then the focus goes there. @param {Form} form @param {OpenPeriod} period */
+export function entriesToSeal(form, { sent }) {
+  form.insist();
+  const errors = form.findings.filter(({ level }) => level === "error");
+  const count = errors.length + form.fields.filter(({ problem }) => problem).length;
+  const first = form.fields.find(({ isWrong }) => isWrong);
+  if (count) {
+    first?.control.focus();
+    throw new Problem(
+      first
+        ? `Correct ${counted(count, "answer")} first, starting with ${first.quantity.name}.`
+        : errors[0].message,
+    );
+  }
+  const { entries } = form;
+  if (!entries.size && !sent) throw new Problem(`Every ${form.noun} is blank. Answer at least one.`);
+  return entries;
+}
+
+/** Those with a warning come first, and the rest in their sections. @param {Row[]} rows @returns {Content} */
+function tableRows(rows) {
+  const [warned, calm] = [true, false].map((is) => rows.filter(({ warnings }) => warnings.length > 0 === is));
+  const hasSections = rows.some(({ quantity }) => quantity.section);
+  /** @type {(heading: string, its: Row[]) => Content} */
+  const group = (heading, its) =>
+    its.length > 0 &&
+    html`<tbody translate="no">
+      ${hasSections && html`<tr class="group"><th scope="rowgroup" colspan="2">${heading}</th></tr>`}
+      ${its.map((row) => html`<tr><th scope="row">${row.quantity.name}</th><td>${row.sealed()}</td></tr>`)}
+    </tbody>`;
+  const sections = [...inSections(calm)].map(([name, its]) => group(name || UNNAMED, its));
+  return [group("To look at again", warned), sections];
+}
+
+/** @param {string} id @param {Row[]} rows */
+function showTable(id, rows) {
+  byId(id).hidden = !rows.length;
+  const table = byId(`${id}-table`);
+  for (const body of table.querySelectorAll("tbody")) body.remove();
+  table.insertAdjacentHTML("beforeend", String(html`${tableRows(rows)}`));
+}
+
+/** @param {Finding[]} warnings @param {Field[]} fields */
+function showWarnings(warnings, fields) {
+  const byName = new Map(fields.map((field) => [field.quantity.name, field]));
+  /** @type {(name: string) => Content} */
+  const entry = (name) =>
+    html`<span class="hint" translate="no">${name}: ${byName.get(name)?.sealed(false)}</span>`;
+  byId("warnings").hidden = !warnings.length;
+  show(
+    "warning-checks",
+    warnings.map(
+      ({ message, names }) =>
+        html`<label class="check"><input type="checkbox" required> <span>${message} ${names.map(entry)}</span></label>`,
+    ),
+  );
+}
+
+/** @param {Form} form @param {number} answers @param {number} kpis @param {string} period */
+function summary({ fields, results, entries, noun }, answers, kpis, period) {
+  const warned = [...fields, ...results].filter(({ warnings }) => warnings.length).length;
+  return [
+    `You have answered ${entries.size} of ${counted(fields.length, noun)} for ${period}`,
+    results.length ? `, which gives ${answers} of ${counted(kpis, "KPI")}.` : ".",
+    !answers && " So nothing of yours will be compared.",
+    warned > 0 && ` Look again at the ${warned > 1 ? warned : "one"} marked below.`,
+  ];
+}
+
+/**
+ * Returns how many KPIs have an answer.
+ * @param {Form} form @param {OpenPeriod} period @param {Answers} entries The form's, or none, which withdraws.
+ */
+export function showReview(form, { programme, view, earlier }, entries) {
+  const { answers, findings, sameAs, historyLost } = makeDraft(programme, view.name, entries, earlier);
+  const [rows, own] = [form.sections.all.flatMap((section) => section.rows), new Set(programme.questions)];
+  const { kpis = [], questions = [] } = Object.groupBy(entries.size ? rows : [], ({ quantity }) =>
+    own.has(quantity) ? "questions" : "kpis",
+  );
+  show(
+    "review-summary",
+    entries.size
+      ? summary(form, answers.size, kpis.length, view.name)
+      : `This withdraws your answers for ${view.name}: every KPI is sealed as a blank.`,
+  );
+  showWarnings(findings, form.fields);
+  showTable("sealed-kpis", kpis);
+  showTable("own-entries", questions);
+  byId("sealed-heading").hidden = !questions.length;
+  byId("pooled-note").hidden = !programme.kpis.some(({ name, pooled }) => pooled && answers.has(name));
+  show("same-text", `These are exactly my answers for ${sameAs}, and they also hold for ${view.name}.`);
+  Object.assign(inputById("same"), { required: Boolean(sameAs), checked: false });
+  byId("same-check").hidden = !sameAs;
+  // Only exact figures depend on what has changed.
+  byId("changed-check").hidden = !historyLost || programme.policy.figures !== "exact";
+  notify("send-notice", "", "");
+  return answers.size;
+}
