@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import random
 import re
 import signal
 import subprocess
@@ -9,6 +10,8 @@ from collections import defaultdict
 from datetime import date
 from decimal import ROUND_HALF_EVEN, Decimal
 from fractions import Fraction
+from operator import attrgetter
+from pathlib import Path
 from statistics import mean, variance
 
 import httpx2
@@ -16,13 +19,15 @@ import pytest
 from support import reference
 from support.real_processes import PEERVEIL
 
+from peerveil.demo.fitting import Overrides
 from peerveil.demo.from_table import scenario_from_table
 from peerveil.demo.play import prepare_folder
 from peerveil.errors import InputError, StateError
 from peerveil.member.member import Member
-from peerveil.policy.figures import FIGURES
+from peerveil.policy.figures import FIGURES, SUMS
 from peerveil.programme.programme import load_programme
 from peerveil.spreadsheets.reader import NO_OPTIONS
+from peerveil.spreadsheets.writing import write_table
 
 SP500 = [
     "Price",
@@ -208,13 +213,73 @@ def test_the_generated_demo_has_figures_and_can_keep_serving(tmp_path):
             assert "Sign in" in httpx2.get(console, follow_redirects=True, trust_env=False).text
             visitor = Member.join(link, tmp_path / "visitor")
             assert len(visitor.report().entries) == 3
-            assert visitor.submit({"Operating margin": 5}).sequence == 1
+            assert visitor.submit({"Revenue": 900_000, "fte": 20}).sequence == 1
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
     statistics = rows_of(tmp_path / "statistics.csv")
     assert sum(bool(row["median"] and row["best_in_class"]) for row in statistics) > len(statistics) / 2
     assert len(list(tmp_path.glob("report-*.html"))) == 3
+    assert {row["kpi"] for row in statistics if row["pooled"]} == {"Operating margin", "Revenue per employee"}
+    assert {row["kpi"] for row in statistics if row["total"]} == {"Apprentices"}
+    assert any(row["median"] for row in statistics if row["kpi"] == "Revenue growth")
+    assert len({row["kpi"] for row in rows_of(tmp_path / "shares.csv") if row["percent"]}) == 3
+
+
+@pytest.mark.slow
+def test_the_generated_demo_runs_under_the_members_protocol_without_pooled_ratios(tmp_path):
+    assert "Pooled ratios are left out" in demo(tmp_path, "--protocol", "members")
+    statistics = rows_of(tmp_path / "statistics.csv")
+    assert {row["kpi"] for row in statistics if row["total"] or row["pooled"]} == {"Apprentices"}
+    assert any(row["percent"] for row in rows_of(tmp_path / "shares.csv"))
+
+
+EXAMPLES = {
+    "hospitals": (
+        {"Type": "General", "Ownership": "Public", "Licensed beds": 400},
+        "beds=350 discharges=16000 bed_days=85000 day_cases=5000 revenue=120e6 costs=118e6 staff_costs=70e6 "
+        "agency_costs=3e6 nurses=420 vacancies=30 readmissions=1200 falls=90 NursingStudents=80",
+    ),
+    "staff-survey": (
+        {"Sector": "Retail", "Size": "50 to 249", "Region": "North"},
+        "headcount=200 fte=140 managers=25 women_managers=9 leavers=30 resignations=18 sick_days=2400 "
+        "pay_women=24 pay_men=27 training=90000 Vacancies=40 PlannedPayRise=3",
+    ),
+}
+"""Each one's criteria, and typical entries."""
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_an_example_plays_to_a_figure_for_every_kpi(tmp_path, example):
+    path, (criteria, typical) = Path(__file__).parents[2] / "examples" / f"{example}.toml", EXAMPLES[example]
+    programme, chance = load_programme(path), random.Random(1)
+    numbers = {name: float(value) for name, value in re.findall(r"(\w+)=(\w+)", typical)}
+    choices = [each for each in programme.asked if each.options]
+    for name in ("before.csv", "now.csv"):
+        rows = (
+            [
+                f"Number {row}",
+                *criteria.values(),
+                *(round(value * chance.uniform(0.85, 1.15), 1) for value in numbers.values()),
+                *(each.options[row % 2] for each in choices),
+            ]
+            for row in range(20)
+        )
+        write_table(tmp_path / name, ["Name", *criteria, *numbers, *(each.name for each in choices)], rows)
+    options = ["--programme", path, "--id", "Name", "--previous", tmp_path / "before.csv"]
+    out = tmp_path / "out"
+    assert "with 20 of its 20 rows" in demo(out, tmp_path / "now.csv", *options)
+    statistics = rows_of(out / "statistics.csv")
+    for column, wanted in (
+        ("median", lambda kpi: not kpi.options),
+        *((each, attrgetter(each)) for each in SUMS),
+    ):
+        assert [row["kpi"] for row in statistics if row[column]] == [
+            kpi.name for kpi in filter(wanted, programme.kpis)
+        ]
+    assert {row["kpi"] for row in rows_of(out / "shares.csv") if row["percent"]} == {
+        each.name for each in choices
+    }
 
 
 @pytest.mark.slow
@@ -228,9 +293,7 @@ def test_the_generated_demo_can_have_exact_figures(tmp_path):
 def test_the_demo_refuses_a_cut_by_another_column_and_spares_a_users_cuts_csv(tmp_path):
     (table := tmp_path / "table.csv").write_text("\n".join(["id,Land,X", *(f"{n},A,{n}" for n in range(30))]))
     with pytest.raises(InputError, match="--cuts: 'Land' is not among the criteria"):
-        scenario_from_table(
-            table, NO_OPTIONS, "id", [], ["X"], 25, "trustee", date(2027, 1, 1), cuts=["Land"]
-        )
+        scenario_from_table(table, NO_OPTIONS, "id", [], ["X"], Overrides(cuts=["Land"]), date(2027, 1, 1))
     (tmp_path / "cuts.csv").write_text("budget,cut")
     with pytest.raises(StateError, match=r"cuts\.csv is not an earlier demo's"):
         prepare_folder(tmp_path, [])
@@ -245,8 +308,7 @@ def test_a_programme_is_worked_out_from_the_table(tmp_path):
         "id",
         [],
         ["signed", "Fine", "Huge", "Empty"],
-        25,
-        "trustee",
+        Overrides(),
         date(2027, 1, 1),
     )
     assert [(kpi.name, kpi.range, kpi.decimals) for kpi in scenario.programme.kpis] == [

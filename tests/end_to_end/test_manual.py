@@ -49,10 +49,14 @@ def test_the_walk_through_reaches_a_report(tmp_path):
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
     assert re.search(r"Operating margin +% +15 +3\.5 ", (tmp_path / "log").read_text())
+    assert re.search(r"Revenue per employee +EUR +15 +48,000 ", (tmp_path / "log").read_text())
     assert "The invited trustee: Example University, last seen" in (tmp_path / "log").read_text()
     report = (tmp_path / "report-2026-Q4.html").read_text()
     assert all(text in report for text in ("Company 3", "3.5", "fewer than 10 members answered"))
-    margin = next(csv.DictReader((tmp_path / "statistics.csv").read_text("utf-8-sig").splitlines()))
+    margin, _, per_employee, *_ = csv.DictReader(
+        (tmp_path / "statistics.csv").read_text("utf-8-sig").splitlines()
+    )
+    assert 35_000 < float(per_employee["pooled"]) < 90_000  # 55,333 before both sums are blurred
     assert (margin["group"], margin["kpi"], margin["answers"]) == ("All members", "Operating margin", "15")
     assert abs(float(margin["median"]) - 8.5) <= 2  # the noise is at most 1.75
 

@@ -21,9 +21,11 @@ from peerveil.clock import system_clock
 from peerveil.errors import InputError
 lazy from peerveil.benchmarking.release import Release
 lazy from peerveil.demo.association import generate_association
+lazy from peerveil.demo.fitting import Overrides
 lazy from peerveil.demo.from_table import scenario_from_table
 lazy from peerveil.demo.platform import LocalPlatform
-lazy from peerveil.demo.play import Play, prepare_folder
+lazy from peerveil.demo.play import Play, prepare_folder, write_findings
+lazy from peerveil.demo.trial import try_programme
 lazy from peerveil.provider.client.accounts import set_password
 lazy from peerveil.provider.client.operator import Operator
 lazy from peerveil.reports.report import Report
@@ -37,23 +39,35 @@ def demo(
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COL", help="The column that names each company.")
     ] = None,
+    programme_file: Annotated[
+        Path | None,
+        typer.Option("--programme", metavar="FILE", help="Your programme, whose entries the table holds."),
+    ] = None,
+    previous: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="With --programme, the period before's table.")
+    ] = None,
     criteria: Annotated[str, typer.Option(metavar="A,B", help="The columns that groups are formed on.")] = "",
     cuts: Annotated[
         str,
-        typer.Option(metavar="A,B", help="Those of them to release cuts for, beside all members."),
+        typer.Option(metavar="A,B", help="The criteria to release cuts for, beside all members."),
     ] = "",
     kpis: Annotated[str, typer.Option(metavar="X,Y", help="The columns to benchmark.")] = "",
     lower: Annotated[str, typer.Option(metavar="X,Y", help="Those of them for which lower is better.")] = "",
     min_size: Annotated[
-        int, typer.Option(metavar="N", max=500, help="The smallest group, for a table.")
-    ] = 25,
+        int | None,
+        typer.Option(metavar="N", max=500, help="The smallest group.", show_default="25, or the programme's"),
+    ] = None,
     protocol: Annotated[
-        Literal["trustee", "members"], typer.Option(help="How the figures are computed.")
-    ] = "trustee",
+        Literal["trustee", "members"] | None,
+        typer.Option(help="How the figures are computed.", show_default="trustee, or the programme's"),
+    ] = None,
     figures: Annotated[
-        Literal["protected", "exact"],
-        typer.Option(help="Slightly blurred, or exact and more often withheld."),
-    ] = "protected",
+        Literal["protected", "exact"] | None,
+        typer.Option(
+            help="Slightly blurred, or exact and more often withheld.",
+            show_default="protected, or the programme's",
+        ),
+    ] = None,
     orchestration: Orchestration = "wait",
     serve: Annotated[
         bool, typer.Option("--serve", help="Leave the platform running, with a period open.")
@@ -61,30 +75,33 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("peerveil-demo"),
 ) -> None:
     """Run every role on this machine, on a generated association or on your own table."""
-    today = system_clock().date()
-    if table and id_column and names(kpis):
+    today, overrides = system_clock().date(), Overrides(protocol, figures, min_size, names(cuts) or None)
+    if programme_file and (criteria or kpis or lower):
+        raise InputError(
+            "The programme has its own criteria and KPIs. Leave out --criteria, --kpis and --lower."
+        )
+    if table and id_column and programme_file:
+        tables = [previous, table] if previous else [table]
+        scenario = try_programme(programme_file, tables, options, id_column, overrides, today, serve)
+    elif table and id_column and names(kpis) and not previous:
         scenario = scenario_from_table(
-            table,
-            options,
-            id_column,
-            names(criteria),
-            names(kpis),
-            min_size,
-            protocol,
-            today,
-            names(lower),
-            figures=figures,
-            cuts=names(cuts),
+            table, options, id_column, names(criteria), names(kpis), overrides, today, names(lower)
         )
+    elif programme_file or previous:
+        raise InputError("To try a programme give a table, --id and --programme.")
     elif table or id_column or criteria or cuts or kpis or lower:
-        raise InputError("For your own data give a table, --id and --kpis, and usually --criteria.")
-    else:
-        scenario = generate_association(
-            today, 3 if serve else 2, protocol, one_under_way=serve, figures=figures
+        raise InputError(
+            "For your own data give a table, --id and --kpis, and usually --criteria. "
+            "Or give a table, --id and --programme."
         )
-    prepare_folder(out, [table] if table else [])
+    else:
+        scenario = generate_association(today, 3 if serve else 2, overrides, one_under_way=serve)
+    prepare_folder(out, filter(None, [table, previous, programme_file]))
     programme = scenario.programme
     say(f"{programme.name}: {len(scenario.companies):,} members, {len(programme.kpis)} KPIs", *scenario.notes)
+    for path in write_findings(out, scenario.findings):
+        say(f"{path} lists each row and reason.")
+    scenario.check_turnout()
 
     notify = ["--notify-host", "127.0.0.1"] if orchestration == "notify" else []
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers are stopped too
@@ -94,12 +111,8 @@ def demo(
     ):
         with _progress() as progress:
             play = Play(platform, scenario, progress, orchestration)
-            play.enrol()
-            for period, answers in scenario.periods.items():
-                play.open(period)
-                play.submit(period, answers)
-                play.release(period)
-        _say_results(platform.operator, period, *play.write_results(out))
+            play.run()
+        _say_results(platform.operator, list(scenario.periods)[-1], *play.write_results(out))
         if serve:
             _keep_serving(play)
 
@@ -135,7 +148,11 @@ def _say_results(operator: Operator, period: str, report: Report, written: list[
 def _say_releases(heading: str, plural: str, releases: list[Release]) -> None:
     say("")
     rows = [
-        [release.name, release.members, sum(bool(figures.exact) for figures in release.figures.values())]
+        [
+            release.name,
+            release.members,
+            sum(bool(each.exact or each.shares) for each in release.figures.values()),
+        ]
         for release in releases[:12]
     ]
     say_table([heading, "Took part", "KPIs with figures"], rows, right=["Took part", "KPIs with figures"])

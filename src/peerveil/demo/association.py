@@ -1,104 +1,72 @@
 """A generated trade association. The seed shapes the invented figures and touches no key or share."""
 
-import math
 import random
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from importlib.resources import files
 
+from peerveil.demo.fitting import Overrides, fit
 from peerveil.demo.scenario import Scenario
-from peerveil.groups.criterion import Criterion
-from peerveil.policy.rules import FigureKind, Policy
-from peerveil.programme.calendar import Calendar, Period
-from peerveil.programme.kpi import Kpi
-from peerveil.programme.programme import Programme, ProtocolName
+from peerveil.programme.programme import Programme, parse_programme
 from peerveil.spreadsheets.member_list import Company
 
-MEMBERS, TURNOUT, BLANKS = 300, 0.6, 0.1
+MEMBERS, TURNOUT, BLANKS = 300, 0.6, 0.08
 _SECTORS = {"Machinery": 0.38, "Metal products": 0.34, "Plastics and rubber": 0.28}
+_TRAITS = {
+    "margin": (0.065, 0.045),
+    "growth": (0.01, 0.05),
+    "revenue per head": (54_000, 12_000),
+    "days outstanding": (46, 12),
+    "export share": (0.42, 0.14),
+    "turnover": (0.095, 0.028),
+    "sick days": (13, 3.5),
+    "apprentice share": (0.05, 0.015),
+    "on time": (89, 4),
+    "scrap": (2.4, 0.7),
+}
+"""Each one's typical value and spread. A company's raw figures follow from its own values."""
+_OBSTACLES = 0.45, 0.6, 0.25, 0.15
 
 
-class _Shape(NamedTuple):
-    name: str
-    unit: str
-    definition: str
-    range: tuple[int, int]
-    decimals: int
-    better: Literal["higher", "lower"] | None
-    typical: float
-    spread: float
+@dataclass
+class _Business:
+    """What lasts from one quarter to the next."""
+
+    staff: float
+    standing: dict[str, float]
+    """On each trait, in spreads from the typical value."""
+    has_council: bool
+    eagerness: float
+    """To answer."""
+
+    def trait(self, name: str) -> float:
+        typical, spread = _TRAITS[name]
+        return typical + spread * self.standing[name]
 
 
-_SHAPES = (
-    _Shape("Operating margin", "%", "Operating profit divided by revenue.",
-           (-100, 100), 1, "higher", 6.5, 4.5),
-    _Shape("Revenue growth", "%", "Revenue against the same quarter a year before.",
-           (-100, 500), 1, "higher", 3, 7),
-    _Shape("Revenue per employee", "EUR", "Annualised, per full-time equivalent.",
-           (0, 5_000_000), 0, "higher", 215_000, 52_000),
-    _Shape("Days sales outstanding", "days", "Receivables over revenue, in days.",
-           (0, 365), 0, "lower", 46, 12),
-    _Shape("Inventory turns", "per year", "Cost of sales divided by average inventory.",
-           (0, 100), 1, "higher", 6.2, 1.6),
-    _Shape("On-time delivery", "%", "Order lines delivered by the confirmed day.",
-           (0, 100), 1, "higher", 89, 4),
-    _Shape("Scrap rate", "%", "Scrap cost divided by material cost.",
-           (0, 100), 2, "lower", 2.4, 0.7),
-    _Shape("Staff turnover", "%", "Leavers in twelve months over average headcount.",
-           (0, 200), 1, "lower", 9.5, 2.8),
-    _Shape("Sick days", "days", "Working days lost per employee in twelve months.",
-           (0, 250), 1, "lower", 13, 3.5),
-    _Shape("Export share", "%", "Revenue from abroad divided by all revenue.",
-           (0, 100), 0, None, 42, 14),
-)  # fmt: skip
-
-
-def generate_association(
-    today: date, periods: int, protocol: ProtocolName, one_under_way: bool, figures: FigureKind
-) -> Scenario:
+def generate_association(today: date, periods: int, overrides: Overrides, one_under_way: bool) -> Scenario:
     """Its periods are the last quarters that have ended."""
     chance = random.Random(2026)  # noqa: S311
-    first = Period.containing(today, "quarter").shifted(-periods - one_under_way)
-    programme = Programme(
-        name="Manufacturers' quarterly benchmark",
-        protocol=protocol,
-        calendar=Calendar(every="quarter", first=first.name),
-        policy=Policy(figures=figures, min_interval=0),  # several quarters pass in one minute
-        criteria=(
-            Criterion(name="Sector", boundary=True),
-            Criterion(name="Staff", kind="amount", unit="staff"),
-        ),
-        kpis=tuple(map(_kpi, _SHAPES)),
-    )
+    written = parse_programme(files(__package__).joinpath("association.toml").read_text(encoding="utf-8"))
+    programme, names, notes = fit(written, overrides, today, periods + one_under_way, one_open=False)
     companies = [_company(chance, number) for number in range(1, MEMBERS + 1)]
-    sector_effects = {sector: [chance.gauss(0, 0.4) for _ in _SHAPES] for sector in _SECTORS}
-    # Each company has a standing on every KPI that drifts, and an eagerness to answer that mostly lasts.
-    standings = {
-        company.id: [
-            effect + chance.gauss(0, 0.9) for effect in sector_effects[str(company.criteria["Sector"])]
-        ]
+    effects = {sector: {name: chance.gauss(0, 0.4) for name in _TRAITS} for sector in _SECTORS}
+    businesses = {
+        company.id: _business(chance, company, effects[str(company.criteria["Sector"])])
         for company in companies
     }
-    eagerness = {company.id: chance.random() for company in companies}
     played = {}
-    for index in range(periods + one_under_way):
-        keenest = sorted(eagerness, key=lambda member: eagerness[member] + chance.gauss(0, 0.1))
-        played[first.shifted(index).name] = {
-            member: _answers(chance, programme, standings[member])
+    for name in names:
+        for business in businesses.values():
+            _pass_a_quarter(chance, business)
+        keenest = sorted(businesses, key=lambda member: businesses[member].eagerness + chance.gauss(0, 0.1))
+        played[name] = {
+            member: _entries(chance, programme, businesses[member])
             for member in sorted(keenest[: round(TURNOUT * MEMBERS)])
         }
     early = dict(list(played.popitem()[1].items())[::2]) if one_under_way else {}
-    return Scenario(programme, companies, played, early)
-
-
-def _kpi(shape: _Shape) -> Kpi:
-    low, high = shape.range
-    usual = (
-        max(low, math.floor(shape.typical - 4 * shape.spread)),
-        min(high, math.ceil(shape.typical + 4 * shape.spread)),
-    )
-    facts = {key: value for key, value in shape._asdict().items() if key in Kpi.model_fields}
-    return Kpi.model_validate({**facts, "usual": usual})
+    return Scenario(programme, companies, played, early, notes)
 
 
 def _company(chance: random.Random, number: int) -> Company:
@@ -112,11 +80,39 @@ def _company(chance: random.Random, number: int) -> Company:
     )
 
 
-def _answers(chance: random.Random, programme: Programme, standing: list[float]) -> dict[str, Decimal]:
-    answers = {}
-    for index, (kpi, shape) in enumerate(zip(programme.kpis, _SHAPES, strict=True)):
-        standing[index] += chance.gauss(0, 0.25)
-        value = kpi.round(Decimal(shape.typical + shape.spread * standing[index]))
-        if chance.random() >= BLANKS and kpi.allows(value):
-            answers[kpi.name] = value
-    return answers
+def _business(chance: random.Random, company: Company, effects: dict[str, float]) -> _Business:
+    staff = float(company.criteria["Staff"] or 0)
+    standing = {name: effect + chance.gauss(0, 0.9) for name, effect in effects.items()}
+    return _Business(staff, standing, chance.random() < staff / (staff + 100), chance.random())
+
+
+def _pass_a_quarter(chance: random.Random, business: _Business) -> None:
+    for name in business.standing:
+        business.standing[name] += chance.gauss(0, 0.15)
+    business.staff *= 1 + business.trait("growth")
+
+
+def _entries(chance: random.Random, programme: Programme, business: _Business) -> dict[str, Decimal]:
+    staff, trait = business.staff, business.trait
+    revenue, outlook = staff * max(trait("revenue per head"), 10_000), chance.gauss(trait("growth"), 0.04)
+    figures = {
+        "Revenue": revenue,
+        "Revenue from abroad": revenue * min(trait("export share"), 1),
+        "Operating costs": revenue * (1 - trait("margin")),
+        "Trade receivables": revenue * trait("days outstanding") / 91,
+        "Full-time equivalents": staff,
+        "Leavers": staff * trait("turnover"),
+        "Working days lost to sickness": staff * trait("sick days"),
+        "Apprentices": staff * trait("apprentice share"),
+        "Works council": business.has_council,
+        "On-time delivery": trait("on time"),
+        "Scrap rate": trait("scrap"),
+        "Orders expected next quarter": 1 << (outlook > -0.03) + (outlook > 0.03),
+        "Obstacles to growth": sum((chance.random() < share) << bit for bit, share in enumerate(_OBSTACLES)),
+    }
+    entries = {}
+    for each in programme.asked:
+        value = each.round(Decimal(figures[each.name]))
+        if each.required or (chance.random() >= BLANKS and each.allows(value)):
+            entries[each.name] = value
+    return entries

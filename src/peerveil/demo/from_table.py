@@ -1,4 +1,4 @@
-"""A scenario from the user's table: one row per company, and everyone submits."""
+"""A scenario from the user's table of KPIs, with a programme worked out to fit it. Everyone submits."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,21 +6,19 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
+from peerveil.demo.fitting import Overrides, overridden
 from peerveil.demo.scenario import Scenario
 from peerveil.errors import InputError
 from peerveil.groups.infer import infer_criterion
-from peerveil.model import describe
-from peerveil.policy.rules import FigureKind, Policy
+from peerveil.policy.rules import Policy
 from peerveil.programme.calendar import Calendar, Period
 from peerveil.programme.kpi import Kpi
-from peerveil.programme.programme import GroupSizes, Programme, ProtocolName
+from peerveil.programme.programme import GroupSizes, Programme
 from peerveil.programme.quantity import MAX_WIDTH
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.reader import ReadOptions, read_table
 
-_MAX_DECIMALS = 6
+_MAX_DECIMALS, _MIN_SIZE = 6, 25
 
 
 def scenario_from_table(
@@ -29,18 +27,11 @@ def scenario_from_table(
     id_column: str,
     criterion_columns: Sequence[str],
     kpi_columns: Sequence[str],
-    min_size: int,
-    protocol: ProtocolName,
+    overrides: Overrides,
     today: date,
     lower_columns: Sequence[str] = (),
-    figures: FigureKind = "protected",
-    cuts: Sequence[str] = (),
 ) -> Scenario:
     least = Policy().min_roster
-    if min_size < least:
-        raise InputError(
-            f"Nothing is released for fewer than {least} members. Give a --min-size of {least} or more."
-        )
     table = read_table(path, options, expect=[id_column, *criterion_columns, *kpi_columns])
     ids = table.ids(id_column)
     if len(ids) < least:
@@ -66,15 +57,12 @@ def scenario_from_table(
     period = Period.containing(today, "year").shifted(-1).name
     programme = Programme(
         name=path.name.split(".")[0][:200] or "Benchmark",
-        protocol=protocol,
         calendar=Calendar(every="year", first=period),
-        groups=GroupSizes(min_size=min_size),
-        policy=Policy(figures=figures),
+        groups=GroupSizes(min_size=_MIN_SIZE),
         criteria=tuple(criterion for criterion, _ in criteria),
         kpis=tuple(kpis),
     )
-    if cuts:
-        programme = _with_cuts(programme, cuts)
+    programme, _ = overridden(programme, overrides)
     companies = [
         Company(member, member, "", {criterion.name: values[row] for criterion, values in criteria})
         for row, member in enumerate(ids)
@@ -84,15 +72,6 @@ def scenario_from_table(
         for row, member in enumerate(ids)
     }
     return Scenario(programme, companies, {period: answers}, notes=notes)
-
-
-def _with_cuts(programme: Programme, cuts: Sequence[str]) -> Programme:
-    try:
-        return Programme.model_validate(dict(programme) | {"cuts": cuts})
-    except ValidationError as error:
-        raise InputError(
-            f"--{describe(error.errors())}. Change --cuts, which chooses among --criteria."
-        ) from None
 
 
 def _kpi(name: str, values: Sequence[Decimal], better: Literal["higher", "lower"]) -> tuple[Kpi, int]:

@@ -11,6 +11,7 @@ from rich.progress import Progress
 
 from peerveil.authority.invitations import invite
 from peerveil.benchmarking.protocols import protocol_of
+from peerveil.demo.findings import RowFinding
 from peerveil.demo.platform import LocalPlatform
 from peerveil.demo.scenario import Scenario
 from peerveil.errors import StateError
@@ -18,9 +19,10 @@ from peerveil.files import spare_inputs, write_private
 from peerveil.member.agent import Agent
 from peerveil.member.member import Member
 from peerveil.member.pacing import Orchestration, Pacer, SleepRule, make_pacer
+from peerveil.member.values import as_given
 from peerveil.programme.calendar import Period
 from peerveil.programme.programme import programme_toml
-from peerveil.provider.exports import figure_rows
+from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
 from peerveil.provider.folder import LAYOUT
 from peerveil.reports.report import Report
 from peerveil.reports.saving import report_paths, save_report
@@ -30,7 +32,9 @@ from peerveil.spreadsheets.writing import starts_with, write_table
 from peerveil.states import PeriodState
 
 _RESULTS = ("programme.toml", "groups.csv", "statistics.csv")
-_CUTS = "cuts.csv"
+_CUTS, _SHARES, _FINDINGS = "cuts.csv", "shares.csv", "findings.csv"
+_OPTIONAL = {_CUTS: HEADER, _SHARES: SHARE_HEADER, _FINDINGS: RowFinding._fields}
+"""The tables that only some demos write, with their headers."""
 _REPORTS = 3
 _MEMBERS_AT_ONCE, _AGENTS_AT_ONCE = 4, 100
 _SLEEP_RULE = SleepRule(arrival_interval=4, tick=0.1)
@@ -44,6 +48,13 @@ class Play:
         self._orchestration = orchestration
         self.members: dict[str, Member] = {}
         self.invitations: dict[str, str] = {}
+
+    def run(self) -> None:
+        self.enrol()
+        for period, entries in self.scenario.periods.items():
+            self.open(period)
+            self.submit(period, entries)
+            self.release(period)
 
     def enrol(self) -> None:
         """Lists and invites every company. Those that will submit join."""
@@ -66,12 +77,11 @@ class Play:
         self.platform.operator.open(period)
         self.platform.await_period(period, lambda status: not status.notes)
 
-    def submit(self, period: str, answers: Mapping[str, Mapping[str, Decimal]]) -> None:
-        self.each(
-            f"{period}: members seal and submit",
-            list(answers),
-            lambda member: self.members[member].submit(answers[member]),
-        )
+    def submit(self, period: str, entries: Mapping[str, Mapping[str, Decimal]]) -> None:
+        def send(member: str) -> None:
+            self.members[member].submit(as_given(self.scenario.programme, entries[member]), same_answers=True)
+
+        self.each(f"{period}: members seal and submit", list(entries), send)
 
     def release(self, period: str) -> None:
         self.platform.operator.close(period)
@@ -145,11 +155,9 @@ class Play:
             ([company.id, group_of[company.id]] for company in self.scenario.companies),
         )
         write_table(written[2], HEADER, figure_rows(releases))
-        if self.scenario.programme.has_cuts:
-            written.append(out / _CUTS)
-            write_table(written[-1], HEADER, figure_rows(self.platform.operator.releases(period, cuts=True)))
-        else:
-            (out / _CUTS).unlink(missing_ok=True)  # an earlier demo's
+        cuts = list(self.platform.operator.releases(period, cuts=True))
+        written += _write_optional(out, _CUTS, list(figure_rows(cuts)))
+        written += _write_optional(out, _SHARES, list(share_rows([*releases, *cuts])))
 
         def completeness(member: str) -> int:
             return sum(len(played.get(member, ())) for played in self.scenario.periods.values())
@@ -164,17 +172,35 @@ class Play:
         return reports[0], written
 
 
+def write_findings(out: Path, findings: Sequence[RowFinding]) -> list[Path]:
+    return _write_optional(out, _FINDINGS, findings)
+
+
+def _write_optional(out: Path, name: str, rows: Sequence[Iterable[object]]) -> list[Path]:
+    if not rows:
+        (out / name).unlink(missing_ok=True)  # an earlier demo's
+        return []
+    write_table(out / name, _OPTIONAL[name], rows)
+    return [out / name]
+
+
 def prepare_folder(out: Path, inputs: Iterable[Path]) -> None:
     """The results may replace an earlier demo's, and nothing else."""
     results = [out / name for name in _RESULTS]
-    spare_inputs(inputs, [*results, out / _CUTS, *out.glob("report-*")])
+    spare_inputs(inputs, [*results, *(out / name for name in _OPTIONAL), *out.glob("report-*")])
     found = list(filter(Path.exists, results))
     if found and (found != results or LAYOUT.found_in(out)):
         raise StateError(
             f"{found[0]} is not an earlier demo's, and would be overwritten. Give another --out."
         )
-    if (cuts := out / _CUTS).exists() and not (found and starts_with(HEADER[:3], cuts)):
-        raise StateError(f"{cuts} is not an earlier demo's, and would be overwritten. Give another --out.")
+    for name, header in _OPTIONAL.items():
+        # An export writes the same figures' tables. Findings are written even where nothing can be played.
+        if (path := out / name).exists() and not (
+            (found or name == _FINDINGS) and starts_with(header[:3], path)
+        ):
+            raise StateError(
+                f"{path} is not an earlier demo's, and would be overwritten. Give another --out."
+            )
     out.mkdir(parents=True, exist_ok=True)
 
 
