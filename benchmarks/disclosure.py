@@ -157,6 +157,8 @@ def sums_and_shares(trials):
     alone("  with it", sums.pooled_newcomer)
     alone("The largest company's ratio", sums.pooled_largest)
     alone("A newcomer's size, from ten pooled ratios", sums.size_behind_ratios)
+    alone("  with totals of all ten numerators", sums.uses_averaged, target=20)
+    alone("The size of one who leaves one of two blank", sums.uses_subtracted, target=20)
     row(
         "Median error of the pooled ratio, %",
         relative(sums.pooled_error(World(protected, AMOUNTS, trials // 8))),

@@ -61,16 +61,39 @@ def pooled_largest(world):
     return Problem(ratios[np.arange(world.trials), sizes.argmax(axis=1)], [clues.largest(seen)], extras)
 
 
+def _one_use(world, terms, factor, common):
+    """Half of the noise's variance is the expression's, and half this use's."""
+    return noisy_sum(terms, factor, (common + world.draws().z("own")) / np.sqrt(2))[0]
+
+
+def uses_averaged(world, uses=10):
+    """Totals of the numerators bare ten denominators, all of one expression. A newcomer's size is sought."""
+    sizes, factor = world.answers(N + 1), world.factors()[3]
+    before, after = (
+        np.mean([_one_use(world, sizes[:, at:], factor, common) for _ in range(uses)], axis=0)
+        for at, common in ((1, world.draws().z("before")), (0, world.draws().z("after")))
+    )
+    return Problem(sizes[:, 0], [[after - before, after, before, after / before]])
+
+
+def uses_subtracted(world):
+    """The same for two, of which the target left one blank and the reader the other."""
+    sizes, factor, common = world.answers(N), world.factors()[3], world.draws().z("sum")
+    first, second = (_one_use(world, np.delete(sizes, blank, axis=1), factor, common) for blank in (0, 1))
+    return Problem(sizes[:, 0], [[second - first + sizes[:, 1], first, second, sizes[:, 1]]])
+
+
 def size_behind_ratios(world, kpis=10):
     """A newcomer's size, which no KPI shows, from pooled ratios that all divide by it."""
     sizes, factors = world.answers(N + 1), world.factors()
-    below = [noisy_sum(sizes[:, at:], factors[3], world.draws(factors).z("below"))[0] for at in (1, 0)]
+    common = [world.draws().z("below") for _ in range(2)]
     weights, moves = [], []
     for _ in range(kpis):
         ratios, factor = _companies(world, N + 1)[1], world.factors()[2]
         before, after = (
-            noisy_sum((sizes * ratios)[:, at:], factor, world.draws().z("above"))[0] / side
-            for at, side in zip((1, 0), below, strict=True)
+            noisy_sum((sizes * ratios)[:, at:], factor, world.draws().z("above"))[0]
+            / _one_use(world, sizes[:, at:], factors[3], z)
+            for at, z in zip((1, 0), common, strict=True)
         )
         weights.append(ratios[:, 0] / before - 1)  # the reader even knows the newcomer's ratios
         moves.append(after / before - 1)

@@ -211,14 +211,28 @@ def test_the_widest_terms_overflow_nothing(figures):
     )
 
 
-def test_one_expression_has_one_noise_however_it_is_spelt_and_the_mean_has_no_other():
-    programme = programme_of()
-    [result] = check(programme, [companies(programme, 40, random.Random(3))])
-    profit, loss = result["Profit"].exact, result["Loss"].exact
-    assert abs(2 * profit["total"] + loss["total"]) < Fraction(1, 100)
-    assert profit["mean"] == profit["total"] / 40
-    margin, _, total, *_ = programme.kpis
-    assert margin.summands[0].key == total.summands[0].key != margin.summands[1].key
+def test_two_uses_of_one_expression_can_be_neither_averaged_nor_subtracted_and_the_mean_adds_nothing():
+    programme = programme_of(kpis=[{"name": name, **KPIS[name]} for name in ("Profit", "Loss")])
+    roster = [worked_out(programme, (1000 + place, place % 2, 1)) for place in range(12)]
+    results = in_the_clear(programme, [roster] * 400)
+    profit, loss = np.array(
+        [[float(each[name].exact["total"]) for each in results] for name in ("Profit", "Loss")]
+    )
+    assert -0.75 < np.corrcoef(profit, loss)[0, 1] < -0.65
+    assert all(each["Profit"].exact["mean"] == each["Profit"].exact["total"] / 12 for each in results)
+
+
+def test_expressions_share_draws_only_if_they_differ_by_a_factor():
+    def key(formula):
+        return (
+            programme_of(kpis=[{"name": "k", "formula": formula, "total": True, **MONEY}])
+            .kpis[0]
+            .summands[0]
+            .key
+        )
+
+    assert key("a - b * c") == key("(c * b - a) / 3")
+    assert len({*map(key, ["a", "a + 1", "previous(a)", "max(a, b)", "max(a, b, 0)", "min(a, b)"])}) == 6
 
 
 def test_neither_side_of_a_protected_ratio_is_opened_nor_a_withheld_sum_nor_a_second_mean():

@@ -104,6 +104,8 @@ def entered(revenue=None, costs=None, council=None):
         (MARGIN, "revenue > costs", "only checks compare"),
         (MARGIN, "", "at character 1 it ends"),
         (MARGIN, "revenue / (costs - costs)", "kpis[1].formula: it always divides by zero"),
+        (MARGIN, "min(costs, 0) / revenue", "the numerator 'min(costs, 0)' is always zero"),
+        ("margin < 50", "0 < " + " * ".join(["(margin * margin)"] * 40), "checks[1].rule: with the KPIs"),
         (MARGIN, "1 / 3", "the same number for every member"),
         (
             MARGIN,
@@ -168,6 +170,22 @@ def test_a_signed_tree_is_one_that_text_gives(tree):
     content["kpis"][1]["formula"] = tree
     with pytest.raises(ProtocolError, match="formula"):
         Programme.from_json(json.dumps(content))
+
+
+@pytest.mark.parametrize("name", ["\u0130şçi", "राजस्व", "Maße", "yield"])
+def test_an_id_in_any_script_is_read_back(name):
+    shape = {"range": [0, 9], "decimals": 0}
+    kpis = [{"name": "k", "formula": f"{name}\u00d7.{'9' * 30}", **shape}]
+    programme = harness.programme(questions=[{"name": name, **shape}], kpis=kpis)
+    assert Programme.from_json(programme.to_json()) == parse_programme(programme_toml(programme)) == programme
+    assert work_out(programme, {name: Decimal(3)}).answers == {"k": 3}
+
+
+@pytest.mark.parametrize(("then", "steps"), [("1.9", [1, 2]), ("1000000000001", None)])
+def test_an_entry_of_the_period_before_takes_the_range_and_decimals_of_now(then, steps):
+    programme = edited(MARGIN, "(revenue - previous(revenue)) / previous(revenue)")
+    outcome = work_out(programme, entered(3), entered(then))
+    assert outcome.summed.get("Operating margin") == steps
 
 
 def test_entries_give_answers_sides_and_words():

@@ -191,7 +191,8 @@ def sum_draws_of(keys, period, subject, kpi, answers):
 
     def of(summand):
         [byte] = _drawn(keys, 1, "factor draw", subject.name, "sum", summand.key)
-        draws = _four_draws(keys, period, 70, subject.members, str(answers), "sum", summand.key)
+        question = keys, period, 70, subject.members, str(answers), "sum", summand.key
+        draws = _four_draws(*question)[::2] + _four_draws(*question, f"{summand.role} {kpi.key}")[1::2]
         return _factor(byte), [1 - Fraction(1, 2**70) - u for u in draws] if summand.negated else draws
 
     return {summand.role: of(summand) for summand in kpi.summands}

@@ -67,10 +67,18 @@ class Draws:
         questions = [context("factor draw", self.rosters[roster].name, "sum", key) for roster, key in sums]
         return _planes(self._bytes(questions, 1, 1), FACTOR_BITS)
 
-    def sum_noise(self, sums: Sequence[tuple[int, str]], answers: Sequence[int]) -> SharedBits:
-        """As `noise`, for one figure."""
-        subjects = [(roster, ["sum", key]) for roster, key in sums]
-        return _planes(self._layers(subjects, answers, 1), draw_bits(MAX_WIDTH))
+    def sum_noise(
+        self, sums: Sequence[tuple[int, str]], uses: Sequence[str], answers: Sequence[int]
+    ) -> SharedBits:
+        """As `noise`, for one figure. One draw of each layer is the expression's, and the other this use's.
+
+        Were all its own, many uses could be averaged. Were all common, two could be subtracted.
+        """
+        common = [(roster, ["sum", key]) for roster, key in sums]
+        own = [(roster, [*names, use]) for (roster, names), use in zip(common, uses, strict=True)]
+        drawn = self._layers(common, answers, 1)
+        drawn[:, 1::2] = self._layers(own, answers, 1)[:, 1::2]
+        return _planes(drawn, draw_bits(MAX_WIDTH))
 
     def tick_noise(
         self, columns: Sequence[tuple[int, Kpi]], answers: Sequence[int], place: int

@@ -159,7 +159,8 @@ def _draw(stages: Stages, columns: Columns, draws: Draws) -> tuple[SharedBits, S
         keys = [(roster, summand.key if summand else "") for roster, summand in summands]
         negated = pack(np.array([bool(summand and summand.negated) for _, summand in summands]))
         factors.append(draws.sum_factors(keys))
-        noise.append(draws.sum_noise(keys, stages.ranked.answers.tolist()) ^ negated)
+        uses = [f"{role} {kpi.key}" for _, kpi in columns.subjects]
+        noise.append(draws.sum_noise(keys, uses, stages.ranked.answers.tolist()) ^ negated)
     return concatenate(factors, axis=2), concatenate(noise, axis=2)
 
 

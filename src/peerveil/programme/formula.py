@@ -21,9 +21,8 @@ _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 3), "+": 4, "-": 4, 
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "\u00d7": "*", "\u2212": "-", "÷": "/"}
 _SPELLINGS["\u2013"] = "-"  # the dash that a word processor makes of a minus
 _FUNCTIONS = "min", "max", "abs", "previous"
-_TOKEN = re.compile(
-    r"(?P<number>[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)|(?P<word>[^\W\d]\w*)|[<>=!]=|<>|\S"
-)
+_WORD = rf"[^\W\d](?:\w|[^\x00-\x7f\s{''.join(_SPELLINGS)}])*"  # with the marks that `\w` leaves out
+_TOKEN = re.compile(rf"(?P<number>[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)|(?P<word>{_WORD})|[<>=!]=|<>|\S")
 
 
 class _Token(NamedTuple):
@@ -71,6 +70,8 @@ def parse(text: str, is_rule: bool = False) -> Formula:
         raise ValueError(
             "a rule must compare, as in a <= b" if is_rule else "it must give a number; only checks compare"
         )
+    if len(_text(tree)) > MAX_LENGTH:  # as it is written back
+        raise ValueError(f"it is too long: the limit is {MAX_LENGTH:,} characters")
     return Formula(tree, text)
 
 
@@ -102,7 +103,7 @@ class _Parser:
     def _operand(self) -> Tree:
         token = self._waiting.pop()
         match token.kind:
-            case "number" if sum(map(str.isdigit, token.text)) <= MAX_DIGITS:
+            case "number" if sum(map(str.isdigit, token.text.lstrip("0"))) <= MAX_DIGITS:
                 return "number", plain(Decimal(token.text))
             case "number":
                 raise ValueError(f"the number at character {token.place} has more than {MAX_DIGITS} digits")

@@ -72,9 +72,7 @@ class Programme(Model):
         scope = Scope(self.questions, self.kpis)
         vars(self)["kpis"] = scope.resolved()  # the model is frozen, and nobody has it yet
         for number, check in enumerate(self.checks, 1):
-            scope.check_ids(check.rule, f"checks[{number}].rule")
-            if not check.rule.ids():
-                raise ValueError(f"checks[{number}].rule: it names no entry of this period")
+            scope.check_rule(check.rule, f"checks[{number}].rule")
         for number, kpi in enumerate(self.kpis, 1):
             if any(summand.width > MAX_WIDTH for summand in kpi.summands):
                 raise ValueError(

@@ -12,13 +12,10 @@ from pydantic import Field
 
 from peerveil.labels import context
 from peerveil.model import Model
-from peerveil.programme.formula import Condition, Formula, Tree
+from peerveil.programme.formula import COMPARISONS, Condition, Formula, Tree
 from peerveil.programme.kpi import Kpi, Role, Summand
 from peerveil.programme.quantity import MAX_WIDTH, Quantity, fold, plain
-from peerveil.programme.shapes import Shape, shape_of, shape_of_entry
-
-MAX_TERMS = 300
-"""Numbers and entries in a formula, with those of the KPIs that it builds on. It bounds the fractions."""
+from peerveil.programme.shapes import Shape, shape_of_entry, shape_of_number, shape_of_result
 
 
 class Question(Quantity):
@@ -38,9 +35,26 @@ class Scope:
         self._by_id = {each.key: each for each in (*kpis, *questions)}
         self._places = {each.key: place for place, each in enumerate((*questions, *kpis))}
         self._worked_out: dict[str, tuple[Kpi, Shape]] = {}
+        self._shapes: dict[Tree, Shape] = {}
         self._kpis = kpis
 
-    def check_ids(self, formula: Formula, key: str) -> None:
+    def check_rule(self, rule: Formula, key: str) -> None:
+        """After `resolved`."""
+        self._check_ids(rule, key)
+        if not rule.ids():
+            raise ValueError(f"{key}: it names no entry of this period")
+        waiting = [rule.tree]
+        try:
+            while waiting:
+                operator, *operands = tree = waiting.pop()
+                if operator in ("and", "or", *COMPARISONS):
+                    waiting += operands
+                else:
+                    self._shape(tree)
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None
+
+    def _check_ids(self, formula: Formula, key: str) -> None:
         for name in (*formula.ids(), *formula.ids("previous")):
             if name not in self._by_id:
                 similar = "".join(f"; {each!r} is" for each in get_close_matches(name, self._by_id, 1))
@@ -55,7 +69,7 @@ class Scope:
         keys = {kpi.key: f"kpis[{number}].formula" for number, kpi in enumerate(self._kpis, 1)}
         formulas = {kpi.key: (kpi, kpi.formula) for kpi in self._kpis if kpi.formula}
         for name, (_, formula) in formulas.items():
-            self.check_ids(formula, keys[name])
+            self._check_ids(formula, keys[name])
         derived = {name for name, (kpi, _) in formulas.items() if self._by_id[name] is kpi}
         needs = {
             name: [each for each in formula.ids() if each in derived]
@@ -72,8 +86,6 @@ class Scope:
         for name in order:
             try:
                 self._worked_out[name] = self._work_out(*formulas[name])
-            except ZeroDivisionError:
-                raise ValueError(f"{keys[name]}: it always divides by zero") from None
             except ValueError as error:
                 raise ValueError(f"{keys[name]}: {error}") from None
         return tuple(
@@ -87,8 +99,6 @@ class Scope:
         shape, half_step = self._shape(formula.tree), Fraction(1, 2 * 10**kpi.decimals)
         if shape.constant is not None:
             raise ValueError("it gives the same number for every member")
-        if shape.size > MAX_TERMS:
-            raise ValueError(f"with the KPIs that it builds on, it has more than {MAX_TERMS} numbers and ids")
         low, high = Fraction(kpi.range[0]) - half_step, Fraction(kpi.range[1]) + half_step
         if shape.bounds:
             low, high = max(low, shape.bounds[0]), min(high, shape.bounds[1])
@@ -123,6 +133,8 @@ class Scope:
             if not shape.bounds or not shape.step:
                 raise ValueError(f"pooled cannot add up the {role} {str(formula)!r}, which itself divides")
             summand = _summand(role, formula, shape, shape.bounds, shape.step)
+            if not summand.width:
+                raise ValueError(f"the {role} {str(formula)!r} is always zero")
             if max(summand.width, *(part.bit_length() for part in shape.step.as_integer_ratio())) > MAX_WIDTH:
                 raise ValueError(
                     f"the range of the {role} {str(formula)!r} cannot fit the {MAX_WIDTH} bits that pooled "
@@ -144,13 +156,18 @@ class Scope:
         return (operator, *operands), inner[1]
 
     def _shape(self, tree: Tree) -> Shape:
-        def of_leaf(leaf: Tree) -> Shape:
-            kind, name = leaf
-            if kind == "id" and self._is_worked_out(name):
-                return self._worked_out[name][1]
-            return shape_of_entry(self._by_id[name], kind == "previous")
-
-        return shape_of(tree, of_leaf)
+        if tree not in self._shapes:
+            match tree:
+                case "number", text:
+                    shape = shape_of_number(Fraction(text))
+                case "id", name if self._is_worked_out(name):
+                    shape = self._worked_out[name][1]
+                case ("id" | "previous") as kind, name:
+                    shape = shape_of_entry(self._by_id[name], kind == "previous")
+                case _:
+                    shape = shape_of_result(tree[0], [*map(self._shape, tree[1:])])
+            self._shapes[tree] = shape
+        return self._shapes[tree]
 
     def _current(self, name: str) -> Quantity:
         return self._worked_out[name][0] if self._is_worked_out(name) else self._by_id[name]

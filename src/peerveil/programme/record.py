@@ -9,7 +9,7 @@ The member's own copy is the record, and from the next byte on one of its entrie
 
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from peerveil.programme.kpi import Kpi, Summand
@@ -52,7 +52,9 @@ def pack(
         if kpi.name in answers:
             field = 1 << ANSWERED | (kpi.name in changed) << CHANGED | kpi.encode(answers[kpi.name]) << CODE
             if _summands(kpi):
-                for steps, start in zip(summed[kpi.name], summand_offsets(kpi)[:-1], strict=True):
+                for steps, (start, end) in zip(summed[kpi.name], pairwise(summand_offsets(kpi)), strict=True):
+                    if steps.bit_length() >= end - start:
+                        raise OverflowError(f"A summand of {kpi.name} does not fit its place in the record.")
                     field |= (abs(steps) << 1 | (steps < 0)) << start
             bits |= field << offset
     return bits.to_bytes(record_size(kpis), "little")

@@ -1,7 +1,7 @@
 """What can be told of an expression before anyone has answered."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
@@ -9,9 +9,10 @@ from itertools import product
 from math import gcd, lcm
 
 from peerveil.labels import context
-from peerveil.programme.formula import Tree
 from peerveil.programme.quantity import Quantity
 
+MAX_TERMS = 300
+"""Numbers and entries in a formula, with those of the KPIs that it builds on. It bounds the fractions."""
 _CONSTANT = ""
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
@@ -48,15 +49,17 @@ def shape_of_entry(quantity: Quantity, previous: bool = False) -> Shape:
     return Shape((low, high), Fraction(1, 10**quantity.decimals), {term: _ONE})
 
 
-def shape_of(tree: Tree, of_leaf: Callable[[Tree], Shape]) -> Shape:
-    """`of_leaf` knows the ids. Raises `ZeroDivisionError` where a divisor is always zero."""
-    operator, *operands = tree
-    if operator == "number":
-        return _number(Fraction(operands[0]))
-    if operator in ("id", "previous"):
-        return of_leaf(tree)
-    shapes = [shape_of(operand, of_leaf) for operand in operands]
-    return replace(_apply(operator, shapes), size=sum(shape.size for shape in shapes))
+def shape_of_number(value: Fraction) -> Shape:
+    return Shape((value, value), abs(value), {_CONSTANT: value} if value else {})
+
+
+def shape_of_result(operator: str, shapes: Sequence[Shape]) -> Shape:
+    """Raises `ValueError` past the limit, and where a divisor is always zero."""
+    if operator == "/" and shapes[1].constant == 0:
+        raise ValueError("it always divides by zero")
+    if (size := sum(shape.size for shape in shapes)) > MAX_TERMS:
+        raise ValueError(f"with the KPIs that it builds on, it has more than {MAX_TERMS} numbers and ids")
+    return replace(_apply(operator, shapes), size=size)
 
 
 def _apply(operator: str, shapes: Sequence[Shape]) -> Shape:
@@ -72,12 +75,8 @@ def _apply(operator: str, shapes: Sequence[Shape]) -> Shape:
     return _extreme(operator, shapes)
 
 
-def _number(value: Fraction) -> Shape:
-    return Shape((value, value), abs(value), {_CONSTANT: value} if value else {})
-
-
 def _scaled(shape: Shape, factor: Fraction) -> Shape:
-    return _product(shape, _number(factor))
+    return _product(shape, shape_of_number(factor))
 
 
 def _sum(left: Shape, right: Shape) -> Shape:
@@ -110,7 +109,7 @@ def _product(left: Shape, right: Shape) -> Shape:
 
 def _inverse(shape: Shape) -> Shape:
     if shape.constant is not None:
-        return _number(1 / shape.constant)
+        return shape_of_number(1 / shape.constant)
     bounds = None
     if shape.bounds and shape.step:  # a divisor is not zero, and so at least a step from it
         (low, high), step = shape.bounds, shape.step
@@ -122,7 +121,7 @@ def _inverse(shape: Shape) -> Shape:
 def _extreme(operator: str, shapes: Sequence[Shape]) -> Shape:
     pick, known = min if operator == "min" else max, [shape.bounds for shape in shapes if shape.bounds]
     if len(constants := [shape.constant for shape in shapes if shape.constant is not None]) == len(shapes):
-        return _number(pick(constants))
+        return shape_of_number(pick(constants))
     scale = max(abs(shape.factor) for shape in shapes if shape.terms)
     return Shape(
         (pick(low for low, _ in known), pick(high for _, high in known))
@@ -131,7 +130,8 @@ def _extreme(operator: str, shapes: Sequence[Shape]) -> Shape:
         reduce(_common_step, (shape.step for shape in shapes)),
         {
             _name(
-                operator, *sorted(f"{each.key} {each.factor / scale}" for each in shapes if each.terms)
+                operator,
+                *sorted(f"{each.key} {each.factor / scale}" if each.terms else "0" for each in shapes),
             ): scale
         },
     )

@@ -22,9 +22,15 @@ const fromSteps = (kpi, count) => ({ n: count, d: 10n ** BigInt(kpi.decimals) })
 /** @type {(kpi: Kpi, value: Exact) => Exact} */
 export const round = (kpi, value) => fromSteps(kpi, steps(kpi, value));
 
-/** @type {(value: Exact, ends: [string, string]) => boolean} */
-export const within = (value, [low, high]) =>
-  compare(exact(low), value) <= 0 && compare(value, exact(high)) <= 0;
+/** The form asks about every range at every key. @type {WeakMap<string[], Exact[]>} */
+const parsed = new WeakMap();
+
+/** @param {Exact} value @param {[string, string]} ends */
+export function within(value, ends) {
+  const both = parsed.get(ends) ?? ends.map(exact);
+  parsed.set(ends, both);
+  return compare(both[0], value) <= 0 && compare(value, both[1]) <= 0;
+}
 
 /** @type {(kpi: Kpi, value: Exact) => boolean} */
 export const allows = (kpi, value) => within(round(kpi, value), kpi.range);
@@ -36,12 +42,12 @@ function layout(kpis) {
     const [lowest, highest] = kpi.range.map((end) => steps(kpi, exact(end)));
     const [offset, width] = [bits, (highest - lowest).toString(2).length];
     bits += CODE + BigInt(width);
-    const starts = (kpi.summands ?? []).map((summand) => {
-      const start = bits;
+    const places = (kpi.summands ?? []).map((summand) => {
+      const place = { start: bits, limit: 1n << BigInt(summand.width) };
       bits += 1n + BigInt(summand.width);
-      return start;
+      return place;
     });
-    return { kpi, lowest, offset, width, starts };
+    return { kpi, lowest, offset, width, places };
   });
   return { fields, size: Number((bits + 7n) / 8n) };
 }
@@ -50,14 +56,18 @@ function layout(kpis) {
 export function pack(kpis, answers, changed, summed = new Map()) {
   const { fields, size } = layout(kpis);
   let bits = 0n;
-  for (const { kpi, lowest, offset, starts } of fields) {
+  for (const { kpi, lowest, offset, places } of fields) {
     const value = answers.get(kpi.name);
     if (!value) continue;
     if (!allows(kpi, value)) throw new RangeError(`The answer to ${kpi.name} is outside its range.`);
     bits |=
       (ANSWERED | (changed.has(kpi.name) ? CHANGED : 0n) | ((steps(kpi, value) - lowest) << CODE)) << offset;
-    for (const [place, count] of (summed.get(kpi.name) ?? []).entries())
-      bits |= (count < 0n ? 1n - 2n * count : 2n * count) << starts[place];
+    for (const [at, count] of (summed.get(kpi.name) ?? []).entries()) {
+      const [size, { start, limit }] = [count < 0n ? -count : count, places[at]];
+      if (size >= limit)
+        throw new RangeError(`A summand of ${kpi.name} does not fit its place in the record.`);
+      bits |= (2n * size + BigInt(count < 0n)) << start;
+    }
   }
   return Uint8Array.from({ length: size }, (_, index) => Number((bits >> BigInt(8 * index)) & 0xffn));
 }

@@ -22,7 +22,16 @@ const ARITHMETIC = {
 /** The results of `compare` for which each holds. @type {Record<string, number[]>} */
 const COMPARISONS = { "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1], "=": [0], "!=": [-1, 1] };
 /** @type {Record<string, [binding: number, sign: string]>} */
-const SIGNS = { "+": [1, "+"], "-": [1, "−"], "*": [2, "×"], "/": [2, "÷"] };
+const SIGNS = {
+  "+": [1, "+"],
+  "-": [1, "−"],
+  "*": [2, "×"],
+  "/": [2, "÷"],
+  or: [-2, "or"],
+  and: [-1, "and"],
+};
+/** @type {Record<string, string>} */
+const RELATIONS = { "<=": "≤", ">=": "≥", "!=": "≠" };
 /** @type {Record<string, string>} */
 const FUNCTIONS = { min: "the least of", max: "the greatest of", abs: "the size of" };
 
@@ -57,14 +66,14 @@ export function idsIn([operator, ...operands]) {
 }
 
 /** @param {Tree} tree @param {(id: string) => string} nameOf @returns {string} */
-export function inWords([operator, ...operands], nameOf, above = 0) {
+export function inWords([operator, ...operands], nameOf, above = -Infinity) {
   if (operator === "number") return operands[0];
   if (operator === "id") return nameOf(operands[0]);
   if (operator === "previous") return `${nameOf(operands[0])} in the period before`;
   if (operator === "negative") return `−${inWords(operands[0], nameOf, 2)}`;
   if (operator in FUNCTIONS)
     return `${FUNCTIONS[operator]} (${operands.map((operand) => inWords(operand, nameOf)).join("; ")})`;
-  const [binding, symbol] = SIGNS[operator];
+  const [binding, symbol] = SIGNS[operator] ?? [0, RELATIONS[operator] ?? operator];
   const text = `${inWords(operands[0], nameOf, binding - 1)} ${symbol} ${inWords(operands[1], nameOf, binding)}`;
   return binding > above ? text : `(${text})`;
 }

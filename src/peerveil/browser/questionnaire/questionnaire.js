@@ -113,7 +113,11 @@ export class Questionnaire {
       const each = this.#find(id);
       if (kind === "previous") {
         const then = (each.formula ? previous?.answers : previous?.entries)?.get(each.name);
-        return then ?? { blank: `you gave no ${each.name} for the period before` };
+        if (!then) return { blank: `you gave no ${each.name} for the period before` };
+        // Range and decimals may have changed since, and a summand has room only for those of now.
+        return allows(each, then)
+          ? round(each, then)
+          : { blank: `your ${each.name} for the period before is outside its range of now` };
       }
       const result = resultOf(each);
       return "blank" in result ? { blank: `${each.name} is blank` } : result;
