@@ -23,6 +23,7 @@ from support.member_pages import (
     stored,
 )
 
+from peerveil.programme.working import work_out
 from peerveil.provider import schema
 
 MONEY = {"unit": "EUR", "range": [0, 10**9], "decimals": 0, "section": "Income"}
@@ -288,3 +289,11 @@ def test_sending_again_and_withdrawing(opened, form, tmp_path):
     follow(form, "Correct")
     see(form, "You withdrew your answers")
     expect(form.get_by_role("button", name="Withdraw")).to_be_hidden()
+
+
+def test_withdrawing_leaves_no_answer_that_rests_on_the_period_before_alone():
+    kpi = {"name": "Last revenue", "formula": "previous(revenue)", **MONEY}
+    programme = harness.programme(questions=QUESTIONNAIRE["questions"], kpis=[kpi])
+    last = {"Revenue": Decimal(7)}
+    assert work_out(programme, {"Revenue": Decimal(8)}, last, {}).answers == {"Last revenue": 7}
+    assert work_out(programme, {}, last, {}).answers == {}

@@ -114,6 +114,7 @@ export class Questionnaire {
       if (kind === "previous") {
         const then = (each.formula ? previous?.answers : previous?.entries)?.get(each.name);
         if (!then) return { blank: `you gave no ${each.name} for the period before` };
+        if (!entries.size) return { blank: "nothing is entered" }; // which withdraws every answer
         // Range and decimals may have changed since, and a summand has room only for those of now.
         return allows(each, then)
           ? round(each, then)
