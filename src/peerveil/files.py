@@ -32,7 +32,7 @@ def check_replaceable(path: Path, is_earlier: Callable[[Path], bool]) -> None:
     if not (path.is_file() and (is_reserved or is_earlier(path))):
         raise StateError(
             f"{path} is not an earlier result of this command, and is never overwritten. "
-            "Give another --out, or delete it."
+            "Name another file, or delete this one."
         )
 
 

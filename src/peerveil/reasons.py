@@ -10,6 +10,9 @@ from peerveil.model import Model
 
 class Cause(StrEnum):
     SEND_AGAIN = auto()
+    AWAITS_KEYS = auto()
+    PAST_DEADLINE = auto()
+    NOT_SENT_AGAIN = auto()
     REVOKED = auto()
     REMOVED = auto()
     WITHHELD = auto()
@@ -39,12 +42,17 @@ class Cause(StrEnum):
 
 _WORDS = {
     Cause.SEND_AGAIN: "The keys that it was sealed to are no longer in use. Send it again.",
+    Cause.AWAITS_KEYS: (
+        "It is kept, and you only have to wait until the period has new keys. {} Then it can be sent again."
+    ),
+    Cause.PAST_DEADLINE: "It must be sent again, and the deadline has passed. Ask the operator to extend it.",
+    Cause.NOT_SENT_AGAIN: "The period got new keys, and it was not sent again before the close.",
     Cause.REVOKED: "The key that signed the submission was revoked.",
     Cause.REMOVED: "The operator removed the member.",
     Cause.WITHHELD: "The provider listed the submission, and did not pass it on.",
     Cause.INVALID: "The submission is not what the list says of it, or its certificate had expired.",
     Cause.BAD_SEAL: "The seal does not open, or holds other keys than the member signed.",
-    Cause.NO_KEY: "It has lost its key for this period.",
+    Cause.NO_KEY: "The key of {} was declared lost before this was released.",
     Cause.ALREADY_ENTERED: (
         "The member has already entered a release for this period, or for one that overlaps it."
     ),
@@ -53,7 +61,7 @@ _WORDS = {
     Cause.TOO_ALIKE: "Fewer than {} members set it apart from {}, and the two would single them out.",
     Cause.GROUP_MISSING: "Some of its members are in a group that has no release.",
     Cause.PARTLY_RELEASED: "It would lack the members whose groups were released before the upgrade.",
-    Cause.LOST: "It was restored from a backup that lacks the roster's submissions or their key.",
+    Cause.LOST: "The provider was restored from a backup that lacks some of the roster's submissions.",
     Cause.NOT_LISTED: "It came after the close, to a provider that had been restored from a backup.",
     Cause.ABANDONED: "The operator gave up the period before this was released.",
     Cause.MISSED_ROUND: "The agent missed a round of the run.",

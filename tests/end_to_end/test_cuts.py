@@ -19,14 +19,22 @@ from peerveil.benchmarking import computation, held_shares
 from peerveil.benchmarking.closing import Closing, ListedCut, Report, SubmissionList
 from peerveil.benchmarking.release import CutName, Release, roster_digest
 from peerveil.cli.main import app
-from peerveil.errors import CheatingError, NotFoundError, RefusedError, StateError, VerificationError
+from peerveil.errors import (
+    CheatingError,
+    NotFoundError,
+    RefusedError,
+    StateError,
+    UnavailableError,
+    VerificationError,
+)
 from peerveil.identity.panel import Seat
 from peerveil.member.member import Member
 from peerveil.programme.calendar import Period
 from peerveil.provider import schema
 from peerveil.provider.computation import closing as provider_closing
 from peerveil.provider.computation.batch import BatchRunner
-from peerveil.reasons import Cause
+from peerveil.provider.store.rosters import settle
+from peerveil.reasons import Cause, Reason
 from peerveil.reports.statistics import HEADER
 from peerveil.spreadsheets.member_list import Company
 from peerveil.transport.tasks_api import TaskStatus
@@ -250,15 +258,24 @@ def test_cuts_that_cannot_be_computed_end_with_a_reason_and_their_shares_are_era
     elif lost == "a key":
         with platform.invited.ledger.write() as connection:
             connection.execute(update(ledger_schema.periods).values(locked_key=None))
+    elif lost == "a group":
+        with platform.provider.database.write() as connection:
+            roster = connection.scalar(select(schema.submissions.c.roster).filter_by(member="c44"))
+            settle(platform.provider, connection, roster, failure=Reason.of(Cause.ALREADY_ENTERED))
     else:
         with platform.provider.database.write() as connection:
             digest = connection.scalar(select(schema.submissions.c.digest).filter_by(member="c44"))
             connection.execute(delete(schema.sealed_shares).filter_by(digest=digest))
+    if lost in ("a submission", "a key"):
+        with pytest.raises((StateError, UnavailableError)):
+            platform.drain()
+        assert platform.operator.period(PERIOD).key_missing
+        platform.operator.declare_lost(PERIOD)
     platform.drain()
     status, cuts = platform.operator.period(PERIOD), cuts_at(platform)
     why = {
         "a submission": "lacks",
-        "a key": "lost its key",
+        "a key": "declared lost",
         "a group": "group that has no",
         "patience": "gave up",
     }

@@ -13,21 +13,14 @@ from support.expected import draw_keys
 
 from peerveil.authority import invitations
 from peerveil.authority.folder import Authority
-from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking import computation
 from peerveil.errors import InputError, StateError, UnavailableError
-from peerveil.member.agent import Agent
-from peerveil.member.member import Member
-from peerveil.member.pacing import Pacer
 from peerveil.provider import schema
 from peerveil.provider.computation.batch import BatchRunner
 from peerveil.provider.provider import Provider
 from peerveil.storage.lasting_keys import StoredKeys
-from peerveil.transport.tasks_api import TaskStatus
 from peerveil.trustee import ledger
 from peerveil.trustee import schema as trustee_schema
-from peerveil.trustee.folder import InvitedTrustee
-from peerveil.trustee.worker import Worker
 
 
 @pytest.fixture
@@ -234,55 +227,3 @@ def test_a_restore_overwrites_nothing_and_refuses_a_wrong_file(platform, tmp_pat
     with pytest.raises(InputError, match="not a backup of this role"):
         Provider.restore(tmp_path / "authority.zip", tmp_path / "provider")
     assert (tmp_path / "authority.zip").stat().st_mode & 0o077 == 0
-
-
-def test_a_restored_authority_has_its_ledger_and_gives_the_open_period_a_new_key(submitted, tmp_path):
-    platform = submitted
-    platform.release()
-    platform.open("2025-Q2")
-    platform.submit(round_number=1)
-    platform.authority.back_up(tmp_path / "authority.zip")
-    Authority.restore(tmp_path / "authority.zip", tmp_path / "restored")
-    restored = Authority(tmp_path / "restored", clock=platform.clock)
-    with restored.ledger.read() as connection:
-        assert len(ledger.released_rosters(connection, "2025-Q1")) == 1
-    platform.trustee = Worker(trustee_of(restored))
-    platform.drain()
-    assert "Send it again" in platform.members[0].periods()[-1].own.left_out
-    assert [member.send_again()[0].sequence for member in platform.members[1:]] == [1] * 15
-    assert platform.members[1].send_again() == []
-    assert platform.release("2025-Q2")[0].members == 15
-    entry = platform.members[1].report().entries[-1]
-    assert (entry.answers, entry.inclusion) == (harness.answers_of(1, 1), "verified")
-
-
-def restore_invited_trustee(platform, tmp_path):
-    platform.invited.back_up(tmp_path / "trustee.zip")
-    InvitedTrustee.restore(tmp_path / "trustee.zip", tmp_path / "restored")
-    platform.invited_trustee = Worker(InvitedTrustee(tmp_path / "restored", clock=platform.clock).trustee)
-
-
-def test_an_agent_sends_again_by_itself_but_never_what_a_thief_sent(submitted, tmp_path):
-    agent, robbed = submitted.members[:2]
-    restore_invited_trustee(submitted, tmp_path)
-    submitted.drain()
-    letter = invitations.reissue(submitted.authority, "c0002", stolen=True)
-    submitted.drain()
-    (inbox := tmp_path / "inbox").mkdir()
-    for member in (agent, Member.join(letter.link, robbed.folder, submitted.clock)):
-        Agent(member, inbox, None, Pacer()).act(member.provider.get("/v1/turn", TaskStatus))
-    assert [member.id for member in submitted.operator.members().members if member.submitted] == ["c0001"]
-
-
-@pytest.mark.parametrize("reported", [False, True])
-def test_a_trustee_that_loses_its_key_after_the_close_is_named(submitted, tmp_path, reported):
-    submitted.operator.close("2025-Q1")
-    if reported:
-        harness.prepare(submitted.trustee, submitted.invited_trustee)
-    restore_invited_trustee(submitted, tmp_path)
-    submitted.drain()
-    status = submitted.operator.period("2025-Q1")
-    assert (status.state, status.notes) == (
-        "released",
-        ("16 left out: Reported by Example University: It has lost its key for this period.",),
-    )

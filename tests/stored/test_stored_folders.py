@@ -105,6 +105,7 @@ def test_the_folders_of_0_1_0_open_whole_and_their_period_can_be_finished(tmp_pa
         assert [entry.release.period for entry in member.report().entries] == ["2025-Q1"]
         assert "authority invite --trustee" in operator.status().panel.missing[-1]
         assert (member.periods()[-1].own.reason, member.send_again()) == ("send_again", [])
+        assert "only have to wait" in (why := member.periods()[-1].own.left_out) and "invited trustee" in why
         with pytest.raises(StateError, match="Upgrade Peerveil"):
             member.provider.request("GET", "/v1/periods")  # as 0.1.0 asks
 

@@ -190,6 +190,53 @@ def test_two_trustees_cannot_share_a_database_and_the_refusal_spends_no_link(
     run(*join, link)
 
 
+def test_the_invited_trustee_shares_no_database_with_the_provider(platform, postgresql, second_postgresql):
+    link = invitation()
+    run("provider", "init", "--folder", "first", "--database", postgresql)
+    with pytest.raises(StateError, match="another organisation's data"):
+        run("trustee", "join", link, "--database", postgresql)
+    assert f"the ledger in {second_postgresql}" in run(
+        "trustee", "join", link, "--database", second_postgresql
+    )
+    with pytest.raises(StateError, match="another organisation's data"):
+        run("provider", "init", "--folder", "second", "--database", second_postgresql)
+
+
+def test_a_refused_join_leaves_a_folder_that_takes_a_restore(platform):
+    run("trustee", "join", link := invitation(), "--name", "Notary Example")
+    assert "Files: trustee.json, trustee-name.txt, ledger.db." in run("trustee", "backup", "trustee.zip")
+    with pytest.raises(RefusedError, match="has been used"):
+        run("trustee", "join", link, "--folder", "other")
+    assert list((platform.folder / "other").iterdir()) == []
+    run("trustee", "restore", "trustee.zip", "--folder", "other")
+
+
+def test_another_associations_key_beside_the_ledger_is_named(platform, make_platform):
+    seat()
+    other, key = make_platform(), platform.folder / "trustee" / "trustee.json"
+    for role, cause in (("trustee", "two different associations"), ("authority", "not an invited trustee's")):
+        key.write_bytes((other.folder / role / "trustee.json").read_bytes())
+        with pytest.raises(StateError, match=cause):
+            run("trustee", "status")
+
+
+def test_a_trustee_without_a_name_is_warned_and_can_give_one(platform):
+    invited = CliRunner().invoke(app, ["authority", "invite", "--trustee"])
+    assert "--name" in invited.stderr
+    assert "peerveil trustee rename" in run("trustee", "join", invited.stdout.strip())
+    assert "peerveil trustee rename" not in run("trustee", "rename", "Notary Example")
+    assert "Notary Example" in run("provider", "confirm-trustee", status()["fingerprint"])
+
+
+def test_the_console_shows_the_fingerprint_that_was_confirmed_last(platform):
+    seat()
+    run("trustee", "join", invitation(), "--folder", "next")
+    earlier, later = status()["fingerprint"], status("--folder", "next")["fingerprint"]
+    run("provider", "confirm-trustee", later)
+    page = text(signed_in(platform).get("/panel"))
+    assert later in page and earlier not in page
+
+
 def test_a_trustee_does_not_start_without_its_ledger(platform):
     link = invitation()
     run("trustee", "join", link)

@@ -1,10 +1,14 @@
 """How things stand, for the authority."""
 
+from contextlib import suppress
+
 from peerveil.authority.folder import Authority
 from peerveil.authority.trustee import trustee_of
+from peerveil.errors import PeerveilError
 from peerveil.identity.certificates import fingerprint
 from peerveil.member_pages.page import page_sha256
 from peerveil.model import Model
+from peerveil.trustee.custody import lacking_keys
 from peerveil.trustee.halts import halted_periods
 from peerveil.trustee.panels import KnownPanels
 
@@ -18,15 +22,20 @@ class AuthorityStatus(Model):
     """The names on the last complete panel that its trustee has signed."""
     halted: dict[str, str]
     """For each period that its trustee has halted, the check that failed."""
+    lacking_keys: dict[str, str]
+    """For each period whose key this copy lacks, what to do. Empty if the provider cannot be asked."""
 
 
 def status_of(authority: Authority) -> AuthorityStatus:
-    credentials = authority.trustee
+    credentials, trustee, lacking = authority.trustee, trustee_of(authority), {}
+    with suppress(PeerveilError):
+        lacking = lacking_keys(trustee)
     return AuthorityStatus(
         authority=credentials.authority,
         provider=credentials.provider,
         root_fingerprint=fingerprint(credentials.root),
         page_sha256=page_sha256(),
         panel=KnownPanels(authority.ledger, credentials.trust).names(),
-        halted={period: str(reason) for period, reason in halted_periods(trustee_of(authority)).items()},
+        halted={period: str(reason) for period, reason in halted_periods(trustee).items()},
+        lacking_keys=lacking,
     )

@@ -30,7 +30,6 @@ Failure = Literal[
     Cause.WITHHELD,
     Cause.INVALID,
     Cause.BAD_SEAL,
-    Cause.NO_KEY,
     Cause.ALREADY_ENTERED,
 ]
 

@@ -60,9 +60,7 @@ class Page(Model):
 
 
 class Decision(Model):
-    objection: (
-        Literal[Cause.INTERVAL, Cause.ALREADY_ENTERED, Cause.NO_KEY, Cause.LOST, Cause.GROUP_MISSING] | None
-    ) = None
+    objection: Literal[Cause.INTERVAL, Cause.ALREADY_ENTERED, Cause.GROUP_MISSING] | None = None
     """`INTERVAL` defers the roster, and any other refuses it."""
     at: AwareDatetime = Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
     """When the party would admit the roster, or the time that the three agreed on when it did."""
@@ -140,16 +138,22 @@ def compute_releases(
     links: Links,
     party: Credentials,
     keeper: KeyKeeper,
+    bind: Callable[[Sequence[str], str], None],
     validator: SubmissionValidator,
     admitted: Sequence[Ruling],
     pages: Pages,
 ) -> list[list[Cosigned]]:
-    """For each roster, a release for each of its subjects."""
+    """For each roster, a release for each of its subjects.
+
+    `bind` notes the lasting keys' fingerprint with the rosters, and raises if one has run with another.
+    """
     if not admitted:
         return []
     rosters = [ruling.roster for ruling in admitted]
     subjects = [subject_of(roster) for roster in rosters]
-    draws = Draws(settle_keys(links, party, keeper).for_draws, validator.keys.period, subjects)
+    keys = settle_keys(links, party, keeper)
+    bind([roster.digest for roster in rosters], keys.fingerprint.hex())
+    draws = Draws(keys.for_draws, validator.keys.period, subjects)
     opened = _open(links, validator, rosters, pages, draws)
     own = [
         [party.sign(release) for release in _releases(validator, ruling, figures)]

@@ -33,9 +33,11 @@ class LastingKeys(Model):
 
 class KeyKeeper(Protocol):
     def lock(self) -> AbstractContextManager[object]:
-        """Keeps all other workers of this party waiting."""
+        """Keeps all other workers of this party waiting. What was stored is on disk when it ends."""
 
-    def load(self) -> LastingKeys | None: ...
+    def load(self) -> LastingKeys | None:
+        """Like `store`, it fails if the lock has been lost."""
+
     def store(self, keys: LastingKeys) -> None: ...
 
 
@@ -57,6 +59,8 @@ def _settle(links: Links, party: Credentials, keeper: KeyKeeper) -> LastingKeys:
     """
     kept = keeper.load()
     named = links.exchange(kept.fingerprint if kept else b"")  # 1
+    # All three hold their locks by now, unless one lapsed in the wait. What that party named may be stale.
+    kept = keeper.load()
     standing = next((each for each, count in Counter(named).items() if each and count > 1), None)
 
     if standing is None:  # 2

@@ -152,6 +152,21 @@ trustee_keys = Table(
     Column("seat", Integer, primary_key=True, autoincrement=False),
     required("key", SignedDocument),
 )
+missing_keys = Table(  # see `computation.losses`
+    "missing_keys",
+    metadata,
+    Column("period", ForeignKey("periods.name"), primary_key=True),
+    Column("seat", Integer, primary_key=True, autoincrement=False),
+    required("missed_at", Moment),  # when a copy of that party last called without the key
+    Column("held_at", Moment),  # when one last called with it
+    required("two_copies", Boolean),
+)
+withdrawn_lists = Table(  # of periods that were opened again
+    "withdrawn_lists",
+    metadata,
+    Column("listing", String, primary_key=True),
+    required("period", ForeignKey("periods.name")),
+)
 closings = Table(
     "closings",
     metadata,
@@ -190,6 +205,7 @@ rosters = Table(  # a row for each release, so a cut with another row's members 
     Column("digest", String, index=True),  # this and the next two under a panel
     Column("admitted_at", Moment),
     Column("submissions", LargeBinary),  # their digests in JSON, as members are sent them; not for a cut
+    Column("lasting_keys", String),  # the fingerprint of those that it is computed with
     Column("cut", String),  # its label, or none for groups
     Column("cut_key", String, index=True),
     Index("ix_rosters_period_state", "period", "state"),

@@ -6,6 +6,7 @@ from peerveil.clock import show_moment
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.panel import Seat
 from peerveil.member_pages.page import page_sha256
+from peerveil.provider.computation.custody import lacking_seats
 from peerveil.provider.computation.halts import halts_of
 from peerveil.provider.protocols import steps_for
 from peerveil.provider.provider import Provider
@@ -14,7 +15,7 @@ from peerveil.provider.store import counting
 from peerveil.provider.store.closing import releases_nothing
 from peerveil.provider.store.periods import PeriodRecord, all_periods
 from peerveil.provider.store.rosters import OF_GROUPS
-from peerveil.provider.store.seating import Seating
+from peerveil.provider.store.seating import Seating, TrusteeRecord
 from peerveil.states import PeriodState, RosterState
 from peerveil.transport.operator_api import Audit, AuditEntry, PanelStatus, PeriodStatus, SeatStatus, Status
 
@@ -43,22 +44,27 @@ def panel_status(provider: Provider, connection: Connection) -> PanelStatus:
     panel, seats = seating.panel, [SeatStatus(title=Seat.PROVIDER.title, name=seating.own_name)]
     for seat in (Seat.AUTHORITY_TRUSTEE, Seat.INVITED_TRUSTEE):
         trustee = seating.registered[panel.certificates[seat]] if panel else seating.chosen.get(seat)
-        seats.append(
-            SeatStatus(
-                title=seat.title,
-                name=trustee.name,
-                fingerprint=fingerprint(trustee.certificate),
-                seen=trustee.seen_at,
-            )
-            if trustee
-            else SeatStatus(title=seat.title)
-        )
+        seats.append(_seat_status(seat, trustee))
+    confirmed = seating.chosen.get(Seat.INVITED_TRUSTEE)
+    is_new = panel and confirmed and confirmed.certificate not in panel.certificates
     return PanelStatus(
         number=panel.number if panel else None,
         seats=tuple(seats),
+        successor=_seat_status(Seat.INVITED_TRUSTEE, confirmed) if is_new else None,
         unconfirmed=len(seating.unconfirmed),
         needed=seating.is_needed,
         missing=tuple(seating.missing() if seating.is_needed else ()),
+    )
+
+
+def _seat_status(seat: Seat, trustee: TrusteeRecord | None) -> SeatStatus:
+    if trustee is None:
+        return SeatStatus(title=seat.title)
+    return SeatStatus(
+        title=seat.title,
+        name=trustee.name,
+        fingerprint=fingerprint(trustee.certificate),
+        seen=trustee.seen_at,
     )
 
 
@@ -77,6 +83,7 @@ def period_status(provider: Provider, connection: Connection, period: PeriodReco
         cuts=_count(connection, its_rosters & ~OF_GROUPS),
         cuts_released=_count(connection, released & ~OF_GROUPS),
         halted=period.state == PeriodState.CLOSED and bool(halts_of(connection, period.name)),
+        key_missing=bool(lacking_seats(provider, connection, period)),
         notes=(
             *_waiting_for(provider, connection, period),
             *(f"{count} left out: {reason}" for reason, count in left_out.items()),
@@ -97,7 +104,8 @@ def _cuts_without_release(connection: Connection, period: str) -> list[str]:
 
 
 def _waiting_for(provider: Provider, connection: Connection, period: PeriodRecord) -> list[str]:
-    if period.state == PeriodState.OPEN and provider.clock() >= period.deadline:
+    is_overdue = period.state == PeriodState.OPEN and provider.clock() >= period.deadline
+    if is_overdue and not lacking_seats(provider, connection, period):
         if releases_nothing(provider, connection, period):
             return [
                 "The deadline has passed, and too few submissions count for any release. Extend it, or close "

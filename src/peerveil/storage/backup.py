@@ -113,8 +113,9 @@ def _contents(layout: Layout, folder: Path, databases: Sequence[Database]) -> st
             for name in filter(inspect(connection).has_table, layout.counted):
                 counts[name] = connection.scalar(select(func.count()).select_from(table(name)))
     rows = ", ".join(f"{label} {counts[name]:,}" for name, label in layout.counted.items())
-    held = [name for name in layout.files if (folder / name).exists()]
+    held = [name for name in (*layout.files, layout.name_file) if (folder / name).exists()]
     lacking = [name for name in layout.files if name not in held]
+    held += (f"{database.name}.db" for database in databases)
     return f"{rows}. Files: {', '.join(held)}." + (f" It lacks {', '.join(lacking)}." if lacking else "")
 
 

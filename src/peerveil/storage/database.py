@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Concatenate
 from zlib import crc32
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, OperationalError
 lazy from alembic import command
 lazy from alembic.config import Config
 lazy from alembic.util import CommandError
@@ -22,6 +22,12 @@ from peerveil.files import claim
 
 _AFTER_COMMIT = "after commit"
 _BUSY_SECONDS, _PURGE_AGAIN_SECONDS = 120, 2
+_LOCK_SECONDS, _IDLE_SECONDS = 30, 120
+"""The longest wait for a lock, and the silence after which PostgreSQL takes its holder for dead."""
+_LIMIT_IDLING = (
+    "SELECT set_config(name, '{0}', true) FROM pg_settings "
+    "WHERE name = 'idle_in_transaction_session_timeout' AND setting::bigint NOT BETWEEN 1 AND {0}"
+)
 _SECRET_SETTING = re.compile("password|secret|^scram_", re.IGNORECASE)
 _SQLITE_SETTINGS = ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 
@@ -67,13 +73,16 @@ class Database:
             raise
 
     @staticmethod
-    def check_absent(name: str, url: str) -> None:
+    def check_absent(name: str, url: str) -> set[str]:
+        """Returns the names of the other databases that are there."""
         engine = _postgresql(url)
         try:
             with _connected(name, engine) as connection:
                 _check_absent(name, connection)
+                tables = inspect(connection).get_table_names()
         finally:
             engine.dispose()
+        return {each.removesuffix("_version") for each in tables if each.endswith("_version")}
 
     def read(self) -> AbstractContextManager[Connection]:
         return _connected(self.name, self.engine)
@@ -109,17 +118,35 @@ class Database:
             action()
 
     @contextmanager
-    def lock(self, purpose: str) -> Iterator[None]:
-        """One holder at a time, among all threads and processes. It holds up no writer."""
+    def lock(self, purpose: str) -> Iterator[Callable[[], AbstractContextManager[Connection]]]:
+        """One holder at a time, among all threads and processes. It holds up no writer.
+
+        It gives what the holder uses in place of `write`. On PostgreSQL that is the lock's own transaction,
+        so a holder that has lost the lock can neither read nor store.
+        """
+        busy = UnavailableError(
+            f"Another worker has held the {self.name} database's lock on the {purpose} for {_LOCK_SECONDS} "
+            "seconds. It is safe to try again."
+        )
         if self.file:
-            with FileLock(self.file.with_name(f"{self.name}-{purpose}.lock"), mode=0o600):
-                yield
-        else:
-            with self.read() as connection:
-                key = crc32(f"peerveil {self.name} {purpose}".encode())
+            file_lock = FileLock(self.file.with_name(f"{self.name}-{purpose}.lock"), mode=0o600)
+            try:
+                held = file_lock.acquire(_LOCK_SECONDS)
+            except Timeout:
+                raise busy from None
+            with held:
+                yield self.write
+            return
+        with self.read() as connection:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'")
+            connection.exec_driver_sql(_LIMIT_IDLING.format(1000 * _IDLE_SECONDS))
+            key = crc32(f"peerveil {self.name} {purpose}".encode())
+            try:
                 connection.execute(select(func.pg_advisory_xact_lock(key)))
-                yield
-                connection.commit()  # fails if the connection, and with it the lock, was lost
+            except OperationalError as error:
+                raise error if error.connection_invalidated else busy from None
+            yield lambda: nullcontext(connection)
+            connection.commit()
 
     def after_commit(self, connection: Connection, action: Callable[[], object]) -> None:
         connection.info[_AFTER_COMMIT].add(action)
@@ -200,13 +227,13 @@ def _connected(name: str, engine: Engine) -> Iterator[Connection]:
     try:
         with engine.connect() as connection:
             yield connection
-    except OperationalError as error:
-        cause = str(error.orig).splitlines()[0]
-        step = "Try again once it is reachable and has disk space."
-        if "password" in cause:
-            step = "Give its URL with the password as --database, or put the password in ~/.pgpass."
-        raise UnavailableError(f"The {name} database cannot be used now ({cause}). {step}") from None
-    except DatabaseError as error:
+    except DBAPIError as error:
+        if isinstance(error, OperationalError) or error.connection_invalidated:
+            cause = str(error.orig).splitlines()[0]
+            step = "Try again once it is reachable and has disk space."
+            if "password" in cause:
+                step = "Give its URL with the password as --database, or put the password in ~/.pgpass."
+            raise UnavailableError(f"The {name} database cannot be used now ({cause}). {step}") from None
         if type(error) is not DatabaseError:  # SQLite gives a damaged file no class of its own
             raise
         raise StateError(

@@ -20,6 +20,8 @@ class Layout:
     """Names for the tables that say what a backup holds. The first has rows in any platform that is used."""
     other_files: tuple[str, ...] = ()
     first_command: str = "init"
+    keeps_apart: bool = False
+    """Whether it shares no PostgreSQL database with another role."""
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -85,8 +85,8 @@ class Location:
         return f"Give the --database that the server uses, if any. If it was a file here: {PUT_BACK}"
 
 
-def create_databases(layout: Layout, folder: Path, url: str | None) -> None:
-    """The first step of `init`. It refuses a folder that holds any key or database of the role."""
+def check_new(layout: Layout, folder: Path, url: str | None) -> None:
+    """Refuses a folder that holds any key or database of the role."""
     if found := layout.found_in(folder):
         raise StateError(
             f"{folder} already holds the {layout.role}'s {', '.join(found)}, and nothing there is "
@@ -94,6 +94,10 @@ def create_databases(layout: Layout, folder: Path, url: str | None) -> None:
         )
     if url:
         check_unused(layout, url)
+
+
+def create_databases(layout: Layout, folder: Path, url: str | None) -> None:
+    check_new(layout, folder, url)
     record(layout, folder, url or SQLITE)  # of two that start at once, only one gets past this
     try:
         for name, migrations in layout.migrations.items():
@@ -106,7 +110,12 @@ def create_databases(layout: Layout, folder: Path, url: str | None) -> None:
 def check_unused(layout: Layout, url: str) -> None:
     """Before any of a role's databases is made, so that a refusal leaves none behind."""
     for name in layout.migrations:
-        Database.check_absent(name, url)
+        others = Database.check_absent(name, url) & {"provider", "register", "ledger"}
+        if others == {"ledger"} or (others and layout.keeps_apart):  # only the invited trustee's is alone
+            raise StateError(
+                f"{_line(url)} holds another organisation's data, and the invited trustee shares a database "
+                "with nobody. Name a new database with --database, or leave that out to use SQLite."
+            )
 
 
 def record(layout: Layout, folder: Path, place: str) -> None:

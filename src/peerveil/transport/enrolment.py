@@ -18,8 +18,14 @@ def enrol(link: str, role: Role, path: Path) -> Credentials:
     invitation = Invitation.from_link(link)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Of two at once, the second must see the first one's key, to keep it.
-    with FileLock(path.with_name("join.lock"), mode=0o600):
-        return _enrol(invitation, role, path)
+    lock = path.with_name("join.lock")
+    try:
+        with FileLock(lock, mode=0o600):
+            return _enrol(invitation, role, path)
+    except RefusedError:
+        if list(path.parent.iterdir()) == [lock]:  # so that the folder is still new
+            lock.unlink(missing_ok=True)
+        raise
 
 
 def _enrol(invitation: Invitation, role: Role, path: Path) -> Credentials:

@@ -106,6 +106,8 @@ class PeriodStatus(Model):
     cuts_released: int = 0
     halted: bool = False
     """After a failed check among the computing parties."""
+    key_missing: bool = False
+    """Whether a computing party runs without what it had for this period."""
     notes: tuple[str, ...]
     """What the period is waiting for, or what went wrong."""
 
@@ -131,6 +133,8 @@ class PanelStatus(Model):
     number: int | None
     """The current panel's, once all three have signed one."""
     seats: tuple[SeatStatus, ...]
+    successor: SeatStatus | None = None
+    """A confirmed trustee that has yet to replace the invited one."""
     unconfirmed: int
     """How many invited trustees have joined and are not confirmed."""
     needed: bool

@@ -1,5 +1,7 @@
 """What a trustee and the provider say to each other about a period, outside a computation."""
 
+from typing import Literal
+
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
@@ -15,10 +17,14 @@ class PeriodWork(Model):
     panel: str
     key: str | None
     """The digest of this trustee's signed key, if the provider has it."""
+    key_doubted: Literal["missing", "found"] | None
+    """After a copy of this trustee has called without that key, whether one has called with it."""
     has_keys: bool
     """Whether it has all three."""
     listing: str | None
     """The digest of the signed list, as `plan` is of the signed plan."""
+    withdrawn: tuple[str, ...]
+    """The digests of the lists that the period had before it was opened again."""
     reported: bool
     plan: str | None
     released: int
@@ -48,6 +54,12 @@ class Releases(Model):
     """Of one roster: its groups', and those of the cuts that have the same members."""
 
     releases: tuple[Cosigned, ...]
+
+
+class Custody(Model):
+    key: Text
+    held: bool
+    """Whether the caller has the private half of the signed key with that digest."""
 
 
 class Halt(Model):

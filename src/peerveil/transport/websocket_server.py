@@ -6,6 +6,7 @@ The computation runs in a thread, on blocking channels that the event loop feeds
 import asyncio
 import queue
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -18,6 +19,8 @@ from peerveil.transport.relay import FRAME_COST, MAX_UNREAD, Tag, check_versions
 
 _LAST_WORDS = 30
 """Seconds for the trustees to finish with each other and hang up, once the provider has finished."""
+_BATCHES = ThreadPoolExecutor(4, thread_name_prefix="batch")
+"""Apart from asyncio's threads, and fewer than the database's connections, so that no request waits."""
 
 
 class Rendezvous:
@@ -71,7 +74,7 @@ async def _compute(later: _Trustee, earlier: _Trustee, work: Callable[[Links], N
     for trustee in (later, earlier):
         trustee.post(Tag.DIRECT.on())
     try:
-        await asyncio.to_thread(run)
+        await asyncio.wrap_future(_BATCHES.submit(run))
     finally:
         for trustee in (later, earlier):
             trustee.post(Tag.DIRECT_END.on())

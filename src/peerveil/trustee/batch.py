@@ -3,23 +3,16 @@
 import logging
 from functools import partial
 
-from peerveil.benchmarking.computation import (
-    Batch,
-    Decision,
-    agree,
-    compute_releases,
-    receive_pages,
-)
+from peerveil.benchmarking.computation import Batch, agree, compute_releases, receive_pages
 from peerveil.identity.panel import Seat
 from peerveil.mpc.links import Links, failed_check
 from peerveil.programme.calendar import Period
-from peerveil.reasons import Cause
-from peerveil.storage.lasting_keys import StoredKeys
+from peerveil.storage.lasting_keys import StoredKeys, bind_rosters
 from peerveil.trustee import ledger
-from peerveil.trustee.closing import outcome_of
+from peerveil.trustee.closing import check_pinned, outcome_of
 from peerveil.trustee.halts import halting
 from peerveil.trustee.period_keys import validator_for
-from peerveil.trustee.schema import lasting_keys
+from peerveil.trustee.schema import admissions, lasting_keys
 from peerveil.trustee.trustee import Trustee
 
 _log = logging.getLogger("peerveil.trustee")
@@ -38,23 +31,21 @@ def _compute(trustee: Trustee, period: Period, links: Links) -> int:
         raise failed_check("the batch names a roster twice, or one that does not follow from the list")
     rosters, now = [outcome.rosters[digest] for digest in named], trustee.clock()
     validator = validator_for(trustee, outcome.keys)
-    if validator is None:
-        agree(links, outcome, rosters, [Decision(objection=Cause.NO_KEY, at=now) for _ in rosters])
-    else:
-        policy = validator.programme.policy
-        with trustee.ledger.read() as connection:
-            own = [ledger.judge(connection, policy, period, roster, now) for roster in rosters]
-        admitted = [ruling for ruling in agree(links, outcome, rosters, own) if ruling.admitted]
-        with trustee.ledger.write() as connection:  # on disk before anything is opened
-            for ruling in admitted:
-                ledger.admit(connection, policy, period, ruling.roster, now)
-                ledger.note_agreed_time(connection, ruling.roster, ruling.at)
-        keeper = StoredKeys(trustee.ledger, lasting_keys, trustee.credentials)
-        pages = partial(receive_pages, provider)
-        releases = compute_releases(links, trustee.credentials, keeper, validator, admitted, pages)
-        with trustee.ledger.write() as connection:
-            for ruling, its_own in zip(admitted, releases, strict=True):
-                ledger.record_releases(connection, ruling.roster, its_own, trustee.clock())
-        _log.info("Released %d of %d rosters of %s.", len(admitted), len(rosters), period.name)
+    policy = validator.programme.policy
+    with trustee.ledger.read() as connection:
+        own = [ledger.judge(connection, policy, period, roster, now) for roster in rosters]
+    admitted = [ruling for ruling in agree(links, outcome, rosters, own) if ruling.admitted]
+    with trustee.ledger.write() as connection:  # on disk before anything is opened
+        check_pinned(connection, outcome)
+        for ruling in admitted:
+            ledger.admit(connection, policy, period, ruling.roster, now)
+            ledger.note_agreed_time(connection, ruling.roster, ruling.at)
+    keeper = StoredKeys(trustee.ledger, lasting_keys, trustee.credentials)
+    bind, pages = partial(bind_rosters, trustee.ledger, admissions.c.roster), partial(receive_pages, provider)
+    releases = compute_releases(links, trustee.credentials, keeper, bind, validator, admitted, pages)
+    with trustee.ledger.write() as connection:
+        for ruling, its_own in zip(admitted, releases, strict=True):
+            ledger.record_releases(connection, ruling.roster, its_own, trustee.clock())
+    _log.info("Released %d of %d rosters of %s.", len(admitted), len(rosters), period.name)
     provider.receive()  # it has stored them
     return len(rosters)

@@ -1,4 +1,4 @@
-"""A trustee's side of `benchmarking.closing`. It pins one list and one plan for a period, for ever."""
+"""A trustee's side of `benchmarking.closing`. Only one list and plan of a period are ever computed."""
 
 import logging
 from collections import defaultdict
@@ -65,10 +65,12 @@ def pinned_closing(trustee: Trustee, period: str) -> Closing:
 def report_on(trustee: Trustee, period: str, offered: Closing, submissions: Iterable[Signed]) -> Signed:
     """Pins the list, and checks what is on it. Revocations freeze here, and the first report stands."""
     closing, seat = _verify(trustee, period, offered), trustee.seat
+    validator = validator_for(trustee, closing.keys)
     if earlier := _pin(trustee, period, offered).reports[seat]:
         return earlier
     revocations = trustee.publications.last_revocation()
-    failures = _find_failures(trustee, closing, submissions, trustee.publications.voided_serials(revocations))
+    voided = trustee.publications.voided_serials(revocations)
+    failures = _find_failures(trustee, validator, closing, submissions, voided)
     _log.info("Checked %s: %d submissions cannot count.", period, sum(map(len, failures.values())))
     report = trustee.credentials.sign(
         Report(listing=offered.listing.digest, revocations=revocations, failures=failures)
@@ -81,23 +83,42 @@ def pin_plan(trustee: Trustee, period: str, offered: Closing) -> None:
     _pin(trustee, period, offered)
 
 
+def unpin(trustee: Trustee, period: str, listing: str) -> bool:
+    """Lets a period open again, unless this trustee has admitted a roster. Only then is any opened."""
+    with trustee.ledger.write() as connection:
+        if ledger.has_admitted(connection, period):
+            return False
+        connection.execute(delete(closings).filter_by(period=period, listing=listing))
+    _log.warning("%s is open again, since a key was declared lost before anything was computed.", period)
+    return True
+
+
+def check_pinned(connection: Connection, outcome: Outcome) -> None:
+    """In the transaction that admits a roster, which so excludes `unpin`."""
+    if connection.scalar(select(closings.c.plan).filter_by(period=outcome.keys.period)) != outcome.plan:
+        raise StateError(f"{outcome.keys.period} has been opened again, so its rosters are not computed.")
+
+
 def outcome_of(trustee: Trustee, period: str) -> Outcome:
     return _outcome(trustee, period, pins_of(trustee, period))
 
 
 def finished_periods(trustee: Trustee) -> list[str]:
-    """Those that still have their key, though the ledger holds a release for each roster of their plan."""
+    """Those that still have their key."""
     planned = select(periods.c.name).join(closings, closings.c.period == periods.c.name)
-    planned = planned.where(periods.c.locked_key.is_not(None), closings.c.plan.is_not(None))
     with trustee.ledger.read() as connection:
-        names = connection.scalars(planned).all()
-        released = {name: set(ledger.released_rosters(connection, name)) for name in names}
-    finished = []
-    for name, rosters in released.items():
+        names = connection.scalars(planned.where(periods.c.locked_key.is_not(None))).all()
+    return [name for name in names if is_finished(trustee, name)]
+
+
+def is_finished(trustee: Trustee, period: str) -> bool:
+    """Whether the ledger holds a release for each roster of its plan."""
+    if pins_of(trustee, period).plan:
+        with trustee.ledger.read() as connection:
+            released = set(ledger.released_rosters(connection, period))
         with suppress(VerificationError):  # given up under an earlier panel
-            if outcome_of(trustee, name).rosters.keys() <= rosters:
-                finished.append(name)
-    return finished
+            return outcome_of(trustee, period).rosters.keys() <= released
+    return False
 
 
 @lru_cache(maxsize=2)
@@ -119,7 +140,11 @@ def _verify(trustee: Trustee, period: str, closing: Closing) -> VerifiedClosing:
 
 
 def _find_failures(
-    trustee: Trustee, closing: VerifiedClosing, submissions: Iterable[Signed], voided: Collection[str]
+    trustee: Trustee,
+    validator: SubmissionValidator,
+    closing: VerifiedClosing,
+    submissions: Iterable[Signed],
+    voided: Collection[str],
 ) -> dict[Failure, list[str]]:
     listed = {
         digest: _Entry(pseudonym, each.group, [])
@@ -130,12 +155,10 @@ def _find_failures(
     for key, places in cuts.items():
         for place in places:
             listed[in_order[place]].cuts.append(key)
-    validator = validator_for(trustee, closing.keys)
-    found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.WITHHELD if validator else Cause.NO_KEY)
-    if validator:
-        for signed in submissions:
-            if (digest := signed.digest) in listed:
-                found[digest] = _check(validator, signed, listed[digest], cuts, voided)
+    found: dict[str, Failure | None] = dict.fromkeys(listed, Cause.WITHHELD)
+    for signed in submissions:
+        if (digest := signed.digest) in listed:
+            found[digest] = _check(validator, signed, listed[digest], cuts, voided)
     passing = {listed[digest].pseudonym: digest for digest, failure in found.items() if failure is None}
     with trustee.ledger.read() as connection:
         for chunk in in_chunks(list(passing)):

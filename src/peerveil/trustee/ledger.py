@@ -25,7 +25,7 @@ def judge(connection: Connection, policy: Policy, period: Period, roster: Roster
     3. it is of cuts, and one of its members has not entered with its group, or
     4. one of them entered another period's release less than `min_interval` ago, which only defers it.
 
-    Only one plan is ever pinned, so through 3 a submission enters its group, its cuts and nothing else.
+    An admission fixes the plan, so through 3 a submission enters its group, its cuts and nothing else.
     """
     if admitted := _admitted_at(connection, roster):  # 1
         return Decision(at=admitted)
@@ -66,6 +66,14 @@ def admit(connection: Connection, policy: Policy, period: Period, roster: Roster
 def note_agreed_time(connection: Connection, roster: Roster, at: datetime) -> None:
     """Once two parties propose it, it stays the middle one, so a rerun signs the same text."""
     connection.execute(update(admissions).filter_by(roster=roster.digest).values(agreed_at=at))
+
+
+def has_admitted(connection: Connection, period: str) -> bool:
+    """Under a panel. What 0.1.0 admitted has no agreed time, and belongs to no list."""
+    query = select(admissions.c.roster).where(
+        admissions.c.period == period, admissions.c.agreed_at.is_not(None)
+    )
+    return connection.scalar(query.limit(1)) is not None
 
 
 def already_entered(connection: Connection, period: Period, pseudonyms: Collection[str]) -> set[str]:

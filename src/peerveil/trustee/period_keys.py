@@ -8,7 +8,7 @@ from sqlalchemy import insert, select, update
 from peerveil.benchmarking.period_keys import PeriodKey, PeriodKeys
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.benchmarking.submission import SubmissionValidator
-from peerveil.errors import RefusedError
+from peerveil.errors import RefusedError, StateError
 from peerveil.identity.credentials import new_key
 from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
@@ -78,16 +78,32 @@ def period_key_for(trustee: Trustee, period: str, programme: str, panel: str) ->
     return signed
 
 
-def validator_for(trustee: Trustee, keys: PeriodKeys) -> SubmissionValidator | None:
-    """`None` if the trustee no longer holds the key that the submissions are sealed to."""
+def holds_key(trustee: Trustee, period: str, digest: str) -> bool:
+    with trustee.ledger.read() as connection:
+        known = fetch_first(connection, _Period, _PERIODS.where(periods.c.name == period))
+    return known is not None and known.locked_key is not None and known.opening.digest == digest
+
+
+def lacks_key(period: str) -> str:
+    return (
+        f"This copy of the trustee lacks its key for {period}, as a restored one does, so it waits and "
+        "changes nothing. Stop it and run the original, and nothing is lost. If that is gone for good, keep "
+        f"this one running and have the operator run `peerveil provider declare-lost {period}`."
+    )
+
+
+def validator_for(trustee: Trustee, keys: PeriodKeys) -> SubmissionValidator:
+    """Without its key a trustee judges nothing, since another copy of it may have the key."""
     with trustee.ledger.read() as connection:
         locked = connection.scalar(select(periods.c.locked_key).filter_by(name=keys.period))
     if locked is None:
-        return None
+        raise StateError(lacks_key(keys.period))
     key = SealingKey(trustee.credentials.decrypt(locked, context("period key", keys.period)))
     programme = trustee.publications.programme(keys.programme)
     validator = SubmissionValidator(trustee.seat, trustee.credentials.trust, programme, keys, key)
-    return validator if validator.has_key else None
+    if not validator.has_key:
+        raise StateError(lacks_key(keys.period))
+    return validator
 
 
 def erase_keys(trustee: Trustee, released: Sequence[str]) -> None:

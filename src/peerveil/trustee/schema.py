@@ -90,6 +90,7 @@ admissions = Table(
     required("period", ForeignKey("ledger_periods.name"), index=True),
     required("at", Moment),  # from which `min_interval` runs
     Column("agreed_at", Moment),  # its releases' `released_at`
+    Column("lasting_keys", String),  # the fingerprint of those that it is computed with
     Column("release", StoredModel(Signed | Cosigned)),
     Column("further", StoredModel(Releases)),  # of the cuts that have the same members
 )

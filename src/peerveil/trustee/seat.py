@@ -13,11 +13,17 @@ _log = logging.getLogger("peerveil.trustee")
 
 
 def report(trustee: Trustee, is_worker: bool = False) -> Standing:
-    """Makes the trustee known to the provider, and asks where it stands."""
-    standing = _ask(trustee, is_worker)
-    if standing.name != (name := trustee.name()):
+    """Makes the trustee known to the provider, and asks where it stands.
+
+    A worker asks for each name once, so that two copies with different names do not take turns for ever.
+    """
+    standing, name = _ask(trustee, is_worker), trustee.name()
+    may_rename = name not in trustee.asked_for if is_worker else standing.state != "seated"
+    if standing.name is None or (standing.name != name and may_rename):
         trustee.provider.send("PUT", f"{_BASE}/registration", Registration(name=name), Done)
-        return _ask(trustee, is_worker)
+        standing = _ask(trustee, is_worker)
+    if is_worker:
+        trustee.asked_for.append(name)
     return standing
 
 

@@ -4,9 +4,10 @@ from peerveil.errors import PeerveilError
 from peerveil.identity.certificates import fingerprint
 from peerveil.model import Model
 from peerveil.transport.panel_api import SeatState
+from peerveil.trustee.custody import lacking_keys
 from peerveil.trustee.halts import halted_periods
 from peerveil.trustee.seat import report
-from peerveil.trustee.trustee import Trustee
+from peerveil.trustee.trustee import UNNAMED, Trustee
 
 _NEXT_STEP: dict[SeatState, str] = {
     "unconfirmed": "Give the fingerprint to the operator yourself, never through the authority, and keep "
@@ -35,12 +36,18 @@ def status_of(trustee: Trustee, page_sha256: str) -> TrusteeStatus:
     state: SeatState | None
     try:
         state = report(trustee).state
-        next_step = _NEXT_STEP[state]
+        lacking = lacking_keys(trustee) if state == "seated" else {}
+        next_step = " ".join(lacking.values()) or _NEXT_STEP[state]
     except PeerveilError as error:
         state, next_step = None, f"The provider could not be asked. {error}"
     for period, reason in halted_periods(trustee).items():
         next_step += (
             f" {period} is halted. {reason} Once the cause is known, run `peerveil trustee resume {period}`."
+        )
+    if trustee.name() == UNNAMED:
+        next_step += (
+            f' Members will see your organisation only as "{UNNAMED}". Give its name now, with '
+            '`peerveil trustee rename "NAME"`: a panel takes a new name only between periods.'
         )
     return TrusteeStatus(
         name=trustee.name(),

@@ -1,7 +1,8 @@
 """What every part of a running trustee needs: its key, ledger, panels and clock, and the authority's word."""
 
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,12 @@ from peerveil.trustee.publications import Publications
 MIGRATIONS = Path(__file__).with_name("migrations")
 NEVER_BACKED_UP = ("ledger_periods.locked_key",)
 """With its sealing key, an old ledger would let the trustee compute a released period again."""
+LACKS_AFTER_RESTORE = (
+    "It lacks the sealing keys of all periods not yet released, which no backup holds, and all that was "
+    "written since. For such a period it waits until the original runs or the operator declares the key "
+    "lost. If the original survives, run that one only; `status` tests this copy and changes nothing."
+)
+UNNAMED = "The invited trustee"
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Trustee:
     given_name: Callable[[], str | None]
     """Asked each time, so that a new name needs no restart."""
     default_name: str
+    asked_for: deque[str] = field(default_factory=lambda: deque(maxlen=1), compare=False)
+    """The name that this process last wanted on the panel."""
 
     def name(self) -> str:
         """A worker whose folder gives none keeps the panel's, so that it does not undo another's."""

@@ -15,7 +15,8 @@ from peerveil.transport.trustee_api import Halt, PeriodWork, SubmissionPage, Wai
 from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import ledger
 from peerveil.trustee.batch import compute_batch
-from peerveil.trustee.closing import finished_periods, pin_plan, pinned_closing, pins_of, report_on
+from peerveil.trustee.closing import finished_periods, pin_plan, pinned_closing, pins_of, report_on, unpin
+from peerveil.trustee.custody import check_custody
 from peerveil.trustee.halts import halted_periods, halting, halting_on_failed_check
 from peerveil.trustee.period_keys import erase_keys, period_key_for
 from peerveil.trustee.seat import keep_seat
@@ -71,16 +72,18 @@ class Worker:
 
     def _advance(self, period: PeriodWork, path: str) -> bool:
         trustee, name = self._trustee, period.name
-        if self._hand_back(period, path) or self._pass_on_halt(period, path):
+        if self._hand_back(period, path):
+            return True
+        if period.state == PeriodState.CLOSED and period.panel != trustee.panels.current().digest:
+            return False  # a restored provider's, whose releases an earlier panel's trustee hands back
+        if check_custody(trustee, period, path) or self._pass_on_halt(period, path):
             return True
         if period.state == PeriodState.OPEN:
-            key = period_key_for(trustee, name, period.programme, period.panel)
-            if key.digest == period.key:
+            if period.key:
                 return False
+            key = period_key_for(trustee, name, period.programme, period.panel)
             self._provider.send("PUT", f"{path}/key", key, Done)
             _log.info("Gave %s its key.", name)
-        elif period.panel != trustee.panels.current().digest:
-            return False  # a restored provider's, whose releases an earlier panel's trustee hands back
         elif period.has_keys and not period.reported:
             offered = self._provider.get(f"{path}/closing", Closing)
             with halting(trustee, name):
@@ -107,6 +110,9 @@ class Worker:
     def _hand_back(self, period: PeriodWork, path: str) -> bool:
         """What the provider lacks, since it was killed in a batch or restored from an older backup."""
         pins = pins_of(self._trustee, period.name)
+        is_withdrawn = pins.listing in period.withdrawn and pins.listing != period.listing
+        if is_withdrawn and unpin(self._trustee, period.name, str(pins.listing)):
+            return True
         if pins.listing not in (None, period.listing) or pins.plan not in (None, period.plan):
             self._provider.send("PUT", f"{path}/closing", pinned_closing(self._trustee, period.name), Done)
             return True

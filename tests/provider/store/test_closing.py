@@ -29,6 +29,9 @@ def lose_the_trustees_key(platform):
     platform.authority.back_up(platform.folder / "backup.zip")
     Authority.restore(platform.folder / "backup.zip", platform.folder / "restored")
     platform.trustee = Worker(trustee_of(Authority(platform.folder / "restored", clock=platform.clock)))
+    with pytest.raises(StateError, match="lacks its key"):
+        platform.trustee.step()
+    platform.operator.declare_lost("2025-Q1")
     platform.drain()
     platform.submit(platform.members[1:15])
 

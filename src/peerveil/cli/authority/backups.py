@@ -4,6 +4,7 @@ from peerveil.cli.authority.commands import FOLDER, Database, Folder, commands, 
 from peerveil.cli.options import Archive
 from peerveil.cli.output import BACKUP_WRITTEN, say
 lazy from peerveil.authority.folder import Authority
+lazy from peerveil.trustee.trustee import LACKS_AFTER_RESTORE
 
 
 @commands.command("backup")
@@ -17,5 +18,6 @@ def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None
     """Restore a backup into a new folder. If the ledger survives, use that one instead."""
     say(
         f"Restored {folder}: {Authority.restore(archive, folder, database)}",
+        LACKS_AFTER_RESTORE,
         "Repeat the approvals and revocations made since the backup.",
     )

@@ -13,6 +13,7 @@ from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import AsJson, confirm, say, say_groups, say_json, say_report, say_table
 from peerveil.clock import show_moment
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
+from peerveil.states import PeriodState
 lazy from peerveil.benchmarking.protocols import protocol_of, unused_settings
 lazy from peerveil.benchmarking.release import ALL_MEMBERS
 lazy from peerveil.files import create_private
@@ -159,7 +160,15 @@ def send_again(
     for receipt in (receipts := member.send_again(ask if yes or sys.stdin.isatty() else None)):
         say(f"Sent again for {receipt.period}, in the group {member.profile().group.label}.")
     if not receipts:
-        say("Nothing can be sent again now. `peerveil member status` shows what you have submitted.")
+        waiting = [
+            f"{view.name}: {view.own.left_out}"
+            for view in member.periods()
+            if view.own and view.own.reason == Cause.SEND_AGAIN and view.state == PeriodState.OPEN
+        ]
+        say(
+            "Nothing can be sent again now.",
+            *(waiting or ["`peerveil member status` shows what you have submitted."]),
+        )
 
 
 @commands.command()

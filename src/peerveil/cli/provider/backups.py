@@ -17,5 +17,7 @@ def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None
     """Restore a backup into a new folder, on SQLite or PostgreSQL."""
     say(
         f"Restored {folder}: {Provider.restore(archive, folder, database)}",
-        "Once it serves, the trustee hands back the releases that it has signed since.",
+        "It lacks the periods opened and the submissions made since the backup. If the original survives, "
+        "serve that one only. Otherwise the trustees hand back the lists and releases signed since, and a "
+        "closed period that this copy lacks anything of waits for `peerveil provider declare-lost`.",
     )

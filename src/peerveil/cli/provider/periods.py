@@ -116,6 +116,25 @@ def abandon(
     _say_state(open_operator(folder).abandon(period))
 
 
+@commands.command("declare-lost")
+def declare_lost(
+    period: Annotated[str, typer.Argument(help="The period whose key a party lacks.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    folder: Folder = FOLDER,
+) -> None:
+    """Go on without a key that is gone for good. Members send their answers again."""
+    operator = open_operator(folder)
+    if operator.period(period).key_missing:
+        say(
+            f"Every member must then send its answers for {period} again. If its computation has begun, what "
+            "is not yet released is lost instead. Ask that organisation first whether its original survives."
+        )
+        if not (yes or sys.stdin.isatty()):
+            raise InputError("This cannot be undone, and there is no terminal to ask at. Give --yes.")
+        confirm("Is the original gone for good? This cannot be undone.", yes)
+    _say_state(operator.declare_lost(period))
+
+
 @commands.command()
 def export(
     period: Annotated[str | None, typer.Argument(help="By default the latest that is released.")] = None,

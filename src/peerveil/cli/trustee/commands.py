@@ -12,6 +12,7 @@ from peerveil.cli.output import BACKUP_WRITTEN, AsJson, say, say_json
 lazy from peerveil.member_pages.page import page_sha256
 lazy from peerveil.trustee.folder import InvitedTrustee
 lazy from peerveil.trustee.status import status_of
+lazy from peerveil.trustee.trustee import LACKS_AFTER_RESTORE
 
 commands = command_group("Be the third organisation, which the authority invites to the panel.")
 
@@ -36,7 +37,7 @@ def join(
 ) -> None:
     """Make the trustee's key and ledger, and get its certificate from the authority."""
     invited = InvitedTrustee.join(link, folder, database, name)
-    say(f"Joined. The key and the ledger are in {folder}.")
+    say(f"Joined. The key is in {folder}, and the ledger in {invited.ledger_place}.")
     _say_status(invited)
 
 
@@ -65,6 +66,18 @@ def status(folder: Folder = FOLDER, database: Database = None, as_json: AsJson =
     _say_status(_open(folder, database), as_json)
 
 
+@commands.command()
+def rename(
+    name: Annotated[str, typer.Argument(help="Your organisation's name, as members are to see it.")],
+    folder: Folder = FOLDER,
+    database: Database = None,
+) -> None:
+    """Give your organisation's name. A panel that is complete takes it between periods."""
+    invited = _open(folder, database)
+    invited.rename(name)
+    _say_status(invited)
+
+
 @commands.command("backup")
 def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Write the key and the ledger to one file, without the periods' sealing keys."""
@@ -74,7 +87,7 @@ def back_up(archive: Archive, folder: Folder = FOLDER, database: Database = None
 @commands.command()
 def restore(archive: Archive, folder: Folder = FOLDER, database: Database = None) -> None:
     """Restore a backup into a new folder. If the ledger survives, use that one instead."""
-    say(f"Restored {folder}: {InvitedTrustee.restore(archive, folder, database)}")
+    say(f"Restored {folder}: {InvitedTrustee.restore(archive, folder, database)}", LACKS_AFTER_RESTORE)
 
 
 def _say_status(invited: InvitedTrustee, as_json: bool = False) -> None:

@@ -4,15 +4,13 @@ from fastapi import APIRouter, Request, Response
 
 from peerveil.benchmarking.protocols import TRUSTEE, protocol_of
 from peerveil.groups.criterion import Criterion
-from peerveil.identity.panel import Seat
 from peerveil.model import Model
 from peerveil.policy.rules import Policy
 from peerveil.provider.api.guards import caller_of, check_member, guarded, provider_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.computation.period_keys import given_keys
-from peerveil.provider.status import panel_status
 from peerveil.provider.store.members import profile
-from peerveil.provider.store.periods import find_period
+from peerveil.provider.store.periods import find_period, given_keys
+from peerveil.provider.store.seating import Seating, awaited_by_members
 from peerveil.spreadsheets.template import template_bytes
 from peerveil.states import PeriodState
 
@@ -67,14 +65,8 @@ def read_awaited(request: Request, period: PeriodName) -> Awaited:
     """Why an open period has no keys yet."""
     provider = provider_of(request)
     with provider.database.read() as connection:
-        name, panel = find_period(connection, period).name, panel_status(provider, connection)
-        given = {Seat.PROVIDER, *given_keys(connection, name)}
-    if vacant := [seat.title for seat in panel.seats if seat.name is None]:
-        return Awaited(missing=f"The operator and the authority have yet to seat {' and '.join(vacant)}.")
-    if panel.number is None:
-        return Awaited(missing="They have yet to sign that they compute together.")
-    late = [seat.name or "" for place, seat in enumerate(panel.seats) if place not in given]
-    return Awaited(missing=f"A key is awaited from {' and '.join(late)}." if late else "")
+        given = given_keys(connection, find_period(connection, period).name)
+        return Awaited(missing=awaited_by_members(Seating(provider, connection), given))
 
 
 @router.get("/periods/{period}/template", response_class=Response)

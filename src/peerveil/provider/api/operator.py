@@ -11,7 +11,7 @@ from peerveil.provider import status
 from peerveil.provider.aggregation import tasks
 from peerveil.provider.api.guards import check_operator, guarded, provider_of
 from peerveil.provider.api.member import PeriodName, list_groups, read_programme
-from peerveil.provider.computation import halts
+from peerveil.provider.computation import halts, losses
 from peerveil.provider.store import closing, grouping, members, periods, releases, trustees
 from peerveil.transport import operator_api as api
 from peerveil.transport.member_api import Done
@@ -131,6 +131,13 @@ def resume_period(request: Request, period: PeriodName) -> api.PeriodStatus:
 def abandon_period(request: Request, period: PeriodName) -> api.PeriodStatus:
     """Ends a closed period with the releases that it has."""
     halts.abandon(provider_of(request), period)
+    return read_period(request, period)
+
+
+@router.post("/periods/{period}/loss")
+def declare_lost(request: Request, period: PeriodName) -> api.PeriodStatus:
+    """Of what a party lacks. Members send again or, if the computation has begun, the period ends."""
+    losses.declare_lost(provider_of(request), period)
     return read_period(request, period)
 
 

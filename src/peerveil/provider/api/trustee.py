@@ -12,12 +12,12 @@ from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of, seat_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.computation import closing, halts, period_keys, steps
+from peerveil.provider.computation import closing, custody, halts, period_keys, steps
 from peerveil.provider.computation.batch import BatchRunner, recover_releases
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
 from peerveil.transport.server import LARGE_BODY, json_response
-from peerveil.transport.trustee_api import Halt, Releases, SubmissionPage, WaitingRosters, Work
+from peerveil.transport.trustee_api import Custody, Halt, Releases, SubmissionPage, WaitingRosters, Work
 
 router = guarded("/v1/trustee", "trustee", check_trustee)
 sockets = APIRouter(prefix="/v1/trustee")
@@ -35,6 +35,13 @@ def give_period_key(request: Request, period: PeriodName, key: Signed) -> Done:
     return Done()
 
 
+@router.put("/periods/{period}/custody")
+def tell_custody(request: Request, period: PeriodName, told: Custody) -> Done:
+    """That this copy of the trustee lacks the period's key or, after another has said so, that it has it."""
+    custody.note_custody(provider_of(request), period, seat_of(request), told)
+    return Done()
+
+
 @router.get("/periods/{period}/closing")
 def read_closing(request: Request, period: PeriodName) -> Closing:
     """The list of submissions, the reports so far, and then the plan."""
@@ -44,6 +51,7 @@ def read_closing(request: Request, period: PeriodName) -> Closing:
 @router.get("/periods/{period}/submissions")
 def read_submissions(request: Request, period: PeriodName, after: Text = "") -> SubmissionPage:
     with provider_of(request).database.read() as connection:
+        custody.check_whole(provider_of(request), connection, period)
         return closing.submission_page(connection, period, after)
 
 

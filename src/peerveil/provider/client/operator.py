@@ -131,6 +131,9 @@ class Operator:
     def abandon(self, period: str) -> api.PeriodStatus:
         return self._client.send("POST", f"{_path(period)}/abandonment", None, api.PeriodStatus)
 
+    def declare_lost(self, period: str) -> api.PeriodStatus:
+        return self._client.send("POST", f"{_path(period)}/loss", None, api.PeriodStatus)
+
     def releases(self, period: str, cuts: bool = False) -> Iterator[Release]:
         """Those of the groups, or those of the cuts."""
         after: int | None = 0

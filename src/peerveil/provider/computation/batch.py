@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
+from typing import NoReturn
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
-from peerveil.benchmarking.closing import Outcome, Roster, verify_closing
+from peerveil.benchmarking.closing import Outcome, Roster
 from peerveil.benchmarking.computation import (
     Batch,
     Decision,
@@ -18,7 +19,6 @@ from peerveil.benchmarking.computation import (
     compute_releases,
     send_pages,
 )
-from peerveil.benchmarking.cuts import work_out
 from peerveil.benchmarking.release import CutName, Release
 from peerveil.benchmarking.submission import SubmissionValidator
 from peerveil.errors import CheatingError, NotFoundError, StateError
@@ -26,7 +26,8 @@ from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Signed
 from peerveil.mpc.links import Links
-from peerveil.provider.computation.closing import progress_of, stored_closing
+from peerveil.provider.computation.closing import outcome_of, progress_of
+from peerveil.provider.computation.custody import check_whole, lacks_any, note_missing, provider_lacks
 from peerveil.provider.computation.halts import halt, halts_of
 from peerveil.provider.computation.period_keys import keys_of, validator_for
 from peerveil.provider.provider import Provider
@@ -37,11 +38,12 @@ from peerveil.provider.store.rosters import OF_GROUPS, RosterRecord, ready, sett
 from peerveil.reasons import Cause, Reason
 from peerveil.states import RosterState
 from peerveil.storage.database import in_chunks
-from peerveil.storage.lasting_keys import StoredKeys
+from peerveil.storage.lasting_keys import StoredKeys, bind_rosters
 from peerveil.storage.records import fetch_all, select_fields
 
 _MAX_MEMBERS = 50_000
 _LEAST_DEFERRAL = timedelta(minutes=1)
+_OVERTAKEN = "Another process has settled a roster meanwhile. The rest are taken again."
 _log = logging.getLogger("peerveil.provider")
 
 
@@ -62,6 +64,7 @@ class BatchRunner:
     def _compute(self, links: Links) -> None:
         provider, trustees = self._provider, (links.next, links.previous)
         with provider.database.read() as connection:
+            check_whole(provider, connection, self._period)
             validator = validator_for(provider, connection, find_period(connection, self._period))
             outcome = _outcome(provider, self._period, progress_of(connection, self._period).plan)
         leased = self._take_rosters(self._answers // len(validator.programme.kpis))
@@ -72,12 +75,20 @@ class BatchRunner:
             own = [
                 self._judge(connection, validator, each, leased[each.digest].admitted_at) for each in named
             ]
+            whole = not any(
+                lacks_any(connection, list(roster.members.values()))
+                for roster, decision in zip(named, own, strict=True)
+                if not decision.objection
+            )
+        if not whole:
+            self._await_operator(outcome, list(leased))
         rulings = agree(links, outcome, named, own)
         admitted = [ruling for ruling in rulings if ruling.admitted]
-        self._admit(validator, rulings)
+        self._admit(validator, outcome, rulings)
         keeper = StoredKeys(provider.database, lasting_keys, provider.credentials)
+        bind = partial(bind_rosters, provider.database, rosters.c.digest)
         pages = partial(send_pages, trustees, self._stored)
-        releases = compute_releases(links, provider.credentials, keeper, validator, admitted, pages)
+        releases = compute_releases(links, provider.credentials, keeper, bind, validator, admitted, pages)
         self._store(admitted, releases)
         for trustee in trustees:
             trustee.send(b"")
@@ -102,6 +113,19 @@ class BatchRunner:
             self._lease.take(connection, _waiting(self._period, *leased))
         return leased
 
+    def _await_operator(self, outcome: Outcome, leased: Sequence[str]) -> NoReturn:
+        with self._provider.database.write() as connection:
+            self._check_planned(connection, outcome)
+            waiting = connection.scalars(select(rosters.c.digest).where(_waiting(self._period, *leased)))
+            if set(waiting) != set(leased):
+                raise StateError(_OVERTAKEN)
+            note_missing(self._provider, connection, self._period, Seat.PROVIDER)
+        raise provider_lacks(self._period)
+
+    def _check_planned(self, connection: Connection, outcome: Outcome) -> None:
+        if progress_of(connection, self._period).plan != outcome.plan:
+            raise StateError(f"{self._period} has been opened again, so its rosters are not computed.")
+
     def _stored(self, digests: Sequence[str]) -> list[Signed]:
         query = select(sealed_shares.c.digest, sealed_shares.c.submission)
         with self._provider.database.read() as connection:
@@ -109,7 +133,7 @@ class BatchRunner:
                 connection.execute(query.where(sealed_shares.c.digest.in_(digests))).all()
             )
         if len(found) < len(digests):
-            raise StateError("Another process has settled a roster meanwhile. The rest are taken again.")
+            raise StateError(_OVERTAKEN)
         return [found[digest] for digest in digests]
 
     def _judge(
@@ -122,21 +146,17 @@ class BatchRunner:
         """The provider's tables are its ledger. They hold one submission for a member and period, and no
         two periods that overlap. So it admits a roster unless
 
-        1. it is of cuts, and one of its members' groups has no release,
-        2. the provider was restored, and lacks the key or a submission, or
-        3. one of the members entered another period's release less than `min_interval` ago, which defers it.
+        1. it is of cuts, and one of its members' groups has no release, or
+        2. one of the members entered another period's release less than `min_interval` ago, which defers it.
         """
         now, chunks = self._provider.clock(), list(in_chunks(list(roster.members.values())))
         released = select(rosters.c.digest).filter_by(period=self._period, state=RosterState.RELEASED)
         if roster.within and not roster.within <= set(connection.scalars(released)):  # 1
             return Decision(objection=Cause.GROUP_MISSING, at=now)
-        held = (select(func.count()).where(sealed_shares.c.digest.in_(chunk)) for chunk in chunks)
-        if not validator.has_key or list(map(connection.scalar, held)) != list(map(len, chunks)):  # 2
-            return Decision(objection=Cause.LOST, at=now)
         if admitted_at:
             return Decision(at=admitted_at)
         interval = timedelta(days=validator.programme.policy.min_interval)
-        if latest := self._last_entered(connection, chunks, now - interval):  # 3
+        if latest := self._last_entered(connection, chunks, now - interval):  # 2
             return Decision(objection=Cause.INTERVAL, at=latest + interval)
         return Decision(at=now)
 
@@ -160,9 +180,10 @@ class BatchRunner:
             queries.append(recent.where(in_groups | in_cuts))
         return max(filter(None, map(connection.scalar, queries)), default=None)
 
-    def _admit(self, validator: SubmissionValidator, rulings: Sequence[Ruling]) -> None:
+    def _admit(self, validator: SubmissionValidator, outcome: Outcome, rulings: Sequence[Ruling]) -> None:
         provider, days = self._provider, validator.programme.policy.min_interval
         with provider.database.write() as connection:
+            self._check_planned(connection, outcome)
             for ruling in rulings:
                 its_rows, now = _waiting(self._period, ruling.roster.digest), provider.clock()
                 this = update(rosters).where(its_rows)
@@ -232,8 +253,4 @@ def _waiting(period: str, *digests: str) -> ColumnElement[bool]:
 def _outcome(provider: Provider, period: str, _plan: str | None) -> Outcome:
     """Kept from one batch to the next."""
     with provider.database.read() as connection:
-        documents = stored_closing(connection, period)
-        if documents is None or documents.plan is None:
-            raise StateError(f"{period} has no rosters yet. Both trustees must report first.")
-        verified = verify_closing(provider.trust, documents, period)
-        return work_out(verified, provider.programme(connection, verified.keys.programme))
+        return outcome_of(provider, connection, period)

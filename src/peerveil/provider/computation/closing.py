@@ -23,6 +23,7 @@ from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.errors import RefusedError, StateError
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Signed
+from peerveil.provider.computation.custody import check_whole, lacks_any, note_missing
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import closings, members, periods, rosters, sealed_shares, submissions
 from peerveil.provider.store.counting import SEND_AGAIN
@@ -67,9 +68,18 @@ def stored_closing(connection: Connection, period: str) -> Closing | None:
     return closing
 
 
+def outcome_of(provider: Provider, connection: Connection, period: str) -> Outcome:
+    documents = stored_closing(connection, period)
+    if documents is None or documents.plan is None:
+        raise StateError(f"{period} has no rosters yet. Both trustees must report first.")
+    verified = verify_closing(provider.trust, documents, period)
+    return work_out(verified, provider.programme(connection, verified.keys.programme))
+
+
 def closing_of(provider: Provider, name: str) -> Closing:
     """The first call makes the list. A provider that has lost its own is handed it back before that."""
     with provider.database.write() as connection:
+        check_whole(provider, connection, name)
         if closing := stored_closing(connection, name):
             return closing
         closing = _list_submissions(provider, connection, find_period(connection, name, PeriodState.CLOSED))
@@ -124,6 +134,9 @@ def recover_closing(provider: Provider, name: str, pinned: Closing) -> None:
             .filter_by(name=name)
             .values(signed_keys=verified.signed_keys, programme=verified.keys.programme)
         )
+        needed = [digest for digest, _ in verified.listed() if digest not in verified.failures]
+        if known.listing != pinned.listing.digest and lacks_any(connection, needed):
+            note_missing(provider, connection, name, Seat.PROVIDER)
         _go_on(provider, connection, verified)
         provider.record(
             connection, "trustee", f"Handed back the list of {name}, which the provider had lost."

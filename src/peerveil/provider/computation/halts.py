@@ -42,9 +42,12 @@ def abandon(provider: Provider, name: str, actor: str = "operator") -> None:
         period = find_period(connection, name, PeriodState.CLOSED)
         if period.signed_keys is None:
             raise StateError(f"{name} does not wait for the trustees, and ends by itself.")
-        reason = Reason.of(Cause.ABANDONED)
-        for roster in connection.scalars(select(rosters.c.id).filter_by(period=name)).all():
-            settle(provider, connection, roster, failure=reason)
         provider.record(connection, actor, f"Gave up the rest of {name}.")
-        end_forming(provider, connection, name, reason)
+        give_up(provider, connection, name, Reason.of(Cause.ABANDONED))
     provider.database.purge()
+
+
+def give_up(provider: Provider, connection: Connection, name: str, reason: Reason) -> None:
+    for roster in connection.scalars(select(rosters.c.id).filter_by(period=name)).all():
+        settle(provider, connection, roster, failure=reason)
+    end_forming(provider, connection, name, reason)

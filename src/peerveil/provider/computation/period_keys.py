@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, insert, update
 
 from peerveil.benchmarking.period_keys import PeriodKey, PeriodKeys, SignedKeys, verify_key, verify_keys
 from peerveil.benchmarking.submission import SubmissionValidator
@@ -14,32 +14,31 @@ from peerveil.labels import context
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import periods, trustee_keys
 from peerveil.provider.store.panels import current_panel, signed_panel
-from peerveil.provider.store.periods import PeriodRecord, ask_to_send_again, find_period
+from peerveil.provider.store.periods import PeriodRecord, ask_to_send_again, find_period, given_keys
 from peerveil.states import PeriodState
 
-_TIME_TO_SEND_AGAIN = timedelta(days=7)
-
-
-def given_keys(connection: Connection, period: str) -> dict[int, Signed]:
-    """The trustees', by seat."""
-    query = select(trustee_keys.c.seat, trustee_keys.c.key).where(trustee_keys.c.period == period)
-    return dict(connection.execute(query).all())
+TIME_TO_SEND_AGAIN = timedelta(days=7)
 
 
 def accept_key(provider: Provider, name: str, seat: Seat, signed: Signed) -> None:
+    """A seat's first key stands, so that no second copy of a trustee can void a submission."""
     with provider.database.write() as connection:
         period, panel = find_period(connection, name), seated_panel(provider, connection)
         verify_key(provider.trust, panel, seat, signed, period.programme, name)
         given = given_keys(connection, name)
-        if period.state != PeriodState.OPEN or given.get(seat) == signed:
+        if period.state != PeriodState.OPEN or seat in given:
             return
-        connection.execute(delete(trustee_keys).filter_by(period=name, seat=seat))
         connection.execute(insert(trustee_keys).values(period=name, seat=seat, key=signed))
         if len(given := given | {seat: signed}) == len(Seat) - 1:
             _publish(provider, connection, period, panel, given)
-        if period.signed_keys:
-            action = f"Gave {name} a new key. Members must send their answers again."
-            provider.record(connection, panel.seats[seat].name, action)
+
+
+def key_digest(connection: Connection, period: PeriodRecord, seat: Seat) -> str | None:
+    """Of that seat's signed key, if the provider has it."""
+    key = (
+        period.signed_keys.keys[seat] if period.signed_keys else given_keys(connection, period.name).get(seat)
+    )
+    return key.digest if key else None
 
 
 def _publish(
@@ -58,7 +57,7 @@ def _publish(
     )
     deadline = period.deadline
     if ask_to_send_again(connection, period.name):
-        deadline = max(deadline, provider.clock() + _TIME_TO_SEND_AGAIN)
+        deadline = max(deadline, provider.clock() + TIME_TO_SEND_AGAIN)
     connection.execute(
         update(periods).filter_by(name=period.name).values(signed_keys=keys, deadline=deadline)
     )

@@ -34,6 +34,13 @@ def next_step(status: Status, programme: Programme | None, submitted: int, now: 
             "Nothing more is computed until each has resumed.",
             (("See what failed", link(f"/periods/{halted.name}")),),
         )
+    if waiting := next((period for period in status.periods if period.key_missing), None):
+        return Step(
+            f"Find out whether a key of {waiting.name} is lost",
+            "One of the three organisations runs a copy that lacks it. Nothing is lost if it runs its "
+            f"original again. If that is gone for good, run peerveil provider declare-lost {waiting.name}.",
+            (("See who lacks it", link(f"/periods/{waiting.name}")),),
+        )
     if not status.members:
         return Step(
             "Upload the member list",

@@ -11,10 +11,11 @@ from peerveil.clock import show_moment
 from peerveil.errors import InputError, NotFoundError, RefusedError, StateError
 from peerveil.identity.credentials import new_key
 from peerveil.identity.seals import SealingKey
+from peerveil.identity.signed import Signed
 from peerveil.labels import context
 from peerveil.programme.calendar import Period
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import periods, rosters, sealed_shares, submissions, trustee_keys
+from peerveil.provider.schema import missing_keys, periods, rosters, sealed_shares, submissions, trustee_keys
 from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.seating import Seating, panel_for_new_period
 from peerveil.provider.store.transitions import change_state
@@ -132,15 +133,22 @@ def finish_if_done(provider: Provider, connection: Connection, name: str) -> Non
         provider.record(connection, "provider", f"Released {name}, and erased its shares and its key.")
 
 
+def given_keys(connection: Connection, period: str) -> dict[int, Signed]:
+    """The trustees', by seat."""
+    query = select(trustee_keys.c.seat, trustee_keys.c.key).where(trustee_keys.c.period == period)
+    return dict(connection.execute(query).all())
+
+
 def withdraw_keys(provider: Provider, connection: Connection, name: str) -> None:
-    """For a new panel, whose parties each give an open period a new key."""
+    """For a new panel or a declared loss. The provider's own is new, so the three never come back."""
     renewed = (
         update(periods)
         .filter_by(name=name, state=PeriodState.OPEN)
         .values(signed_keys=None, **_key_columns(provider, name))
     )
     if connection.execute(renewed).rowcount:
-        connection.execute(delete(trustee_keys).filter_by(period=name))
+        for table in (trustee_keys, missing_keys):
+            connection.execute(delete(table).filter_by(period=name))
         ask_to_send_again(connection, name)
 
 

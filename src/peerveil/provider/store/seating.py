@@ -4,6 +4,7 @@ The proposal is not stored. It follows from the provider's own key and name, the
 and the invited trustee that the operator has confirmed.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -153,6 +154,17 @@ class Seating:
             elif not trustee.has_signed(proposal):
                 steps.append(f"Waiting for {proposal.describe(seat)} to sign the panel: `{_RUN[seat]}` does.")
         return steps
+
+
+def awaited_by_members(seating: Seating, given: Collection[int]) -> str:
+    """Why an open period has no keys yet, given the trustees' seats that have one."""
+    trustees = list(_RUN)
+    if seating.panel:
+        late = [seating.panel.seats[seat].name for seat in trustees if seat not in given]
+        return f"A key is awaited from {' and '.join(late)}." if late else ""
+    if vacant := [seat.title for seat in trustees if seat not in seating.chosen]:
+        return f"The operator and the authority have yet to seat {' and '.join(vacant)}."
+    return "The three organisations have yet to sign that they compute together."
 
 
 def wait_for(closed_period: str) -> str:

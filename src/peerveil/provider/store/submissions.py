@@ -17,9 +17,10 @@ from peerveil.identity.signed import Signed
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import groups, members, periods, revocations, sealed_shares, submissions
 from peerveil.provider.store.counting import SEND_AGAIN
-from peerveil.provider.store.periods import PeriodRecord, check_state, find_period
+from peerveil.provider.store.periods import PeriodRecord, check_state, find_period, given_keys
 from peerveil.provider.store.rosters import awaits_only_cuts
-from peerveil.reasons import Reason, in_words
+from peerveil.provider.store.seating import Seating, awaited_by_members
+from peerveil.reasons import Cause, Reason, in_words
 from peerveil.states import PeriodState
 from peerveil.storage.records import fetch_all, fetch_first, select_fields
 from peerveil.transport.member_api import PANEL_VERSION, OwnSubmission, Periods, PeriodView
@@ -171,6 +172,18 @@ def present_cuts(
     return cuts_of(provider.programme(connection, programme), criteria)
 
 
+def _why_left_out(provider: Provider, connection: Connection, row: _OwnPeriod) -> str | None:
+    """Nobody is told to send again who cannot."""
+    if row.left_out != SEND_AGAIN:
+        return in_words(row.left_out)
+    if row.state != PeriodState.OPEN:
+        return str(Reason.of(Cause.NOT_SENT_AGAIN))
+    if row.signed_keys is None:
+        awaited = awaited_by_members(Seating(provider, connection), given_keys(connection, row.name))
+        return str(Reason.of(Cause.AWAITS_KEYS, awaited))
+    return str(Reason.of(Cause.PAST_DEADLINE) if provider.clock() >= row.deadline else SEND_AGAIN)
+
+
 def periods_for(connection: Connection, provider: Provider, member: str, version: int) -> Periods:
     check_version(connection, version)
     return Periods(
@@ -187,7 +200,7 @@ def periods_for(connection: Connection, provider: Provider, member: str, version
                     sequence=row.sequence,
                     received_at=row.received_at,
                     own_copy=row.own_copy,
-                    left_out=in_words(row.left_out),
+                    left_out=_why_left_out(provider, connection, row),
                     reason=row.left_out.code if row.left_out and version >= PANEL_VERSION else None,
                 )
                 if row.sequence

@@ -13,7 +13,7 @@ from peerveil.states import JobState, PeriodState, RosterState
 TRANSITIONS: Mapping[type[Enum], Mapping[Any, Collection[Enum]]] = {
     PeriodState: {
         PeriodState.OPEN: {PeriodState.CLOSED},
-        PeriodState.CLOSED: {PeriodState.RELEASED},
+        PeriodState.CLOSED: {PeriodState.RELEASED, PeriodState.OPEN},  # open again after a declared loss
         PeriodState.RELEASED: (),
     },
     RosterState: {

@@ -19,7 +19,7 @@ from peerveil.provider.store.seating import Seating, wait_for
 from peerveil.states import PeriodState
 from peerveil.transport.panel_api import Standing
 
-_SEEN_PRECISION = timedelta(minutes=1)
+_SEEN_PRECISION = timedelta(seconds=10)
 
 
 def register(provider: Provider, party: Party) -> None:
