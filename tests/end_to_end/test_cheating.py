@@ -266,7 +266,7 @@ LIES = {  # which message, what becomes of it, and who sends one
     "another decision": (
         _is(b'{"rosters":[{'),
         "rosters",
-        lambda made: [made[0] | {"objection": "no_key"}, made[1]],
+        lambda made: [made[0] | {"objection": "already_entered"}, made[1]],
         Seat,
     ),
 }
