@@ -47,15 +47,23 @@ def textbook(answers):
     }
 
 
-def protected(rng, answers):
+def draws(rng):
+    return [Fraction(draw, 2**20) for draw in rng.integers(2**20, size=4).tolist()]
+
+
+def factor(rng):
+    return Fraction(int(rng.integers(160, 353)), 256)
+
+
+def protected_as(kpi, rng, answers):
     """By the plain reference, with fresh draws."""
+    drawn = {name: draws(rng) for name in reference.PROTECTED}
+    return reference.protected(kpi, answers, Policy(), [factor(rng), factor(rng)], drawn)
+
+
+def protected(rng, answers):
     kpi = KPI if any(answers % 1) else Kpi(**KPI.model_dump() | {"decimals": 0})
-    draws = {
-        name: [Fraction(draw, 2**20) for draw in rng.integers(2**20, size=4).tolist()]
-        for name in reference.PROTECTED
-    }
-    factors = [Fraction(factor, 256) for factor in rng.integers(160, 353, size=2).tolist()]
-    return reference.protected(kpi, [Decimal(f"{each:.2f}") for each in answers], Policy(), factors, draws)
+    return protected_as(kpi, rng, [Decimal(f"{each:.2f}") for each in answers])
 
 
 def hits(shape, trials, release=protected, seed=0):

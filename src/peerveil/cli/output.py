@@ -12,11 +12,9 @@ lazy from rich.console import Console
 lazy from rich.table import Column, Table
 lazy from rich.text import Text
 
-lazy from peerveil.benchmarking.protocols import protocol_of
 lazy from peerveil.model import Model
-lazy from peerveil.reports.margins import Stated, stated_figures
 lazy from peerveil.reports.report import Report
-lazy from peerveil.reports.words import protection_in_words
+lazy from peerveil.reports.terminal import report_blocks
 lazy from peerveil.transport.member_api import Groups
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
@@ -72,34 +70,8 @@ def confirm(question: str, already_agreed: bool) -> None:
 
 
 def say_report(report: Report) -> None:
-    entry = report.entries[-1]
-    figure_set = protocol_of(entry.programme).figure_set
-    centre, stated = figure_set.centre.name, stated_figures(entry.release)
-    columns = [(heading, stated, figure, False) for figure, heading in figure_set.headline.items()]
-    if entry.release.protected:
-        columns.insert(list(figure_set.headline).index(centre) + 1, ("±", stated, centre, True))
-    if report.cuts and (widest := report.cuts[-1]).cut != entry.release.cut:
-        columns.append((widest.name, stated_figures(widest), centre, False))
-
-    def cell(figure: Stated | None, decimals: int, is_margin: bool = False) -> str:
-        if figure is None:
-            return "" if is_margin else "-"
-        value, margin, _ = figure.shown(decimals)
-        return (f"{margin:,f}" if margin else "") if is_margin else f"{value:,f}"
-
-    rows = []
-    for kpi in entry.programme.kpis:
-        own = cell(Stated(entry.answers[kpi.name]) if kpi.name in entry.answers else None, kpi.decimals)
-        cells = (
-            cell(of[kpi.name].get(figure), kpi.decimals, is_margin) for _, of, figure, is_margin in columns
-        )
-        rows.append([kpi.name, kpi.unit, entry.release.figures[kpi.name].answers or "-", own, *cells])
-    say(f"{entry.release.period}: {entry.release.name}, {entry.release.members:,} members took part")
-    if entry.inclusion_in_words:
-        say(entry.inclusion_in_words)
-    if (left_out := entry.release.left_out) and (number := sum(left_out.reported) + left_out.no_room):
-        say(f"Submissions to this group that were left out: {number:,}.")
-    numbers = ["Answers", "You", *(heading for heading, *_ in columns)]
-    say_table(["KPI", "Unit", *numbers], rows, right=numbers)
-    if entry.release.protected:
-        say(textwrap.fill(protection_in_words(figure_set.ranked), 100))
+    for block in report_blocks(report):
+        if isinstance(block, str):
+            say(block)
+        else:
+            say_table(*block)

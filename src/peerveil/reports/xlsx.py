@@ -18,6 +18,7 @@ _STYLES: dict[str, dict[str, object]] = {
     "heading": {"bold": True, "font_size": 12, "font_color": "#16324f"},
     "column": {"bold": True, "font_color": "#ffffff", "bg_color": "#16324f", "align": "center", "indent": 0},
     "own": {"bold": True},
+    "link": {"font_color": "#1c5fb0", "underline": 1},
     "better": {"font_color": "#0b6252", "bg_color": "#e2f2ed"},
     "worse": {"font_color": "#9a3d12", "bg_color": "#fbeadf"},
 }
@@ -51,6 +52,8 @@ def render_xlsx(report: Report) -> bytes:
                 for column, cell in enumerate(cells):
                     # Never `write`, which makes formulas and links of text.
                     write = sheet.write_string if isinstance(cell["value"], str) else sheet.write_number
+                    if "link" in cell:  # to a cell of this workbook; its text is written over it
+                        sheet.write_url(row, column, f"internal:{cell['link']}")
                     if cell["value"] != "":
                         write(row, column, cell["value"], style(cell["style"], cell["format"]))
     return output.getvalue()

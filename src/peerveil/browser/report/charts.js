@@ -1,7 +1,7 @@
 /** The SVG charts. Horizontal places are percentages, so a chart fills any width and its text keeps its size. */
 
 import { axis, extent } from "./axis.js";
-import { marginOf, trivialGap } from "./comparison.js";
+import { marginOf, sameDerivation, trivialGap } from "./comparison.js";
 import { compare, exact, minus, plus, times } from "./exact.js";
 import { html } from "./markup.js";
 import { written } from "./notation.js";
@@ -206,9 +206,14 @@ export function trendChart(comparison) {
         label("tick", x(index), 105, point.entry.release.period),
     ];
   });
-  const joins = points.map(({ own }, index) => {
-    const before = points[index - 1]?.own;
-    return own && before && line("stem", x(index - 1), y(before), x(index), y(own));
+  const joins = points.map((point, index) => {
+    const [{ own }, before] = [point, points[index - 1]];
+    return (
+      own &&
+      before?.own &&
+      sameDerivation(point, before) &&
+      line("stem", x(index - 1), y(before.own), x(index), y(own))
+    );
   });
   const spoken = points.map((point) => {
     const { entry, own, basis } = point;
@@ -229,6 +234,10 @@ export function trendChart(comparison) {
     ${changes.length > 0 && html`<figcaption>Dashed line: ${changes.join("; ")}.</figcaption>`}
   </figure>`;
 }
+
+/** A part of a whole, from 0 to 1. The text beside it says the same. @param {number} part @param {string} kind */
+export const partBar = (part, kind = "") =>
+  html`<svg class="chart part ${kind}" aria-hidden="true"><rect class="whole" width="100%" height="100%" rx="2"/><rect width="${percent(part)}" height="100%" rx="2"/></svg>`;
 
 /** The marks that these comparisons' charts use. @param {Comparison[]} comparisons @returns {Content} */
 export function legend(comparisons) {

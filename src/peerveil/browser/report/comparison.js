@@ -1,5 +1,8 @@
 /** Where the member stands on each KPI. A blurred figure counts as it is shown, without its noisy digits. */
 
+import { bySection } from "../questionnaire/asked.js";
+import { ticksOf } from "../questionnaire/choices.js";
+import { Questionnaire } from "../questionnaire/questionnaire.js";
 import { abs, compare, exact, minus, plus, powerOfTen, sign, times, toNumber } from "./exact.js";
 import { predecessorIn } from "./lineage.js";
 import { precisionOf } from "./margin.js";
@@ -18,7 +21,8 @@ import { limited, notationFor, tellingApart, withoutNoise } from "./notation.js"
  * @property {Partial<Record<Figure, Exact>>} figures
  * @property {Partial<Record<Figure, Precision>>} precision Empty for an exact release.
  * @property {Exact} [variance]
- * @property {Exact} [own]
+ * @property {Exact} [own] Of a number.
+ * @property {string[]} [chosen] The own answer to a yes or no, or to a choice.
  * @property {"median" | "mean"} basis What the member is compared with.
  * @property {Exact} [centre] The figure that `basis` names.
  * @property {Exact} [gap] Own answer minus centre.
@@ -29,13 +33,15 @@ import { limited, notationFor, tellingApart, withoutNoise } from "./notation.js"
  *
  * @typedef {object} History
  * @property {string} id An anchor in the page.
+ * @property {string} formula In words. Empty for a KPI that is asked directly.
  * @property {Notation} notation
  * @property {Point[]} cuts The same KPI and period in the member's cuts, all members last.
  * @property {Point[]} trend Oldest first, ending with this period.
- * @property {boolean} unitChanged Whether periods in another unit were left out of the trend.
+ * @property {boolean} unitChanged Whether periods in another unit, or of another kind, were left out of the trend.
  * @property {Point} [previous] In the entry before this one.
  *
  * @typedef {Point & History} Comparison
+ * @typedef {{ id: string, title: string, comparisons: Comparison[] }} Section
  */
 
 const ZERO = exact(0);
@@ -68,10 +74,11 @@ function pointsOf(entry, basis) {
     const stated = figuresOf(released, entry.release.protected);
     const { [basis]: centre, best_in_class: best } = stated.figures;
     const answer = answers.get(kpi.name);
-    const own = answer === undefined ? undefined : exact(answer);
+    const given = answer === undefined ? undefined : exact(answer);
+    const [own, chosen] = kpi.kind ? [undefined, given && ticksOf(kpi, given)] : [given, undefined];
     const [gap, gapToBest] = [centre, best].map((figure) => own && figure && minus(own, figure));
     /** @type {Point} */
-    const point = { entry, kpi, released, ...stated, own, basis, centre, gap, gapToBest, merit: 0 };
+    const point = { entry, kpi, released, ...stated, own, chosen, basis, centre, gap, gapToBest, merit: 0 };
     point.band = bandOf(point);
     if (point.band && gap) point.merit = Math.abs(point.band) * meritOf(kpi, gap);
     points.set(kpi.name, point);
@@ -102,7 +109,17 @@ function spreadOf({ figures: { q1, q3, stddev } }) {
 export const marginOf = (point, figure) => exact(point.precision[figure]?.margin ?? 0);
 
 /** @param {Point} point @param {Figure} figure @param {Notation} notation The KPI's. */
-export const notationOf = (point, figure, notation) => limited(notation, point.precision[figure]?.places);
+export function notationOf(point, figure, notation) {
+  const value = point.figures[figure];
+  if (figure !== "total" || !value?.n) return limited(notation, point.precision[figure]?.places);
+  // A total is of another size than the answers, and has no more decimals than they.
+  const own = notationFor(point.kpi.decimals, value);
+  const places = Math.min(own.places, own.decimals + own.power);
+  return limited({ ...own, places }, point.precision[figure]?.places);
+}
+
+/** Whether two periods' answers were worked out alike, or both asked directly. @param {Point} a @param {Point} b */
+export const sameDerivation = (a, b) => a.kpi.derivation === b.kpi.derivation;
 
 /** The largest gap that is trivial. Where no spread is released, half the centre stands in. @param {Point} point */
 export function trivialGap(point) {
@@ -121,7 +138,7 @@ export function inLine(difference, point, margin = ZERO) {
  * @param {Point} point @param {Point} [before] @returns {{ by: Exact, clear: boolean } | undefined}
  */
 export function movement(point, before) {
-  if (!point.centre || !before?.centre) return undefined;
+  if (!point.centre || !before?.centre || !sameDerivation(point, before)) return undefined;
   const by = minus(point.centre, before.centre);
   const margin = plus(marginOf(point, point.basis), marginOf(before, point.basis));
   return { by, clear: !inLine(by, point, margin) };
@@ -132,12 +149,13 @@ export function meritOf(/** @type {Kpi} */ kpi, /** @type {Exact} */ difference)
   return kpi.better ? sign(difference) * (kpi.better === "higher" ? 1 : -1) : 0;
 }
 
-/** @param {Report} report @returns {Comparison[]} In the programme's order. */
+/** @param {Report} report @returns {Comparison[]} In the programme's order, section by section. */
 export function compareAll(report) {
   const latest = report.entries[report.entries.length - 1];
   const basis = latest.protocol.centre;
   const cuts = cutsBeside(report).map((release) => pointsOf({ ...latest, release }, basis));
   const periods = report.entries.map((entry) => pointsOf(entry, basis));
+  const questionnaire = new Questionnaire(latest.programme);
   const finders = report.entries.map(({ programme }) => predecessorIn(programme.kpis));
 
   /** A KPI's points, oldest first, followed back through each change of name. @param {Kpi} kpi */
@@ -152,15 +170,18 @@ export function compareAll(report) {
     return line;
   }
 
-  return [...periods[periods.length - 1].values()].map((point, index) => {
+  const all = [...periods[periods.length - 1].values()].map((point, index) => {
     const { kpi, band, own, centre } = point;
     const line = lineageOf(kpi);
-    const trend = line.filter((earlier) => earlier.kpi.unit === kpi.unit);
+    const trend = line.filter(
+      ({ kpi: then }) => then.unit === kpi.unit && then.kind === kpi.kind && then.multiple === kpi.multiple,
+    );
     const spread = [spreadOf(point), point.figures.stddev, point.centre].find((value) => value?.n);
     const notation = notationFor(kpi.decimals, spread);
     return {
       ...point,
       id: `kpi-${index + 1}`,
+      formula: kpi.formula ? questionnaire.inWords(kpi.formula) : "",
       notation: band && own && centre ? tellingApart(notation, own, centre) : notation,
       cuts: cuts.flatMap((points) => points.get(kpi.name) ?? []),
       trend,
@@ -168,7 +189,32 @@ export function compareAll(report) {
       previous: trend.find(({ entry }) => entry === report.entries.at(-2)),
     };
   });
+  return [...grouped(all).values()].flat();
 }
+
+/** @param {Comparison[]} comparisons */
+function grouped(comparisons) {
+  const sections = bySection(
+    comparisons.map((comparison) => ({ section: comparison.kpi.section, comparison })),
+  );
+  return new Map([...sections].map(([name, items]) => [name, items.map(({ comparison }) => comparison)]));
+}
+
+/** A programme without sections has one, with no title. @param {Comparison[]} comparisons @returns {Section[]} */
+export function sectionsOf(comparisons) {
+  const sections = grouped(comparisons);
+  return [...sections].map(([name, comparisons], index) => ({
+    id: `report-section-${index + 1}`,
+    title: name || (sections.size > 1 ? "Other KPIs" : ""),
+    comparisons,
+  }));
+}
+
+/** @param {Point} point */
+export const isNumber = ({ kpi }) => !kpi.kind;
+
+/** @param {Point} point */
+export const isAnswered = ({ own, chosen }) => Boolean(own ?? chosen);
 
 /**
  * Strengths (`side` 1) or weaknesses (-1), the clearest first: by band, then by the gap measured in spreads.

@@ -17,7 +17,8 @@ const QUANTILES = ["p10", "q1", "median", "q3", "p90"];
  * @param {number} n @param {Record<Figure, number>} figures
  * @returns {Record<Figure, number>} Not a number where a figure that it needs is withheld.
  */
-function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, highest_five, lowest_five }) {
+function estimates(n, figures) {
+  const { mean, stddev, p10, q1, median, q3, p90, best_in_class, highest_five, lowest_five } = figures;
   // Under `members` there is no median, and the noise follows the standard deviation.
   if (median === undefined) return { mean: (1.6 * stddev) / n, stddev: (6 * stddev) / n };
   const [up, down] = [Math.abs(highest_five - median), Math.abs(median - lowest_five)];
@@ -25,6 +26,8 @@ function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, h
     highest_five === undefined ? 1.5 * (q3 - q1 + 3 * Math.abs(mean - median)) : 1.1 * (up + down);
   // A quantile's noise spans so many gaps between answers.
   const [tail, inner] = [10, 4].map((part) => Math.min(Math.max(Math.floor(n / part), 5), 25) / n);
+  // A mean that comes from a total is not limited, and can lie beyond best in class.
+  const middle = "total" in figures ? (q1 + q3) / 2 : mean;
   return {
     p10: 1.2 * tail * (q1 - p10),
     q1: 0.55 * inner * (median - q1),
@@ -33,9 +36,27 @@ function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, h
     p90: 1.4 * tail * (p90 - q3),
     mean: width / n,
     stddev: (1.3 * (up ** 2 + down ** 2)) / (n * Math.max(stddev, Math.hypot(up, down) / Math.sqrt(n))),
-    best_in_class: (1.2 * (best_in_class > mean ? up : down)) / Math.floor(n / 4),
+    best_in_class: (1.2 * (best_in_class > middle ? up : down)) / Math.floor(n / 4),
     highest_five: (1.2 * up) / 5,
     lowest_five: (1.2 * down) / 5,
+  };
+}
+
+/**
+ * The noise on a sum follows its largest term, which is secret. A total has the highest and lowest five to go by.
+ * A pooled ratio has only its distance from the mean, which grows as a few members outweigh the rest.
+ * @param {number} n @param {Record<Figure, number>} figures @returns {Record<Figure, number>}
+ */
+function estimatesOfSums(n, { mean, stddev, q1, median, q3, highest_five, lowest_five, pooled, total }) {
+  if (median === undefined) return { total: 1.6 * stddev };
+  const reach =
+    highest_five === undefined
+      ? 0.8 * (q3 - q1) + 2.5 * Math.abs(mean - median)
+      : 1.2 * Math.max(highest_five - median, median - lowest_five, 0);
+  const ofTotal = 0.5 * Math.abs(median) + reach;
+  return {
+    pooled: (0.6 * Math.hypot(pooled, q3 - q1)) / n ** 0.75 + 0.5 * Math.abs(pooled - mean),
+    ...(total !== undefined && { total: ofTotal, mean: ofTotal / n }),
   };
 }
 
@@ -45,7 +66,7 @@ function estimates(n, { mean, stddev, p10, q1, median, q3, p90, best_in_class, h
  * @returns {Partial<Record<Figure, Precision>>}
  */
 export function precisionOf(answers, figures) {
-  const margins = estimates(answers, figures);
+  const margins = { ...estimates(answers, figures), ...estimatesOfSums(answers, figures) };
   /** @type {Record<Figure, Precision>} */
   const found = {};
   for (const name in figures) {

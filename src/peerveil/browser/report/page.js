@@ -1,50 +1,34 @@
 /** The report as HTML. It has no script and no style attribute, so a strict content security policy suits it. */
 
-import { glanceChart, legend, positionChart, trendChart } from "./charts.js";
-import { compareAll, inLine, marginOf, meritOf, nameOf, notationOf, ranked } from "./comparison.js";
-import { minus } from "./exact.js";
+import { legend, partBar } from "./charts.js";
+import { isOutnumbered } from "./choices.js";
+import { compareAll, isAnswered, isNumber, ranked, sectionsOf } from "./comparison.js";
+import { detail } from "./detail.js";
+import { glance } from "./glance.js";
+import { glossary } from "./glossary.js";
 import { html, styleElement } from "./markup.js";
-import { signed, written } from "./notation.js";
+import { badge, fact } from "./pieces.js";
 import {
   amount,
-  basisName,
+  answeredInWords,
   centreInWords,
-  direction,
-  effect,
-  gapInWords,
-  glossary,
   groupHeading,
   groupInWords,
-  marginInWords,
-  movementInWords,
-  protectionInWords,
+  hasAnswers,
+  outnumberedInWords,
+  protectionOf,
   reported,
-  rosterName,
   source,
-  standing,
   tone,
   verdict,
-  withheldInWords,
 } from "./wording.js";
 
-/** @import { Comparison, Point } from "./comparison.js" */
-/** @import { Exact } from "./exact.js" */
+/** @import { Comparison, Section } from "./comparison.js" */
 /** @import { Content } from "./markup.js" */
-/** @import { Figure, Report } from "./types.js" */
+/** @import { Report } from "./types.js" */
 
+const CONTENTS = "report-sections";
 const HIGHLIGHTS = 5;
-
-/** @type {(comparison: Comparison) => Content} */
-const badge = (comparison) =>
-  standing(comparison) &&
-  html`<span class="badge ${tone(comparison.merit)}${Math.abs(comparison.merit) === 2 && " far"}">${standing(comparison)}</span>`;
-
-/** A very long number may break, but only after a comma. @type {(text: string) => Content} */
-const breakable = (text) =>
-  text.length > 12 ? text.split(/(?<=,)/).map((part) => html`${part}<wbr>`) : text;
-
-/** @type {(term: string, value: Content) => Content} */
-const fact = (term, value) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`;
 
 /** @param {Comparison[]} comparisons @param {number} side 1 for strengths, -1 for weaknesses. */
 function highlights(comparisons, side) {
@@ -63,133 +47,69 @@ function highlights(comparisons, side) {
   return html`<div class="highlights ${tone(side)}">
     <h3>${side > 0 ? "Strengths" : "Weaknesses"}</h3>
     ${found.length ? html`<ol>${items}</ol>` : html`<p class="aside">No KPI is clearly ${tone(side)} than the ${comparisons[0].basis}.</p>`}
-    ${found.length > HIGHLIGHTS && html`<p class="aside">And ${found.length - HIGHLIGHTS} more in the table below.</p>`}
+    ${more(found)}
   </div>`;
+}
+
+/** @type {(found: Comparison[]) => Content} */
+const more = (found) =>
+  found.length > HIGHLIGHTS &&
+  html`<p class="aside">And ${found.length - HIGHLIGHTS} more in the table below.</p>`;
+
+/** What stands in for strengths and weaknesses where there are only choices. @param {Comparison[]} comparisons */
+function differingChoices(comparisons) {
+  const found = comparisons.filter(isOutnumbered);
+  const items = found
+    .slice(0, HIGHLIGHTS)
+    .map(
+      (each) => html`<li><a href="#${each.id}">${each.kpi.name}</a> <p>${outnumberedInWords(each)}</p></li>`,
+    );
+  return (
+    found.length > 0 &&
+    html`<div class="highlights plain"><h3>Where more chose otherwise</h3> <ol>${items}</ol> ${more(found)}</div>`
+  );
 }
 
 /** @param {Comparison[]} comparisons */
 function summary(comparisons) {
   const { lead, rest } = verdict(comparisons);
+  const hasNumbers = comparisons.some(isNumber);
   return html`<section>
-    <h2>Strengths and weaknesses</h2>
+    <h2>${hasNumbers ? "Strengths and weaknesses" : "Summary"}</h2>
     <p class="lead">${lead}</p>
     ${rest && html`<p class="aside">${rest}</p>`}
     ${comparisons.some(({ merit }) => merit) && html`<div class="sides">${highlights(comparisons, 1)}${highlights(comparisons, -1)}</div>`}
+    ${!hasNumbers && differingChoices(comparisons)}
   </section>`;
 }
 
-/** A figure with its margin. @param {Point} point @param {Figure} name @param {Comparison} comparison @returns {Content} */
-function figure(point, name, { notation }) {
-  const [value, margin] = [point.figures[name], marginInWords(point, name, notation)];
-  return (
-    value &&
-    html`${breakable(written(value, notationOf(point, name, notation)))}${margin && html` <small>${breakable(margin)}</small>`}`
-  );
-}
-
-/** @param {Comparison[]} comparisons @param {boolean} isOwn */
-function overview(comparisons, isOwn) {
-  const [{ basis, cuts, entry }] = comparisons;
-  const answered = comparisons.some(({ own }) => own);
-  /** @type {[string, (comparison: Comparison) => Content][]} */
-  const columns = [[basisName(comparisons[0]), (row) => figure(row, basis, row)]];
-  if (answered) {
-    columns.unshift(["You", ({ own, notation }) => own && breakable(written(own, notation))]);
-    columns.push([
-      "Gap",
-      (row) => row.gap && breakable(signed(row.gap, notationOf(row, basis, row.notation))),
-    ]);
-  }
-  const widest = cuts.length - 1;
-  if (cuts.length) {
-    columns.push([nameOf(cuts[widest].entry.release), (row) => figure(row.cuts[widest], basis, row)]);
-  } else if (comparisons.some(({ figures }) => figures.best_in_class)) {
-    columns.push(["Best in class", (row) => figure(row, "best_in_class", row)]);
-  }
-  const rows = comparisons.map((comparison) => {
-    const { id, kpi, released, centre } = comparison;
-    return html`<tr>
-      <th scope="row"><a href="#${id}">${kpi.name}</a> <span class="unit">${kpi.unit}</span></th>
-      ${columns.map(([name, content]) => html`<td class="number" data-column="${name}">${content(comparison) ?? "–"}</td>`)}
-      ${cuts.length > 0 && html`<td class="bars">${glanceChart(comparison)}</td>`}
-      <td class="standing">${answered || !centre ? badge(comparison) : `${released.answers} answers`}</td>
-    </tr>`;
+/** @param {Section[]} sections */
+function contents(sections) {
+  const items = sections.map((section) => {
+    const { id, title, comparisons } = section;
+    const part = comparisons.filter(isAnswered).length / comparisons.length;
+    return html`<li><a href="#${id}">
+      <b>${title}</b> <span class="aside">${answeredInWords(section)}</span>
+      ${hasAnswers(comparisons[0].entry) && partBar(part)}
+    </a></li>`;
   });
-  const rosters = [entry, ...cuts.map((cut) => cut.entry)].map((each) => rosterName(each, isOwn));
-  return html`<section class="glance">
-    <h2>At a glance</h2>
-    ${cuts.length > 0 && html`<p class="aside">Each bar is the middle half, with its ${basis}${answered && "; the dot is you"}. From the top: ${rosters.join(" · ")}.</p>`}
-    <table>
-      <thead><tr>
-        <th scope="col">KPI</th>
-        ${columns.map(([name]) => html`<th scope="col" class="number">${name}</th>`)}
-        ${cuts.length > 0 && html`<th scope="col" class="bars">On one scale</th>`}
-        <th scope="col" class="standing">${answered ? "Standing" : "Based on"}</th>
-      </tr></thead>
-      <tbody>${rows}</tbody>
-    </table>
-  </section>`;
+  return html`<nav class="contents" id="${CONTENTS}" aria-label="Sections of the report">
+    <h2>Sections</h2>
+    <ol>${items}</ol>
+  </nav>`;
 }
 
-/** The gaps and the previous period. @param {Comparison} comparison */
-function differences(comparison) {
-  const { kpi, notation, own, centre, gap, gapToBest, basis, previous } = comparison;
-  /** @type {(term: string, difference: Exact, from?: Figure) => Content} */
-  const difference = (term, value, from = "") => {
-    const isInLine = inLine(value, comparison, marginOf(comparison, from));
-    const text = gapInWords(value, kpi, notationOf(comparison, from, notation));
-    return fact(
-      term,
-      html`${breakable(text)} <span class="${tone(isInLine ? 0 : meritOf(kpi, value))}">${effect(value, kpi, isInLine)}</span>`,
-    );
-  };
-  const [name, then] = [basisName(comparison), previous?.entry.release.period];
-  const moved = movementInWords(comparison, previous, notation);
-  return [
-    own && fact("Your answer", html`<b>${breakable(amount(own, comparison))}</b>`),
-    !own && centre && fact(name, html`<b>${breakable(centreInWords(comparison, notation) ?? "")}</b>`),
-    gap && difference(`Gap to ${basis}`, gap, basis),
-    gapToBest && difference("Gap to best in class", gapToBest, "best_in_class"),
-    previous?.own && fact(`You in ${then}`, amount(previous.own, comparison)),
-    previous?.own && own && difference("Your change", minus(own, previous.own)),
-    previous &&
-      fact(`${name} in ${then}`, [
-        centreInWords(previous, notation) ?? "withheld",
-        moved && html` <span class="plain">${moved} since</span>`,
-      ]),
-  ].filter(Boolean);
-}
-
-/** @param {Comparison} comparison @param {boolean} isOwn */
-function detail(comparison, isOwn) {
-  const { id, entry, kpi, figures, released, centre, cuts, unitChanged } = comparison;
-  const about = [
-    kpi.unit && `In ${kpi.unit}`,
-    direction(kpi),
-    released.answers !== null && `${released.answers} answers`,
-  ];
-  const values = entry.protocol.figures.map(
-    ({ name, title }) => figures[name] && fact(title, figure(comparison, name, comparison)),
-  );
-  const facts = differences(comparison);
-  const charts = [positionChart(comparison, isOwn), trendChart(comparison)].filter(Boolean);
-  const blanks = [
-    ...withheldInWords(comparison),
-    ...cuts.flatMap((cut) =>
-      cut.centre ? [] : `${nameOf(cut.entry.release)}. ${withheldInWords(cut).join(" ")}`,
-    ),
-  ];
-  return html`<section class="kpi" id="${id}">
+/** @param {Section} section @param {boolean} isOwn @returns {Content} */
+function cards(section, isOwn) {
+  const { id, title, comparisons } = section;
+  const details = comparisons.map((comparison) => detail(comparison, isOwn, title ? 4 : 3));
+  if (!title) return details;
+  return html`<section class="chapter" id="${id}">
     <header>
-      <h3>${kpi.name}</h3> ${badge(comparison)}
-      <p class="aside">${about.filter(Boolean).join(" · ")}</p>
-      ${kpi.definition && html`<p class="aside definition">${kpi.definition}</p>`}
+      <h3>${title}</h3> <span class="aside">${answeredInWords(section)}</span>
+      <a class="aside" href="#${CONTENTS}">All sections</a>
     </header>
-    ${facts.length > 0 && html`<dl class="facts">${facts}</dl>`}
-    ${charts.length > 0 && html`<div class="panels">${charts}</div>`}
-    ${centre && html`<dl class="figures">${values}</dl>`}
-    ${blanks.map((sentence) => html`<p class="withheld">${sentence}</p>`)}
-    ${unitChanged && html`<p class="withheld">Earlier periods in another unit are left out.</p>`}
+    ${details}
   </section>`;
 }
 
@@ -197,6 +117,7 @@ function detail(comparison, isOwn) {
 export function renderBody(report) {
   const entry = reported(report);
   const comparisons = compareAll(report);
+  const sections = sectionsOf(comparisons);
   return html`<article class="report">
     <header class="masthead">
       <p class="kicker">Benchmark report · ${entry.release.period}</p>
@@ -207,12 +128,13 @@ export function renderBody(report) {
     <section>
       <h2>${groupHeading(report)}</h2>
       <p class="prose">${groupInWords(report).join(" ")}</p>
-      ${entry.release.protected && html`<p class="prose">${protectionInWords(entry.protocol.ranked)}</p>`}
+      ${entry.release.protected && html`<p class="prose">${protectionOf(entry)}</p>`}
     </section>
-    ${overview(comparisons, report.own_group)}
+    ${sections[0].title && contents(sections)}
+    ${glance(sections, report.own_group)}
     <section class="details">
       <h2>KPI by KPI</h2>
-      ${legend(comparisons)} ${comparisons.map((comparison) => detail(comparison, report.own_group))}
+      ${legend(comparisons)} ${sections.map((section) => cards(section, report.own_group))}
     </section>
     <section class="notes">
       <h2>How to read this report</h2>

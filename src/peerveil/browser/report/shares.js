@@ -8,7 +8,9 @@
  */
 
 /** As `peerveil.policy.rules` has it. Ticks are held this far from none and from all. */
-export const FEW = 2;
+const FEW = 2;
+/** The standard deviation of the noise on protected ticks, as `peerveil.policy.protection` has it. */
+export const TICK_NOISE = 1.5;
 
 /**
  * A percentage takes more `places` where it would read as 0 or 100.
@@ -24,6 +26,9 @@ export function shareOf(ticks, answers, places) {
     ? { part, percent: percent.toFixed(places), note: "" }
     : shareOf(ticks, answers, places + 1);
 }
+
+/** In percentage points, to one digit. @param {number} answers */
+export const marginOfShares = (answers) => Number(((100 * TICK_NOISE) / answers).toPrecision(1));
 
 /** For Python, which makes one call for a whole release. @param {[number[], number][]} kpis @param {number} places */
 export const sharesOfEach = (kpis, places) =>

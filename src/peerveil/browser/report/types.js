@@ -62,8 +62,8 @@
  * @property {{ criterion?: string, value?: string }} [cut] Both are empty for all members.
  *
  * @typedef {"verified" | "superseded" | "missing" | "unchecked"} Inclusion
- * @typedef {{ programme: Programme, protocol: Protocol, release: Release, answers: Record<string, string>,
- *   counted: boolean, inclusion: Inclusion, left_out: string | null }} Entry
+ * @typedef {{ programme: import("../protocol/types.js").Programme, protocol: Protocol, release: Release,
+ *   answers: Record<string, string>, counted: boolean, inclusion: Inclusion, left_out: string | null }} Entry
  * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[], cuts?: Release[] }} Report
  */
 

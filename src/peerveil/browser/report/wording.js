@@ -1,15 +1,35 @@
 /** The report's sentences, as plain text, for the page and the workbook alike. */
 
-import { cutsBeside, groupChanged, marginOf, meritOf, movement, nameOf, notationOf } from "./comparison.js";
+import { haveSameScale } from "../questionnaire/choices.js";
+import { Questionnaire } from "../questionnaire/questionnaire.js";
+import { chosenInWords, isOutnumbered, mostChosen, shareFinder, shareInWords } from "./choices.js";
+import {
+  cutsBeside,
+  groupChanged,
+  isAnswered,
+  isNumber,
+  marginOf,
+  meritOf,
+  movement,
+  nameOf,
+  notationOf,
+  sameDerivation,
+} from "./comparison.js";
 import { rounded } from "./exact.js";
 import { limited, signed, written } from "./notation.js";
 
-/** @import { Comparison, Point } from "./comparison.js" */
+/** @import { Comparison, Point, Section } from "./comparison.js" */
 /** @import { Exact } from "./exact.js" */
 /** @import { Notation } from "./notation.js" */
-/** @import { Entry, Figure, Kpi, Inclusion, Reason, Report, Thresholds } from "./types.js" */
+/** @import { Declaration, Entry, Figure, Kpi, Inclusion, Reason, Report, Thresholds } from "./types.js" */
 
 const MONTHS = "January February March April May June July August September October November December";
+
+/** The figures that a KPI has only if it asks for them. @type {Declaration[]} */
+export const SUMS = [
+  { name: "pooled", title: "Pooled", threshold: "min_answers", computed: true },
+  { name: "total", title: "Total", threshold: "min_answers", computed: true },
+];
 
 /** @param {string[]} items */
 function listed(items) {
@@ -23,7 +43,10 @@ const kpis = (count) => `${count} ${count === 1 ? "KPI" : "KPIs"}`;
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** @type {(entry: Entry) => boolean} */
-const hasAnswers = (entry) => Object.keys(entry.answers).length > 0;
+export const hasAnswers = (entry) => Object.keys(entry.answers).length > 0;
+
+/** @type {(entry: Entry) => boolean} */
+export const hasNumbers = (entry) => entry.programme.kpis.some(({ kind }) => !kind);
 
 /** @type {(report: Report) => Entry} */
 export const reported = (report) => report.entries[report.entries.length - 1];
@@ -43,12 +66,14 @@ export function amount(value, { kpi: { unit }, notation }) {
   return `${written(value, notation)}${unit && unit !== "%" ? " " : ""}${unit}`;
 }
 
-/** The centre with its unit, unless it is withheld. @param {Point} point @param {Notation} notation */
-export function centreInWords(point, notation) {
-  return (
-    point.centre && amount(point.centre, { ...point, notation: notationOf(point, point.basis, notation) })
-  );
+/** With its unit, unless it is withheld. @param {Point} point @param {Figure} figure @param {Notation} notation */
+export function figureInWords(point, figure, notation) {
+  const value = point.figures[figure];
+  return value && amount(value, { ...point, notation: notationOf(point, figure, notation) });
 }
+
+/** @param {Point} point @param {Notation} notation */
+export const centreInWords = (point, notation) => figureInWords(point, point.basis, notation);
 
 /** Empty where the figure's own rounding is larger. @param {Point} point @param {Figure} figure @param {Notation} notation */
 export function marginInWords(point, figure, notation) {
@@ -78,9 +103,10 @@ export function movementInWords(point, before, notation) {
 export const rosterName = ({ release }, isOwn) =>
   isOwn && !release.cut ? "Your peer group" : nameOf(release);
 
-/** Empty where the report holds no answers at all. @param {Point} point */
-export function standing({ entry, band, merit, basis, centre }) {
-  if (!centre) return "Figures withheld";
+/** Empty for a choice, and where the report holds no answers at all. @param {Point} point */
+export function standing({ entry, released, chosen, band, merit, basis, centre }) {
+  if (!centre && !released.shares) return "Figures withheld";
+  if (chosen) return "";
   if (band === undefined) return hasAnswers(entry) ? "No answer from you" : "";
   if (band === 0) return "In line";
   const side = merit ? `${tone(merit)} than` : band > 0 ? "above" : "below";
@@ -90,19 +116,58 @@ export function standing({ entry, band, merit, basis, centre }) {
   return band > 0 ? "Highest 25%" : "Lowest 25%";
 }
 
+/** @param {Section} section */
+export function answeredInWords({ comparisons }) {
+  return hasAnswers(comparisons[0].entry)
+    ? `You answered ${comparisons.filter(isAnswered).length} of ${comparisons.length}`
+    : kpis(comparisons.length);
+}
+
+/** For a member that `isOutnumbered`. @param {Point} point */
+export function outnumberedInWords(point) {
+  const [own, [most]] = [chosenInWords(point.chosen ?? []), mostChosen(point)];
+  const share = shareFinder(point)(own);
+  return `You chose “${own}”, as ${share && shareInWords(share)} did; ${shareInWords(most)} chose “${most.option}”.`;
+}
+
+/** Empty unless a single choice of the member's can be compared. @param {Comparison[]} comparisons */
+function agreementInWords(comparisons) {
+  const verdicts = comparisons.flatMap((comparison) => isOutnumbered(comparison) ?? []);
+  if (!verdicts.length) return "";
+  const close = comparisons[0].entry.release.protected ? ", or close to it," : "";
+  const agreeing = verdicts.filter((outnumbered) => !outnumbered).length;
+  return `Your choice is the most common one${close} on ${agreeing} of ${kpis(verdicts.length)} with a single choice.`;
+}
+
 /** The report's opening sentences. @param {Comparison[]} comparisons */
 export function verdict(comparisons) {
+  const [{ entry }] = comparisons;
+  const numbers = comparisons.filter(isNumber);
+  const released = comparisons.filter(({ centre, released }) => centre ?? released.shares).length;
+  const extent = `figures for ${released} of ${kpis(comparisons.length)}.`;
+  if (!comparisons.some(isAnswered)) {
+    const missed = numbers.length ? ", so it names no strengths or weaknesses" : "";
+    return {
+      lead: `This report holds no answers of yours for ${entry.release.period}${missed}.`,
+      rest: `It has ${extent}`,
+    };
+  }
+  const agreement = agreementInWords(comparisons);
+  if (numbers.length) {
+    const { lead, rest } = rating(numbers);
+    return { lead, rest: `${rest} ${agreement}`.trim() };
+  }
+  const answered = `You answered ${comparisons.filter(isAnswered).length} of ${kpis(comparisons.length)}.`;
+  return { lead: `${answered} ${agreement}`.trim(), rest: `This report has ${extent}` };
+}
+
+/** @param {Comparison[]} comparisons Of numbers. */
+function rating(comparisons) {
   const [{ basis, entry }] = comparisons;
   /** @param {(comparison: Comparison) => unknown} test */
   const count = (test) => comparisons.filter(test).length;
   const withheld = count(({ centre }) => !centre);
   const centre = entry.release.cut ? `the ${basis} of “${nameOf(entry.release)}”` : `the group’s ${basis}`;
-  if (!count(({ own }) => own)) {
-    return {
-      lead: `This report holds no answers of yours for ${entry.release.period}, so it names no strengths or weaknesses.`,
-      rest: `It has figures for ${comparisons.length - withheld} of ${kpis(comparisons.length)}.`,
-    };
-  }
   const rated = count(({ gap, kpi }) => gap && kpi.better);
   const [better, worse] = [count(({ merit }) => merit > 0), count(({ merit }) => merit < 0)];
   const level = rated - better - worse;
@@ -177,10 +242,12 @@ export function groupInWords(report) {
   }
   const cuts = cutsBeside(report).map((cut) => `“${nameOf(cut)}” (${cut.members} members)`);
   if (cuts.length) sentences.push(`You are also compared with ${listed(cuts)}.`);
-  if (!protocol.ranked) {
+  if (!protocol.ranked && hasNumbers(entry)) {
     const names = protocol.figures
       .filter(({ computed }) => computed)
       .map(({ title }) => `the ${title.toLowerCase()}`);
+    if (entry.programme.kpis.some(({ total }) => total)) names.push("some totals");
+    if (entry.programme.kpis.some(({ kind }) => kind)) names.push("the shares of choices");
     sentences.push(`This programme releases ${listed(["the count", ...names])} only.`);
   }
   return sentences;
@@ -189,7 +256,7 @@ export function groupInWords(report) {
 /** The declarations of the figures that any of these releases gives or withholds. @param {Entry[]} entries */
 export function figuresIn(entries) {
   const all = entries.flatMap(({ release }) => Object.values(release.figures));
-  return entries[0].protocol.figures.filter(({ name }) =>
+  return [...entries[0].protocol.figures, ...SUMS].filter(({ name }) =>
     all.some(({ exact, withheld }) => name in exact || name in withheld),
   );
 }
@@ -200,6 +267,16 @@ export function protectionInWords(ranked) {
     `To protect each company, the figures are slightly blurred${ranked ? " and extreme answers are limited" : ""}. ` +
     "The ± says how far a figure typically lies from the textbook one."
   );
+}
+
+/** Empty for an exact release. @param {Entry} entry */
+export const protectionOf = (entry) =>
+  entry.release.protected ? protectionInWords(entry.protocol.ranked && hasNumbers(entry)) : "";
+
+/** The rule of each check. @param {Entry["programme"]} programme */
+export function rulesInWords(programme) {
+  const questionnaire = new Questionnaire(programme);
+  return (programme.checks ?? []).map(({ rule }) => questionnaire.inWords(rule));
 }
 
 /** What a member is told before it seals. */
@@ -228,22 +305,27 @@ function because(threshold, reason, { programme: { policy }, protocol: { ranked,
       return ranked
         ? `two extreme answers cause ${100 - policy.min_rest_percent}% or more of the variation and could be estimated`
         : "a few answers stand so far from the rest that the figures could reveal them";
+    case "dominance_in_the_sum":
+      return "one or two members make up so much of the sum that it would point to them";
     default:
       return undefined; // The KPI or the protocol has no such figure, so nothing is withheld.
   }
 }
 
-/** One sentence for each reason. @param {Point} point @returns {string[]} */
-export function withheldInWords({ released, entry }) {
+/** One sentence for each reason. @param {Point} point @param {Figure[]} [only] @returns {string[]} */
+export function withheldInWords({ released, entry }, only) {
+  if (released.withheld.shares) {
+    return [`The shares are withheld: ${because("min_answers_spread", released.withheld.shares, entry)}.`];
+  }
   if (released.withheld.mean && !Object.keys(released.exact).length) {
     const all = released.answers === null ? "All figures" : "All figures but the count";
     return [`${all} are withheld: ${because("min_answers", released.withheld.mean, entry)}.`];
   }
   /** @type {Map<string, string[]>} */
   const byCause = new Map();
-  for (const { name, title, threshold } of entry.protocol.figures) {
+  for (const { name, title, threshold } of [...entry.protocol.figures, ...SUMS]) {
     const reason = released.withheld[name];
-    const cause = reason && because(threshold, reason, entry);
+    const cause = reason && (only?.includes(name) ?? true) && because(threshold, reason, entry);
     if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), title.toLowerCase()]);
   }
   return [...byCause].map(
@@ -252,87 +334,34 @@ export function withheldInWords({ released, entry }) {
   );
 }
 
+/** One formula gives other answers if what enters it is defined otherwise. @param {Kpi} then @param {Kpi} now */
+const derivationChange = (then, now) =>
+  JSON.stringify(then.formula) === JSON.stringify(now.formula)
+    ? "formula’s inputs changed"
+    : "formula changed";
+
+/** Why the previous period's figures are not like this one's, or nothing. @param {Comparison} comparison */
+export function unlikeInWords(comparison) {
+  const { kpi, previous } = comparison;
+  if (!previous) return "";
+  const since = `after ${previous.entry.release.period}`;
+  if (!sameDerivation(previous, comparison))
+    return `The ${derivationChange(previous.kpi, kpi)} ${since}, so no change is worked out.`;
+  return haveSameScale(previous.kpi, kpi)
+    ? ""
+    : `The choices changed ${since}, so compare the two with care.`;
+}
+
 /** What sets a period apart from the one before it in a trend. @param {Point} point @param {Point} [before] */
 export function breaks(point, before) {
   if (!before) return [];
   return [
     ...(groupChanged(before.entry, point.entry) ? ["group changed"] : []),
     ...(before.kpi.definition !== point.kpi.definition ? ["definition changed"] : []),
+    ...(sameDerivation(before, point) ? [] : [derivationChange(before.kpi, point.kpi)]),
+    ...(haveSameScale(before.kpi, point.kpi) ? [] : ["choices changed"]),
     ...(Boolean(before.entry.release.protected) !== Boolean(point.entry.release.protected)
       ? [point.entry.release.protected ? "blurring began" : "blurring ended"]
-      : []),
-  ];
-}
-
-/** @param {Entry} entry @returns {string[][]} */
-function figureTerms({ protocol, release }) {
-  if (protocol.centre === "mean") {
-    return [
-      ["Mean and standard deviation", "The average answer, and how far answers typically lie from it."],
-      [
-        "Strengths and weaknesses",
-        "KPIs where you do clearly better or worse than the mean. “Far” is more than one standard deviation.",
-      ],
-    ];
-  }
-  const outermost = [
-    "Highest and lowest five",
-    "The mean of the five highest answers, and of the five lowest, in place of a maximum and a minimum.",
-  ];
-  return [
-    [
-      "Median and quartiles",
-      "About half of the answers lie below the median, 25% below the lower quartile and 25% above the upper. Each of these, like the percentiles, is averaged over three or four neighbouring answers.",
-    ],
-    ["Best in class", "The mean of the best 25% of the answers. The single best answer is never released."],
-    ...(release.protected ? [outermost] : []),
-    [
-      "Strengths and weaknesses",
-      "KPIs where you do clearly better or worse than the median, ordered by how large the gap is beside the distance between the quartiles.",
-    ],
-  ];
-}
-
-/** @param {boolean} ranked @returns {string[][]} */
-function protectionTerms(ranked) {
-  const margin =
-    "Each figure has a little random noise. About two times in three it lies within its margin of the textbook " +
-    "figure, which a spreadsheet would give from all answers. The margin is estimated from the published figures. ";
-  if (!ranked) return [["Margin (±)", `${margin}Without a standard deviation, none can be given.`]];
-  return [
-    ["Margin (±)", `${margin}None is shown where it is smaller than the last digit.`],
-    [
-      "Extremes limited",
-      "The two highest and the two lowest answers count only up to a limit. Where one lies far beyond the rest, means and the standard deviation leave much of it out, and can differ from the textbook by more than their margin.",
-    ],
-  ];
-}
-
-/** @param {Entry} entry @returns {string[][]} Terms and their meanings. */
-export function glossary(entry) {
-  const [{ ranked }, blurred] = [entry.protocol, entry.release.protected];
-  const trivial = ranked
-    ? "a tenth of the distance between the quartiles"
-    : "a tenth of the standard deviation or, without one, a twentieth of the mean";
-  return [
-    ...figureTerms(entry),
-    [
-      "In line",
-      `A gap or a change too small to tell: within ${blurred ? "the margin, " : ""}half of the KPI’s last digit, or ${trivial}.`,
-    ],
-    ...(blurred ? protectionTerms(ranked) : []),
-    ["Withheld", "A figure that could give away a member’s answer is not released. It is blank, never zero."],
-    [
-      "Rounding",
-      `${blurred ? "Digits that are only noise are left out." : "Standings and gaps are worked out before rounding."} A gap between percentages is in percentage points; m, bn and tn are million, billion and trillion.`,
-    ],
-    ...(hasAnswers(entry)
-      ? [
-          [
-            "Your answers",
-            "They were added to this report on your own computer. Anyone who gets the report can read them.",
-          ],
-        ]
       : []),
   ];
 }

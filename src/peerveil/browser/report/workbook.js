@@ -1,20 +1,24 @@
 /** The report as sheets of cells, which `peerveil.reports.xlsx` writes. An exact figure is rounded by its format only. */
 
-import { compareAll, marginOf, nameOf, notationOf, ranked } from "./comparison.js";
+import { NONE, optionsOf } from "../questionnaire/choices.js";
+import { isOutnumbered, shareMarginOf, sharesOf } from "./choices.js";
+import { compareAll, isNumber, marginOf, nameOf, notationOf, ranked, sectionsOf } from "./comparison.js";
 import { toNumber } from "./exact.js";
+import { glossary } from "./glossary.js";
 import { placesFor, withoutNoise } from "./notation.js";
 import {
   amount,
+  answeredInWords,
   basisName,
   breaks,
   centreInWords,
   direction,
   figuresIn,
-  glossary,
   groupHeading,
   groupInWords,
   movementInWords,
-  protectionInWords,
+  outnumberedInWords,
+  protectionOf,
   reported,
   source,
   standing,
@@ -27,7 +31,7 @@ import {
 /** @import { Exact } from "./exact.js" */
 /** @import { Notation } from "./notation.js" */
 /** @import { Entry, Figure, Report } from "./types.js" */
-/** @typedef {{ value: string | number, style: string, format: string }} Cell An empty string is a blank. */
+/** @typedef {{ value: string | number, style: string, format: string, link?: string }} Cell An empty string is a blank. */
 /** @typedef {{ name: string, table: boolean, widths: number[], rows: Cell[][] }} Sheet */
 
 /** @type {(value: string, style?: string) => Cell} */
@@ -83,8 +87,33 @@ function table(name, items, columns) {
   return { name, table: true, widths, rows };
 }
 
-/** @param {Report} report @param {Comparison[]} comparisons @returns {Sheet} */
-function summary(report, comparisons) {
+/** Each section, as a link to its first row. @param {Comparison[]} comparisons @param {Sheet[]} sheets @returns {Cell[][]} */
+function contents(comparisons, sheets) {
+  const rows = sectionsOf(comparisons).map((section) => {
+    const first = section.comparisons.find(isNumber) ?? section.comparisons[0];
+    const name = isNumber(first) ? "KPIs" : "Shares";
+    const row = sheets
+      .find((sheet) => sheet.name === name)
+      ?.rows.findIndex(([{ value }], at) => at && value === first.kpi.name);
+    return [
+      {
+        ...cell(`${section.title}: ${answeredInWords(section)}`, "link"),
+        link: `${name}!A${(row ?? 0) + 1}`,
+      },
+    ];
+  });
+  return hasSections(comparisons) ? [[], [cell("Sections", "heading")], ...rows] : [];
+}
+
+/** @param {Point[]} points */
+const hasSections = (points) => points.some(({ kpi }) => kpi.section);
+
+/** @param {Point[]} points @returns {[string, (point: Point) => Cell][]} */
+const sectionColumn = (points) =>
+  hasSections(points) ? [["Section", ({ kpi }) => cell(kpi.section ?? "")]] : [];
+
+/** @param {Report} report @param {Comparison[]} comparisons @param {Sheet[]} sheets The others. @returns {Sheet} */
+function summary(report, comparisons, sheets) {
   const entry = reported(report);
   /** @type {(title: string, lines: string[]) => Cell[][]} */
   const part = (title, lines) =>
@@ -104,8 +133,13 @@ function summary(report, comparisons) {
     [cell(`${lead} ${rest}`.trim(), "own")],
     ...part("Strengths", highlights(1)),
     ...part("Weaknesses", highlights(-1)),
+    ...part(
+      "Where more chose otherwise",
+      comparisons.filter(isOutnumbered).map((each) => `${each.kpi.name}: ${outnumberedInWords(each)}`),
+    ),
+    ...contents(comparisons, sheets),
     ...part(groupHeading(report), groupInWords(report)),
-    ...part("Protected figures", entry.release.protected ? [protectionInWords(entry.protocol.ranked)] : []),
+    ...part("Protected figures", entry.release.protected ? [protectionOf(entry)] : []),
     ...part("How to read this report", [...glossary(entry).map((term) => term.join(": ")), source(entry)]),
   ];
   return { name: "Summary", table: false, widths: [84], rows };
@@ -124,8 +158,11 @@ function kpiSheet(report, comparisons) {
         previous ? blurred({ ...previous, notation }, basis, previous.centre) : cell(""),
     ],
   ];
+  /** @type {[string, (comparison: Comparison) => Cell][]} */
+  const formulas = [["Formula", ({ formula }) => cell(formula)]];
   return table("KPIs", comparisons, [
     ["KPI", ({ kpi }) => cell(kpi.name)],
+    ...sectionColumn(comparisons),
     ["Unit", ({ kpi }) => cell(kpi.unit)],
     ["Direction", ({ kpi }) => cell(direction(kpi))],
     ["Your answer", (row) => number(row.own, row.notation, "own")],
@@ -137,6 +174,7 @@ function kpiSheet(report, comparisons) {
     ...(before ? previous : []),
     ["Withheld", (row) => cell(withheldInWords(row).join(" "))],
     ["Definition", ({ kpi }) => cell(kpi.definition)],
+    ...(comparisons.some(({ formula }) => formula) ? formulas : []),
     ...marginColumns([entry]),
   ]);
 }
@@ -181,13 +219,62 @@ function trendSheet({ entries }, comparisons) {
   ]);
 }
 
+/** A row for each option: of the group, of its cuts, and of the earlier periods, latest first. @param {Comparison[]} choices */
+function shareSheet(choices) {
+  const rows = choices.flatMap((comparison) => {
+    const { trend, cuts } = comparison;
+    const [now, ...earlier] = trend
+      .map((point, at) => ({ point, changes: breaks(point, trend[at - 1]) }))
+      .reverse();
+    return [now, ...cuts.map((point) => ({ point, changes: [] })), ...earlier].flatMap(
+      ({ point, changes }) => {
+        const shares = sharesOf(point, 1);
+        const options = [...optionsOf(point.kpi), ...(point.chosen?.length === 0 ? [NONE] : [])];
+        return options.map((option, at) => ({
+          ...point,
+          kpi: comparison.kpi,
+          changes,
+          option,
+          share: shares.at(at),
+        }));
+      },
+    );
+  });
+  /** @type {(value: number | undefined, format: string) => Cell} */
+  const figure = (value, format) => ({ value: value ?? "", style: "plain", format });
+  /** @type {[string, (row: (typeof rows)[number]) => Cell][]} */
+  const margins = [
+    ["Percent ±", (row) => figure(row.share?.percent ? shareMarginOf(row) : undefined, "General")],
+  ];
+  return table("Shares", rows, [
+    ["KPI", ({ kpi }) => cell(kpi.name)],
+    ...sectionColumn(choices),
+    ["Period", ({ entry }) => cell(entry.release.period)],
+    ["Compared with", ({ entry }) => cell(nameOf(entry.release))],
+    ["Choice", ({ option }) => cell(option)],
+    [
+      "Your answer",
+      ({ chosen, option }) =>
+        cell(chosen?.includes(option) || (chosen?.length === 0 && option === NONE) ? "You" : "", "own"),
+    ],
+    ["Answers", ({ released }) => count(released.answers)],
+    ["Percent", ({ share }) => figure(share?.percent ? Number(share.percent) : undefined, "0.0##")],
+    ...(rows.some(({ entry }) => entry.release.protected) ? margins : []),
+    ["Note", (row) => cell(row.share?.note ?? withheldInWords(row).join(" "))],
+    ["Change", ({ changes }) => cell(changes.join(", "))],
+    ["Definition", ({ kpi }) => cell(kpi.definition)],
+  ]);
+}
+
 /** @param {Report} report */
 export function renderWorkbook(report) {
   const comparisons = compareAll(report);
-  return [
-    summary(report, comparisons),
-    kpiSheet(report, comparisons),
-    ...(report.entries.length > 1 ? [trendSheet(report, comparisons)] : []),
-    ...(comparisons[0].cuts.length ? [cutSheet(comparisons)] : []),
-  ];
+  const [numbers, choices] = [comparisons.filter(isNumber), comparisons.filter((each) => !isNumber(each))];
+  const sheets = [
+    numbers.length > 0 && kpiSheet(report, numbers),
+    numbers.length > 0 && report.entries.length > 1 && trendSheet(report, numbers),
+    numbers[0]?.cuts.length > 0 && cutSheet(numbers),
+    choices.length > 0 && shareSheet(choices),
+  ].flatMap((sheet) => sheet || []);
+  return [summary(report, comparisons, sheets), ...sheets];
 }

@@ -9,19 +9,18 @@ import typer
 from peerveil.cli import serving, working
 from peerveil.cli.app import command_group
 from peerveil.cli.options import OrganisationName, Reading, reads_table
-from peerveil.cli.output import confirm, printable, say, say_table
-from peerveil.errors import InputError, PeerveilError, RefusedError, StateError
+from peerveil.cli.output import confirm, printable, say
+from peerveil.errors import InputError, PeerveilError, StateError
 lazy from peerveil.authority import invitations, publications
 lazy from peerveil.authority.folder import LAYOUT, SIGNER, Authority
 lazy from peerveil.authority.invitations import IssuedInvitation, invite_provider
 lazy from peerveil.authority.publications import publish
 lazy from peerveil.authority.server import create_app
 lazy from peerveil.authority.trustee import reissue_trustee, trustee_of
-lazy from peerveil.benchmarking.protocols import unused_settings
+lazy from peerveil.cli.authority.review import review_figures, review_kpis, say_terms
 lazy from peerveil.files import create_private, write_private
 lazy from peerveil.identity.certificates import fingerprint
-lazy from peerveil.programme.lineage import describe_edits
-lazy from peerveil.programme.programme import Programme, load_programme
+lazy from peerveil.programme.programme import load_programme
 lazy from peerveil.spreadsheets.member_list import Company, read_member_list
 lazy from peerveil.spreadsheets.writing import write_table
 lazy from peerveil.storage.names import tidy_name, write_name
@@ -104,7 +103,7 @@ def resume(period: working.HaltedPeriod, folder: Folder = FOLDER, database: Data
 @commands.command()
 def approve(
     programme: Annotated[Path, typer.Argument(help="The operator's programme.toml.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about renamed KPIs.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before signing.")] = False,
     figures: Annotated[
         Literal["protected", "exact"],
         typer.Option(help="The figures that you agree to. A programme that asks for others is refused."),
@@ -114,52 +113,19 @@ def approve(
 ) -> None:
     """Sign a programme. Periods open with the one approved last."""
     loaded, authority = load_programme(programme), open_authority(folder, database)
-    _review_figures(loaded, figures)
+    review_figures(loaded, figures)
+    if loaded.has_questionnaire:  # formulas and choices decide what is released, so they are read first
+        say_terms(loaded)
+        say("")
     register = publications.RegisterPublications(authority)
-    _review_kpis(loaded, [register.programme(digest) for digest in register.approved()], yes)
+    review_kpis(loaded, [register.programme(digest) for digest in register.approved()], yes)
+    if loaded.has_questionnaire:
+        confirm("Sign this programme?", yes)
     publications.approve(authority, loaded)
     say(f"Approved {loaded.name}: every {loaded.calendar.every}, {loaded.protocol} protocol.")
-    ranges = [[kpi.name, kpi.unit, *(f"{end:,f}" for end in kpi.range), kpi.better] for kpi in loaded.kpis]
-    say_table(["KPI", "Unit", "From", "To", "Better"], ranges, right=["From", "To"])
-    if loaded.has_cuts:
-        say(f"Beside the groups, figures are released for: {loaded.cuts_in_words}.")
-    _say_policy(loaded)
+    if not loaded.has_questionnaire:
+        say_terms(loaded)
     _pass_on(authority)
-
-
-def _review_figures(programme: Programme, agreed: str) -> None:
-    if programme.policy.figures == agreed:
-        return
-    if programme.policy.protects:
-        raise InputError("Nothing was approved: the programme has protected figures. Leave out --figures.")
-    raise RefusedError(
-        "Nothing was approved: the programme asks for exact figures. From those a reader can often work out "
-        "the largest answer, or a newcomer's, and sharpen earlier protected figures. To agree to that, give "
-        '--figures exact. Otherwise have the operator remove figures = "exact".'
-    )
-
-
-def _say_policy(programme: Programme) -> None:
-    policy, unused = programme.policy, unused_settings(programme)
-    say_table(["Release policy", "Value"], [row for row in policy if row[0] not in unused], right=["Value"])
-    if raised := sorted(unused & policy.model_dump(exclude_defaults=True).keys()):
-        say(f"Raised, but without effect on these figures: {', '.join(raised)}.")
-
-
-def _review_kpis(programme: Programme, approved: Sequence[Programme], agreed: bool) -> None:
-    """Members take a renamed KPI for the same figure, which only a reader of both names can judge."""
-    edits = describe_edits(programme.kpis, [each.kpis for each in approved])
-    if edits:
-        rows = [[edit.name, edit.former_name, ", ".join(edit.unlike)] for edit in edits]
-        say_table(["Edited KPI", "Former name", "Changes"], rows)
-    known = {kpi.key for each in approved for kpi in each.kpis}
-    if programme.policy.protects and known and {kpi.key for kpi in programme.kpis} - known:
-        say("A new KPI or id gets noise of its own. Refuse one that asks what another asks, or has asked.")
-    if any(edit.unlike for edit in edits) and "min_changed" not in unused_settings(programme):
-        say("A KPI with changes cannot be compared with earlier answers, so its figures may wait a period.")
-    if any(edit.former_name for edit in edits):
-        say("A renamed KPI must be the same figure on the same scale. If it is not, it needs a new id.")
-        confirm("Is each renamed KPI the same figure as before?", agreed)
 
 
 @commands.command()

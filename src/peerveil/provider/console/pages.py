@@ -6,7 +6,9 @@ from fastapi import FastAPI, Query, Request, Response
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import NotFoundError
-from peerveil.policy.figures import FIGURES
+from peerveil.policy.figures import FIGURES, SUMS
+from peerveil.policy.rules import LARGEST_PERCENT, TWO_LARGEST_PERCENT
+from peerveil.programme.working import formulas_in_words
 from peerveil.provider.api.guards import provider_of
 from peerveil.provider.console import (
     group_pages,
@@ -19,6 +21,7 @@ from peerveil.provider.console import (
 from peerveil.provider.console.next_step import next_step
 from peerveil.provider.console.turnout import estimate_turnout
 from peerveil.provider.status import audit_log, status
+from peerveil.reports.programmes import allowed_in_words, rules_in_words
 from peerveil.web import sign_in
 from peerveil.web.previews import Previews
 from peerveil.web.routing import PAGE_SIZE, console_router, mount_console, show
@@ -37,7 +40,7 @@ router = console_router()
 
 def mount(app: FastAPI) -> None:
     app.state.previews = Previews()
-    mount_console(app, __package__, MENU, FIGURES=FIGURES, protocol_of=protocol_of)
+    mount_console(app, __package__, MENU, FIGURES=FIGURES, SUMS=SUMS, protocol_of=protocol_of)
     for pages in (sign_in, member_pages, upload_pages, group_pages, period_pages, release_pages, panel_pages):
         app.include_router(pages.router)
     app.include_router(router)
@@ -62,7 +65,17 @@ def programme_page(request: Request) -> Response:
     provider = provider_of(request)
     with provider.database.read() as connection:
         programme = provider.current_programme(connection)
-    return show(request, "programme", programme=programme, edited=period_pages.is_edited(provider, programme))
+    return show(
+        request,
+        "programme",
+        programme=programme,
+        edited=period_pages.is_edited(provider, programme),
+        formulas=formulas_in_words(programme),
+        rules=rules_in_words(programme),
+        allowed_in_words=allowed_in_words,
+        LARGEST_PERCENT=LARGEST_PERCENT,
+        TWO_LARGEST_PERCENT=TWO_LARGEST_PERCENT,
+    )
 
 
 @router.get("/audit")

@@ -83,10 +83,12 @@ def period_page(request: Request, period: PeriodName, search: Text = "", page: P
         query = select_fields(RosterRecord, schema.rosters).where(wanted).order_by(rosters.id)
         found = fetch_all(connection, RosterRecord, query.offset(paging.rows.start).limit(PAGE_SIZE))
         listed = list_members(connection, "all", limit=0).total
+        programme = provider.programme(connection, now.programme)
     return show(
         request,
         "period",
         period=now,
+        programme=programme,
         listed=listed,
         rosters=found,
         paging=paging,

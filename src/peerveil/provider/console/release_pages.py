@@ -1,6 +1,7 @@
 """One release's figures, and the exports."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated
 
 from fastapi import Path, Request, Response
@@ -11,16 +12,18 @@ from peerveil.benchmarking.release import Release
 from peerveil.errors import NotFoundError, StateError
 from peerveil.provider.api.guards import provider_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.exports import figure_rows
+from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
 from peerveil.provider.status import period_status
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.releases import release_page
 from peerveil.reports.margins import stated_figures
+from peerveil.reports.shares import stated_shares
 from peerveil.reports.statistics import HEADER
 from peerveil.reports.words import protection_in_words
 from peerveil.states import PeriodState, RosterState
+from peerveil.transport.operator_api import PeriodStatus
 from peerveil.web.downloads import Format, download
 from peerveil.web.routing import console_router, show
 
@@ -33,6 +36,7 @@ def figures_page(request: Request, roster: RosterId) -> Response:
     with provider_of(request).database.read() as connection:
         release = _release(connection, roster)
         programme = provider_of(request).programme(connection, release.programme)
+    limited = protocol_of(programme).figure_set.ranked and not all(kpi.options for kpi in programme.kpis)
     return show(
         request,
         "release",
@@ -40,7 +44,8 @@ def figures_page(request: Request, roster: RosterId) -> Response:
         release=release,
         programme=programme,
         stated=stated_figures(release),
-        protection=release.protected and protection_in_words(protocol_of(programme).figure_set.ranked),
+        shares=stated_shares(release),
+        protection=release.protected and protection_in_words(limited),
     )
 
 
@@ -49,6 +54,24 @@ def export_release(request: Request, roster: RosterId, form: Format) -> Response
     with provider_of(request).database.read() as connection:
         release = _release(connection, roster)
     return download(request, f"statistics-{release.period}-{roster}", form, HEADER, figure_rows([release]))
+
+
+@router.get("/releases/{roster}/shares.{form}")
+def export_shares_of_release(request: Request, roster: RosterId, form: Format) -> Response:
+    with provider_of(request).database.read() as connection:
+        release = _release(connection, roster)
+    return download(request, f"shares-{release.period}-{roster}", form, SHARE_HEADER, share_rows([release]))
+
+
+@router.get("/periods/{period}/shares.{form}")
+def export_shares(request: Request, period: PeriodName, form: Format) -> Response:
+    """Of the groups, and then of the cuts."""
+    provider = provider_of(request)
+    name = f"shares-{period}" + (
+        "" if _exportable(provider, period).state == PeriodState.RELEASED else "-so-far"
+    )
+    releases = chain(_releases(provider, period, cuts=False), _releases(provider, period, cuts=True))
+    return download(request, name, form, SHARE_HEADER, share_rows(releases))
 
 
 @router.get("/periods/{period}/statistics.{form}")
@@ -61,12 +84,17 @@ def export_cuts(request: Request, period: PeriodName, form: Format) -> Response:
     return _export(request, period, form, cuts=True)
 
 
-def _export(request: Request, period: str, form: Format, cuts: bool) -> Response:
-    provider = provider_of(request)
+def _exportable(provider: Provider, period: str, cuts: bool = False) -> PeriodStatus:
     with provider.database.read() as connection:
         now = period_status(provider, connection, find_period(connection, period))
     if not (now.cuts_released if cuts else now.released):
         raise StateError(" ".join([f"{period} is {now.state}, and has no release to export.", *now.notes]))
+    return now
+
+
+def _export(request: Request, period: str, form: Format, cuts: bool) -> Response:
+    provider = provider_of(request)
+    now = _exportable(provider, period, cuts)
     name = f"{'cuts' if cuts else 'statistics'}-{period}"
     if now.state != PeriodState.RELEASED and (cuts or now.released < now.rosters):
         name += "-so-far"

@@ -1,0 +1,192 @@
+/** One KPI's card: a number's charts and figures, or a choice's shares. */
+
+import { optionsOf } from "../questionnaire/choices.js";
+import { partBar, positionChart, trendChart } from "./charts.js";
+import { chosenInWords, shareFinder, shareInWords, shareMarginOf } from "./choices.js";
+import { inLine, isNumber, marginOf, meritOf, nameOf, notationOf, sameDerivation } from "./comparison.js";
+import { minus } from "./exact.js";
+import { html } from "./markup.js";
+import { badge, breakable, fact, figure } from "./pieces.js";
+import {
+  SUMS,
+  amount,
+  basisName,
+  centreInWords,
+  direction,
+  effect,
+  figureInWords,
+  gapInWords,
+  marginInWords,
+  movementInWords,
+  rosterName,
+  tone,
+  unlikeInWords,
+  withheldInWords,
+} from "./wording.js";
+
+/** @import { Comparison, Point } from "./comparison.js" */
+/** @import { Exact } from "./exact.js" */
+/** @import { Content } from "./markup.js" */
+/** @import { Figure } from "./types.js" */
+
+/** @type {Record<Figure, string>} */
+const SUMS_EXPLAINED = { pooled: "as if all were one company", total: "of all who answered" };
+
+/** The gaps and the previous period. @param {Comparison} comparison */
+function differences(comparison) {
+  const { kpi, notation, own, centre, gap, gapToBest, basis, previous } = comparison;
+  /** @type {(term: string, difference: Exact, from?: Figure) => Content} */
+  const difference = (term, value, from = "") => {
+    const isInLine = inLine(value, comparison, marginOf(comparison, from));
+    const text = gapInWords(value, kpi, notationOf(comparison, from, notation));
+    return fact(
+      term,
+      html`${breakable(text)} <span class="${tone(isInLine ? 0 : meritOf(kpi, value))}">${effect(value, kpi, isInLine)}</span>`,
+    );
+  };
+  const [name, then] = [basisName(comparison), previous?.entry.release.period];
+  const moved = movementInWords(comparison, previous, notation);
+  return [
+    own && fact("Your answer", html`<b>${breakable(amount(own, comparison))}</b>`),
+    !own && centre && fact(name, html`<b>${breakable(centreInWords(comparison, notation) ?? "")}</b>`),
+    gap && difference(`Gap to ${basis}`, gap, basis),
+    gapToBest && difference("Gap to best in class", gapToBest, "best_in_class"),
+    previous?.own && fact(`You in ${then}`, amount(previous.own, comparison)),
+    previous?.own &&
+      own &&
+      sameDerivation(previous, comparison) &&
+      difference("Your change", minus(own, previous.own)),
+    previous &&
+      fact(`${name} in ${then}`, [
+        centreInWords(previous, notation) ?? "withheld",
+        moved && html` <span class="plain">${moved} since</span>`,
+      ]),
+  ].filter(Boolean);
+}
+
+/** The group, its cuts and the period before. @param {Comparison} comparison @param {boolean} isOwn */
+function rostersOf(comparison, isOwn) {
+  const { cuts, previous } = comparison;
+  return [
+    ...[comparison, ...cuts].map((point) => ({ point, title: rosterName(point.entry, isOwn) })),
+    ...(previous
+      ? [
+          {
+            point: previous,
+            title: `${previous.entry.release.cut ? "In" : "Group in"} ${previous.entry.release.period}`,
+          },
+        ]
+      : []),
+  ];
+}
+
+/** Pooled and total, for each roster that has them. @param {Comparison} comparison @param {boolean} isOwn */
+function sums(comparison, isOwn) {
+  const { notation } = comparison;
+  return SUMS.map(({ name, title }) => {
+    const asked = rostersOf(comparison, isOwn).filter(
+      ({ point: { released } }) => name in released.exact || name in released.withheld,
+    );
+    if (asked[0]?.point !== comparison || !asked.some(({ point }) => point.figures[name])) return null;
+    const facts = asked.map(({ point, title }) => {
+      const [value, margin] = [figureInWords(point, name, notation), marginInWords(point, name, notation)];
+      return fact(title, value ? html`${breakable(value)} <small>${margin}</small>` : "withheld");
+    });
+    return html`<div class="sums">
+      <p><b>${title}</b> <span class="aside">${SUMS_EXPLAINED[name]}</span></p>
+      <dl class="figures">${facts}</dl>
+    </div>`;
+  });
+}
+
+/** @param {Comparison} comparison @param {boolean} isOwn @returns {Content} */
+function numberBody(comparison, isOwn) {
+  const { entry, figures, centre } = comparison;
+  const values = entry.protocol.figures.map(
+    ({ name, title }) => figures[name] && fact(title, figure(comparison, name, comparison)),
+  );
+  const facts = differences(comparison);
+  const charts = [positionChart(comparison, isOwn), trendChart(comparison)].filter(Boolean);
+  return [
+    facts.length > 0 && html`<dl class="facts">${facts}</dl>`,
+    charts.length > 0 && html`<div class="panels">${charts}</div>`,
+    centre && html`<dl class="figures">${values}</dl>`,
+    sums(comparison, isOwn),
+  ];
+}
+
+/** A row for each option, and a column of bars for each roster. @param {Comparison} comparison @param {boolean} isOwn */
+function shareTable(comparison, isOwn) {
+  const rosters = rostersOf(comparison, isOwn).filter(({ point }) => point.released.shares);
+  if (!rosters.length) return null;
+  const finders = rosters.map(({ point }) => shareFinder(point));
+  const heads = rosters.map(({ point, title }) => {
+    const margin = shareMarginOf(point);
+    return html`<th scope="col"><b>${title}</b> <small>${point.released.answers} answers${margin && ` · ±${margin}\u00a0${margin === 1 ? "point" : "points"}`}</small></th>`;
+  });
+  const rows = optionsOf(comparison.kpi).map((option) => {
+    const isChosen = comparison.chosen?.includes(option);
+    const cells = rosters.map(({ point, title }, index) => {
+      const share = finders[index](option);
+      const kind = `${point === comparison ? "" : "beside"}${share?.note ? " vague" : ""}`;
+      return html`<td data-column="${title}">${
+        share
+          ? html`<span class="share">${partBar(share.part, kind)}<span>${shareInWords(share)}</span></span>`
+          : html`<span class="unit">not offered</span>`
+      }</td>`;
+    });
+    return html`<tr class="${isChosen && "chosen"}">
+      <th scope="row">${option} ${isChosen && html`<span class="badge yours">You</span>`}</th>${cells}
+    </tr>`;
+  });
+  return html`<table class="shares"><thead><tr><td></td>${heads}</tr></thead><tbody>${rows}</tbody></table>`;
+}
+
+/** @param {Comparison} comparison @param {boolean} isOwn @returns {Content} */
+function choiceBody(comparison, isOwn) {
+  const { chosen, previous } = comparison;
+  const facts = [
+    chosen && fact("Your answer", html`<b>${chosenInWords(chosen)}</b>`),
+    previous?.chosen && fact(`You in ${previous.entry.release.period}`, chosenInWords(previous.chosen)),
+  ].filter(Boolean);
+  return [facts.length > 0 && html`<dl class="facts">${facts}</dl>`, shareTable(comparison, isOwn)];
+}
+
+/** @param {Point} point */
+function about({ kpi, released: { answers } }) {
+  const choice = kpi.kind === "yes-no" ? "Yes or no" : kpi.multiple ? "Several can be chosen" : "One choice";
+  const kind = kpi.kind ? [choice] : [kpi.unit && `In ${kpi.unit}`, direction(kpi)];
+  return [...kind, answers !== null && `${answers} answers`].filter(Boolean).join(" · ");
+}
+
+/** What is withheld, and what cannot be compared. @param {Comparison} comparison */
+function remarks(comparison) {
+  const ofCuts = comparison.cuts.map((cut) => {
+    // Of a cut, the card shows the centre, the sums and the shares.
+    const shown = cut.centre ? SUMS.map(({ name }) => name) : undefined;
+    const sentences = withheldInWords(cut, shown);
+    return sentences.length > 0 && `${nameOf(cut.entry.release)}. ${sentences.join(" ")}`;
+  });
+  const other = isNumber(comparison) ? "in another unit" : "with another kind of answer";
+  return [
+    ...withheldInWords(comparison),
+    ...ofCuts,
+    unlikeInWords(comparison),
+    comparison.unitChanged && `Earlier periods ${other} are left out.`,
+  ].filter(Boolean);
+}
+
+/** @param {Comparison} comparison @param {boolean} isOwn @param {number} level Of its heading. */
+export function detail(comparison, isOwn, level) {
+  const { id, kpi, formula } = comparison;
+  return html`<section class="kpi" id="${id}">
+    <header>
+      <h${level}>${kpi.name}</h${level}> ${badge(comparison)}
+      <p class="aside">${about(comparison)}</p>
+      ${kpi.definition && html`<p class="aside definition">${kpi.definition}</p>`}
+      ${formula && html`<p class="formula">= ${formula}</p>`}
+    </header>
+    ${isNumber(comparison) ? numberBody(comparison, isOwn) : choiceBody(comparison, isOwn)}
+    ${remarks(comparison).map((sentence) => html`<p class="withheld">${sentence}</p>`)}
+  </section>`;
+}
