@@ -84,7 +84,7 @@ def test_the_command_shows_asks_and_blocks(members, tmp_path, monkeypatch):
         "Revenue 1000 EUR 1111",
         "Firm Answer Unit 2025-Q1",
         "Fuels Gas Oil",
-        "-400 is outside the range",
+        "-400.0 is outside the range",
         "Staff cost % blank % 100 × Staff costs ÷ Total costs Staff costs is blank",
         "worked out from your entries: Operating margin.",
         "Warning about Total costs, Revenue: Costs are over twice the revenue.",

@@ -40,7 +40,13 @@ def test_a_word_that_is_no_option_is_refused_with_its_place_unless_declared_blan
 
 
 @pytest.mark.parametrize(
-    "content", ["Revenue,5\nmargin,20\nStaff cost %,\nBeds,3", "Revenue,margin,Beds\n5,20,3"]
+    "content",
+    [
+        "Revenue,5\nmargin,20\nStaff cost %,\nBeds,3",
+        "Revenue,margin,Beds\n5,20,3",
+        "Value,Name\n5,Revenue\n20,margin\n3,Beds",
+        "Revenue,5\nWorked out: Operating margin,20\nBeds,3",
+    ],
 )
 def test_worked_out_kpis_are_told_apart_from_unknown_entries(saved, content):
     reading = read(saved(content))
@@ -86,6 +92,13 @@ def test_the_pages_template_is_read_back(saved):
         text = text.replace(f'\n"{name}",""', f'\n"{name}",{typed}')
     reading = read(saved(text))
     assert (reading.entries, reading.ignored, reading.worked_out) == (FILLED, [], [])
+
+
+@pytest.mark.parametrize("text", ["1 of 3 filled in\nYes", "Yes\n\nYes\nNo"])
+def test_the_templates_bare_column_is_not_pasted_out_of_step(text):
+    programme = PROGRAMME.model_dump(mode="json")
+    with pytest.raises(InputError, match="Copy the names with the answers"):
+        javascript.call("reading/pasted.js", "bareValues", text, programme["kpis"][3:])
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")

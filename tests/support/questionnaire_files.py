@@ -137,6 +137,7 @@ READ = [
         "revenue,costs,margin,Staff cost %\n5,4,#DIV/0!,50",
         "Staff cost %,50\nRevenue,5\nOperating margin,20%\nTotal costs,4\nRevenue,5",
         "Name,Value,Unit\nRevenue,5,EUR\nOperating margin,,kUSD\nTotal costs,4,EUR\nStaf cost %,50,%",
+        "Unit,Answer,Question\nEUR,5,Revenue\n,1 of 2,Section: Costs (USD in thousands)\nEUR,4,costs",
         "Revenue\nRevenue,5\nSection: Costs (USD in thousands)\nTotal costs,4",
         workbook(["Revenue", 5], ["costs", 4], other={"Ratios": [["margin", 20], ["Staff cost %", 50]]}),
     ),
@@ -152,7 +153,12 @@ REFUSED = [
     ("Fuels: Gas,x\nFuels: None of these,x", "and so is another option"),
     (template({"Fuels": "Gas", "Fuels: Oil": "Yes"}), "disagrees with “Gas”"),
     (template({"Section: Firm": 5}), "is a heading, and takes no answer"),
-    *each("is itself an answer", "Question,Yes,No\nWorks council,,x", "Topic,Ja,Nein\nWorks council,,x"),
+    *each(
+        "is itself an answer",
+        "Question,Yes,No\nWorks council,,x",
+        "Topic,Ja,Nein\nWorks council,,x",
+        "Topic,T,F\ncouncil,,x",
+    ),
     *each(
         "is split over two cells",
         "Question;Answer\nFuels;Gas;Oil\nWorks council;no",

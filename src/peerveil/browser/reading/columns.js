@@ -73,7 +73,7 @@ function holdsAnswers(sheet, names, column) {
 function checkNoGrid(sheet, open, names) {
   for (const { column, headings, role } of open) {
     const heading = headings.at(-1);
-    if (!heading || role) continue;
+    if (!heading || (role && role !== "none") || isPeriod(heading.text)) continue;
     if (
       names.some(
         ({ row, named }) => named.kpi.kind && sheet.text(row, column) && isAnswer(heading.text, named),

@@ -6,7 +6,7 @@ import { findAnswers, readAnswers, withMarks } from "./answers.js";
 import { textOfBlob } from "./decoding.js";
 import { split } from "./delimited.js";
 import { checkCells, checkSize } from "./limits.js";
-import { quoted } from "./text.js";
+import { PASTED, bareValues } from "./pasted.js";
 import { readWorkbook } from "./workbook.js";
 
 /** @import { Kpi, Programme } from "../protocol/types.js" */
@@ -14,7 +14,6 @@ import { readWorkbook } from "./workbook.js";
 
 const [ZIP, OLD_OFFICE] = ["504b0304", "d0cf11e0"];
 const MARKUP = /^\s*(?:mime-version:|<\?xml|(?=<).*<(?:!doctype html|html|table|(?:ss:)?workbook)[\s>])/is;
-const PASTED = "What you pasted";
 
 /** @param {Blob} file */
 const startOf = async (file) => hex(new Uint8Array(await file.slice(0, 4).arrayBuffer()));
@@ -61,20 +60,8 @@ export function readPasted(text, programme, period, following) {
   checkCells(text.match(/[\t\n]/g)?.length ?? 0);
   const named = findAnswers([split(PASTED, text, "\t")], programme, period);
   if (named) return refuseBlank(named);
-  const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  const values = lines.length > 1 ? lines : lines[0].split("\t");
-  if (!following.length || values.some((value) => value.includes("\t"))) {
-    throw new Problem(
-      `${PASTED} names nothing that the programme asks for. Copy the names with the answers, ` +
-        "or paste one column of answers into the field where it starts.",
-    );
-  }
-  if (values.length > following.length) {
-    throw new Problem(
-      `You pasted ${values.length} values, and from ${quoted(following[0].name)} on there is room for ${following.length}. ` +
-        "Copy the answers without their heading, and paste them into the field where they start.",
-    );
-  }
-  const cells = new Map(values.map((value, index) => [following[index], { text: value }]));
+  const cells = new Map(
+    bareValues(text, following).map((value, index) => [following[index], { text: value }]),
+  );
   return { written: withMarks(cells), ignored: [], workedOut: [], places: new Map() };
 }

@@ -9,7 +9,7 @@ const MAX_CELLS = 200_000;
 /** @type {(limit: string) => Problem} */
 const tooLarge = (limit) =>
   new Problem(
-    `This holds more than ${limit}, which is the limit. Copy just the KPIs and their answers, and paste them here.`,
+    `This holds more than ${limit}, which is the limit. Copy just the names and their answers, and paste them here.`,
   );
 
 /** @param {number} size */

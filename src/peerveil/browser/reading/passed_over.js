@@ -9,7 +9,7 @@ import { key, quoted } from "./text.js";
 
 /** @import { Programme } from "../protocol/types.js" */
 /** @import { Search } from "./layout.js" */
-/** @import { Sheet } from "./sheet.js" */
+/** @import { Sheet, Text } from "./sheet.js" */
 
 /** Without the rows of worked-out KPIs, whose units say nothing of the entries. @param {Search} search @param {number} column That of the names. */
 export function withoutWorkedOut(search, column) {
@@ -23,44 +23,53 @@ export function withoutWorkedOut(search, column) {
   return { ...search, rows: kept };
 }
 
-/** The rows that head a section or list a formula, as the template has them. @param {Sheet} sheet @param {Programme} programme @param {Search["named"]} named */
+/** @type {(sheet: Sheet, cell: Text) => Text | undefined} */
+const figureBeside = (sheet, { row, column }) =>
+  [sheet.at(row, column + 1), sheet.at(row, column - 1)].find(({ text }) => isValue(text) && !isError(text));
+
+/** The rows that head a section or list a formula. @param {Sheet} sheet @param {Programme} programme @param {Search["named"]} named */
 export function idleRows(sheet, programme, named) {
   const { sections, heading, formulas } = labelsOf(programme, named);
-  const headings = new Set([...sections.values(), heading].map(key));
-  const [bare, listing] = [sections.keys(), formulas.values()].map((labels) => new Set([...labels].map(key)));
-  const firsts = sheet.filledRows().map((row) => sheet.filled(row)[0]);
-  const uses = Map.groupBy(firsts, ({ text }) => key(text));
-  const idle = firsts.filter(({ row, column, text }) => {
-    const beside = sheet.at(row, column + 1);
-    if (headings.has(key(text)) && isValue(beside.text) && !isError(beside.text))
-      throw sheet.fault(
-        beside,
-        `${quoted(text)} is a heading, and takes no answer. Move ${quoted(beside.text)} to its row.`,
-      );
-    // A section may be called as one of its questions.
-    const [first, second] = uses.get(key(text)) ?? [];
-    const isRepeated = bare.has(key(text)) && second && first.row === row && sheet.filled(row).length === 1;
-    return headings.has(key(text)) || listing.has(key(text)) || isRepeated;
+  if (!sections.size && !formulas.size) return new Set();
+  const uses = Map.groupBy(
+    sheet.filledRows().flatMap((row) => sheet.filled(row)),
+    ({ text }) => key(text),
+  );
+  /** @param {string} label */
+  const cellsOf = (label) => uses.get(key(label)) ?? [];
+  const headings = [...sections.values(), heading].flatMap(cellsOf);
+  for (const cell of headings) {
+    const figure = figureBeside(sheet, cell);
+    if (!figure || figure.column < cell.column) continue;
+    const problem = `${quoted(cell.text)} is a heading, and takes no answer.`;
+    throw sheet.fault(figure, `${problem} Move ${quoted(figure.text)} to its row.`);
+  }
+  // A section may be called as one of its questions.
+  const namesakes = [...sections.keys()].flatMap((section) => {
+    const [first, second] = cellsOf(section);
+    return second && sheet.filled(first.row).length === 1 ? [first] : [];
   });
-  return new Set(idle.map(({ row }) => row));
+  return new Set(
+    [...headings, ...namesakes, ...[...formulas.values()].flatMap(cellsOf)].map(({ row }) => row),
+  );
 }
 
 /** The worked-out KPIs with a figure beside or under their names. @param {Search[]} searches @param {Programme} programme */
 export function workedOutIn(searches, programme) {
   if (!workedOutOf(programme).length) return [];
   const found = searches.flatMap(({ sheet, named }) => {
-    const byLabel = new Map(
-      [...labelsOf(programme, named).formulas].map(([kpi, label]) => [key(label), kpi]),
-    );
-    const rows = sheet.filledRows().map((row) => sheet.filled(row));
-    const figures = rows.flat().filter(({ text }) => isValue(text));
-    const right = new Map(figures.map(({ row, column }) => [row, column]));
-    const below = new Map(figures.map(({ row, column }) => [column, row]));
-    return rows.flat().flatMap(({ row, column, text }) => {
-      const kpi = named(text)?.kpi ?? byLabel.get(key(text));
-      const isGiven = (right.get(row) ?? 0) > column || (below.get(column) ?? 0) > row;
-      const isListed = byLabel.has(key(text)) && !isValue(sheet.text(row, column + 1));
-      return kpi?.formula && isGiven && !isListed ? [kpi.name] : [];
+    const { formulas } = labelsOf(programme, named);
+    const byLabel = new Map([...formulas].map(([kpi, label]) => [key(label), kpi]));
+    const cells = sheet.filledRows().flatMap((row) => sheet.filled(row));
+    const figures = cells.filter(({ text }) => isValue(text));
+    const rows = new Set(figures.map(({ row }) => row));
+    const lowest = new Map(figures.map(({ row, column }) => [column, row]));
+    return cells.flatMap((cell) => {
+      const [listed, kpi] = [byLabel.get(key(cell.text)), named(cell.text)?.kpi];
+      if (listed) return figureBeside(sheet, cell) ? [listed.name] : [];
+      return kpi?.formula && (rows.has(cell.row) || (lowest.get(cell.column) ?? 0) > cell.row)
+        ? [kpi.name]
+        : [];
     });
   });
   return [...new Set(found)];
