@@ -153,5 +153,5 @@ def test_a_draft_shows_rounding_and_reasons_to_look_again(platform):
         "Margin": ["rounded from 70.25", "outside the usual -20 to 60", "far from 7.0 in 2025-Q1"],
         "Days": ["rounded from 30.5"],
     }
-    with pytest.raises(InputError, match="no KPI 'Margins'"):
+    with pytest.raises(InputError, match="does not ask for 'Margins'"):
         member.prepare({"Margins": 1})
