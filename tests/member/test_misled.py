@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking.submission import Receipt
 from peerveil.cli.main import app
-from peerveil.errors import RefusedError, UnavailableError, VerificationError
+from peerveil.errors import RefusedError, StateError, UnavailableError, VerificationError
 from peerveil.identity.credentials import Credentials
 from peerveil.member.agent import Agent
 from peerveil.member.member import Member
@@ -91,6 +91,9 @@ def move_on(platform, period):
 
 def lose_a_key(platform):
     erase_keys(trustee_of(platform.authority), ["2025-Q1"])
+    with pytest.raises(StateError, match="lacks its key"):
+        platform.drain()
+    platform.operator.declare_lost("2025-Q1")
     platform.drain()
 
 
