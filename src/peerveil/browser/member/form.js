@@ -6,7 +6,7 @@ import { BLANK, Field } from "./field.js";
 import { leftToDo, progressOf } from "./progress.js";
 import { Result } from "./result.js";
 import { Sections } from "./sections.js";
-import { byId, counted, nounOf, show } from "./ui.js";
+import { byId, counted, nounOf, showText } from "./ui.js";
 import { Unsent } from "./unsent.js";
 
 /** @import { Credentials } from "../protocol/credentials.js" */
@@ -141,7 +141,7 @@ export class Form {
     field.draw();
     this.#drawFindings();
     const results = [...changed].slice(0, MAX_SPOKEN_RESULTS);
-    show("spoken", [field, ...results].map(({ spoken }) => spoken).join(" "));
+    showText("spoken", [field, ...results].map(({ spoken }) => spoken).join(" "));
   }
 
   /** Returns the results that have changed. */
@@ -176,13 +176,13 @@ export class Form {
 
   #drawProgress() {
     const progress = progressOf(this.fields, this.results);
-    const answered = `${progress.done} of ${counted(progress.of, this.noun)} answered`;
-    show("tally", [answered, ...leftToDo(progress).map(({ text }) => text)].join(" · "));
+    const answered = `${progress.done.toLocaleString("en")} of ${counted(progress.of, this.noun)} answered`;
+    showText("tally", [answered, ...leftToDo(progress).map(({ text }) => text)].join(" · "));
     this.sections.drawProgress();
   }
 
   #save() {
-    show("review-notice", "");
+    showText("review-notice", "");
     this.unsent.save();
   }
 }

@@ -77,8 +77,8 @@ function showWarnings(warnings, fields) {
 function summary({ fields, results, entries, noun }, answers, kpis, period) {
   const warned = [...fields, ...results].filter(({ warnings }) => warnings.length).length;
   return [
-    `You have answered ${entries.size} of ${counted(fields.length, noun)} for ${period}`,
-    results.length ? `, which gives ${answers} of ${counted(kpis, "KPI")}.` : ".",
+    `You have answered ${entries.size.toLocaleString("en")} of ${counted(fields.length, noun)} for ${period}`,
+    results.length ? `, which gives ${answers.toLocaleString("en")} of ${counted(kpis, "KPI")}.` : ".",
     !answers && " So nothing of yours will be compared.",
     warned > 0 && ` Look again at the ${warned > 1 ? warned : "one"} marked below.`,
   ];

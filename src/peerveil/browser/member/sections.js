@@ -3,7 +3,7 @@
 import { bySection } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
 import { leftToDo, progressOf } from "./progress.js";
-import { byId, show } from "./ui.js";
+import { byId, show, showText } from "./ui.js";
 
 /** @import { Content } from "../report/markup.js" */
 /** @import { Field } from "./field.js" */
@@ -29,7 +29,7 @@ class Section {
   markup(asked) {
     const { id, name, fields } = this;
     const blocks = Map.groupBy(this.rows, (_, place) => Math.floor(place / BLOCK));
-    return html`<div class="card section">
+    return html`<div class="card section" id="${id}-card">
       ${name && html`<div class="section-head"><h2 id="${id}">${name}</h2> <span class="hint" id="${id}-count"></span></div>`}
       ${
         fields.length > 0 &&
@@ -93,7 +93,7 @@ export class Sections {
 
   drawProgress() {
     for (const section of this.all) section.drawProgress(this.isListed);
-    if (this.#current) this.#point(this.#current);
+    this.#drawCurrent();
   }
 
   /** @param {AbortSignal} signal */
@@ -104,7 +104,7 @@ export class Sections {
       this.all.map((section) => section.link()),
     );
     nav.hidden = false;
-    this.#current = this.all[0];
+    this.#point(this.all[0]);
     // On a phone the list is folded into a bar.
     const fold = () => (toggle.ariaExpanded = "false");
     toggle.onclick = () => (toggle.ariaExpanded = String(toggle.ariaExpanded !== "true"));
@@ -131,18 +131,27 @@ export class Sections {
     const focused = document.activeElement;
     const top = focused?.closest(".section") ? focused.getBoundingClientRect().top : -1;
     const line = 0 <= top && top < innerHeight ? top : innerHeight / 4;
-    return this.all.findLast(({ id }) => byId(id).getBoundingClientRect().top <= line) ?? this.all[0];
+    return (
+      this.all.findLast(({ id }) => byId(`${id}-card`).getBoundingClientRect().top <= line) ?? this.all[0]
+    );
   }
 
   /** @param {Section} section */
   #point(section) {
     if (this.#current) byId(`${this.#current.id}-link`).ariaCurrent = null;
     this.#current = section;
-    byId(`${section.id}-link`).ariaCurrent = "true";
-    show(
-      "current-section",
-      html`<b>${section.name}</b> <span class="hint">${byId(`${section.id}-count`).textContent}</span>`,
-    );
+    const [list, link] = [byId("section-list"), byId(`${section.id}-link`)];
+    link.ariaCurrent = "true";
+    // Not by scrollIntoView, which would move the page too.
+    const lowest = link.offsetTop + link.offsetHeight - list.clientHeight;
+    list.scrollTop = Math.min(link.offsetTop, Math.max(lowest, list.scrollTop));
+    this.#drawCurrent();
+  }
+
+  #drawCurrent() {
+    if (!this.#current) return;
+    showText("current-name", this.#current.name);
+    showText("current-count", byId(`${this.#current.id}-count`).textContent ?? "");
   }
 }
 

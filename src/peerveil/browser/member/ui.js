@@ -23,6 +23,11 @@ export function show(id, content) {
   byId(id).innerHTML = String(html`${content}`);
 }
 
+/** For what every key sets, since even the same text would be laid out again. @param {string} id @param {string} text */
+export function showText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
 /** @param {string} id @param {"" | "good" | "caution" | "danger"} tone @param {Content} content */
 export function notify(id, tone, content) {
   byId(id).className = `notice ${tone}`;
