@@ -1,41 +1,16 @@
 import re
 from decimal import Decimal
 from fractions import Fraction
-from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.report_pages import HOSTILE, Page
 from support.sample_reports import FULL, PROTECTED, entry, figures, kpi, report
 
 from peerveil import javascript
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.rules import Policy, Reason
-from peerveil.reports.html import render_html
-
-HOSTILE = "\"'></title></style><script>alert(1)</script><img src=x onerror=alert(1)>&amp;${x}\\"
-
-
-class Page(HTMLParser):
-    def __init__(self, *entries, **settings):
-        super().__init__()
-        self.elements, self.parts = [], []
-        self.source = render_html(report(*entries, **settings))
-        self.feed(re.sub(r"(?s)<style>.*?</style>", "", self.source).replace("<wbr>", ""))
-        self.text = " ".join(" ".join(self.parts).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.parts.append(data)
-
-    def between(self, start, end):
-        return self.text.split(start, 1)[1].split(end, 1)[0]
-
-    def places(self):
-        values = (value for _, attributes in self.elements for value in attributes.values())
-        return [float(value[:-1]) for value in values if value.endswith("%")]
 
 
 def scaled(factor=1, shift=0):

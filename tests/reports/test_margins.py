@@ -1,12 +1,12 @@
 from decimal import Decimal
 from fractions import Fraction
 from itertools import chain
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import margins, reference
+from support import margins, reference, sum_margins
 from support.sample_reports import PROTECTED, entry, figures, kpi
 
 from peerveil.reports.margins import Stated, stated_figures
@@ -33,6 +33,43 @@ def test_margins_on_real_tables(real_data):
         hits = margins.hits(shape, {12: 200, 25: 200, 60: 100, 200: 50}, seed=2)
         print(name, *(f"{figure} {fmean(hits[figure]):.0%}" for figure in reference.PROTECTED), sep=" | ")
         assert fmean(chain(*hits.values())) > 0.55
+
+
+def test_a_sum_is_within_its_margin_about_two_times_in_three():
+    found = [sum_margins.errors(shape, {12: 12, 25: 12, 60: 6}) for shape in sum_margins.SHAPES.values()]
+    for figure in ("pooled", "total", "mean"):
+        within = [error <= margin for each in found for _, error, margin in each[figure].T]
+        assert 0.55 < fmean(within) < 0.85, figure
+
+
+@pytest.mark.slow
+def test_margins_of_sums_on_real_tables(real_data):
+    """With -s it prints the share within the margin, and the median margin as a share of the true figure."""
+    shapes = sum_margins.SHAPES | {
+        f"{name}, {'like' if alike else 'all'} sizes": sum_margins.real_shape(real_data / name, alike)
+        for name in sum_margins.TABLES
+        for alike in (True, False)
+    }
+    for name, shape in shapes.items():
+        found = {
+            n: sum_margins.errors(shape, {n: count}, n) for n, count in {12: 150, 25: 150, 200: 60}.items()
+        }
+        cells = []
+        for figure in ("pooled", "total", "mean"):
+            within = fmean(error <= margin for each in found.values() for _, error, margin in each[figure].T)
+            widths = (
+                median(margin / abs(true) for true, _, margin in each[figure].T) for each in found.values()
+            )
+            cells.append(f"{figure} {within:.0%}, ±{'/'.join(f'{width:.0%}' for width in widths)}")
+            assert within > 0.45
+        print(name, *cells, sep=" | ")
+
+
+def test_a_mean_that_comes_from_a_total_has_the_totals_margin():
+    found = stated(figures(PROTECTED | {"total": 2100}, 100))
+    assert (found["total"].margin, found["mean"].margin) == (50, Decimal("0.5"))
+    of_sums = stated(figures({"mean": 21, "stddev": 625, "total": 420}, 20))
+    assert (of_sums["total"].margin, of_sums["mean"].margin) == (40, 2)
 
 
 def test_digits_below_the_margin_are_dropped():

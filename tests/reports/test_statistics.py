@@ -1,10 +1,12 @@
 from decimal import Decimal
 
 import pytest
-from support.sample_reports import FULL, PROTECTED, entry, figures, kpi
+from support.sample_reports import FULL, PROTECTED, choice, entry, figures, kpi
 
 from peerveil.policy.rules import Reason
+from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
 from peerveil.reports.statistics import HEADER, statistics_rows
+from peerveil.spreadsheets.writing import csv_bytes
 
 
 def row_of(released, **settings):
@@ -15,6 +17,34 @@ def row_of(released, **settings):
 def test_new_columns_follow_those_of_the_first_version():
     first = "group,kpi,answers,mean,stddev,p10,q1,median,q3,p90,best_in_class,withheld"
     assert ",".join(HEADER).startswith(f"{first},highest_five,lowest_five,protection,mean_margin,")
+
+
+def test_sums_come_last_with_their_margins_or_their_reason():
+    assert HEADER[-4:] == ("pooled", "total", "pooled_margin", "total_margin")
+    row = row_of(figures(PROTECTED | {"pooled": "23.4375"}, total=Reason.SUM_DOMINANCE), protected=True)
+    assert [row[name] for name in HEADER[-4:]] == [23, None, 2, None]
+    assert row["withheld"] == "total: dominance in the sum"
+    assert row_of(figures(FULL | {"total": "1260.5"}))["total"] == Decimal("1260.5")
+
+
+def test_choices_go_to_the_shares_and_never_read_as_none_or_all():
+    release = entry(
+        kpi(),
+        choice("Fuel", None, {"Gas": 2, "Oil": 3, "Coal": 49_997, "Wood": 49_998}, 50_000, multiple=True),
+        choice("Council", None, {"Yes": 10, "No": 20}, 30),
+        choice("Thin", None, {"Yes": 0, "No": 0}, 12),
+    ).release
+    assert [row[1] for row in figure_rows([release])] == ["Margin"]
+    assert csv_bytes(SHARE_HEADER, share_rows([release])).decode().splitlines() == [
+        "group,kpi,choice,answers,percent,note",
+        "Mills,Fuel,Gas,50000,,few",
+        "Mills,Fuel,Oil,50000,0.01,",
+        "Mills,Fuel,Coal,50000,99.99,",
+        "Mills,Fuel,Wood,50000,,nearly all",
+        "Mills,Council,Yes,30,33.3,",
+        "Mills,Council,No,30,66.7,",
+        "Mills,Thin,,12,,withheld: too few answers",
+    ]
 
 
 def test_protected_figures_have_margins_and_no_noisy_digits():

@@ -28,6 +28,15 @@ def kpi(name="Margin", own=None, released=None, **settings):
     return {"name": name} | defaults | settings, own, released or figures()
 
 
+def choice(name, own, ticks, count=40, **settings):
+    """`ticks` is by option, and withheld below 20 answers. `own` is a value, with a bit for each option."""
+    kind = {"kind": "yes-no"} if "Yes" in ticks else {"kind": "choice", "choices": list(ticks)}
+    shares = (
+        {"shares": ticks, "withheld": {}} if count >= 20 else {"withheld": {"shares": Reason.TOO_FEW_ANSWERS}}
+    )
+    return {"name": name} | kind | settings, own, Figures(answers=count, exact={}, **shares)
+
+
 def entry(
     *kpis,
     period="2026-Q4",

@@ -87,7 +87,7 @@ def errors(shape, trials, seed=0):
         for _ in range(count):
             rows = np.round(shape(rng, n)).astype(int)
             above, below = rows.sum(axis=0)
-            kpis = map(sample_reports.kpi, "AB", (None, None), released(rng, rows))
+            kpis = (sample_reports.kpi(str(at), released=each) for at, each in enumerate(released(rng, rows)))
             sums, ratios = stated_figures(sample_reports.entry(*kpis, protected=True).release).values()
             truths = {"total": above, "mean": above / len(rows)} if "total" in sums else {}
             truths |= {"pooled": 100 * above / below} if "pooled" in ratios else {}

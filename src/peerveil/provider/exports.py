@@ -31,7 +31,11 @@ def figure_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:
 
 def share_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:
     """A row for each option of a yes or no, or of a choice. One that is withheld has a single row."""
+    written = set()  # a programme's only group has the name and the roster of the cut of all members
     for release in releases:
+        if (release.name, release.roster) in written:
+            continue
+        written.add((release.name, release.roster))
         for kpi, shares in stated_shares(release, places=1).items():
             figures = release.figures[kpi]
             if reason := figures.withheld.get(SHARES):

@@ -1,6 +1,7 @@
 """A programme's questionnaire in words, for the operator's console and the authority's approval."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from peerveil import javascript
@@ -8,7 +9,7 @@ from peerveil.policy.figures import SUMS
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
-from peerveil.programme.quantity import Quantity, fold
+from peerveil.programme.quantity import Quantity, fold, plain
 from peerveil.programme.working import formulas_in_words
 
 
@@ -21,7 +22,7 @@ class Change(NamedTuple):
 
 def allowed_in_words(quantity: Quantity) -> str:
     if quantity.kind == "number":
-        return " to ".join(f"{end:,f}" for end in quantity.range)
+        return " to ".join(f"{Decimal(plain(end)):,f}" for end in quantity.range)
     if quantity.kind == "yes-no":
         return "Yes or no"
     return f"{'Any' if quantity.multiple else 'One'} of: {'; '.join(quantity.choices)}"

@@ -121,8 +121,8 @@ function shareTable(comparison, isOwn) {
   if (!rosters.length) return null;
   const finders = rosters.map(({ point }) => shareFinder(point));
   const heads = rosters.map(({ point, title }) => {
-    const margin = shareMarginOf(point);
-    return html`<th scope="col"><b>${title}</b> <small>${point.released.answers} answers${margin && ` · ±${margin}\u00a0${margin === 1 ? "point" : "points"}`}</small></th>`;
+    const margin = Math.round(shareMarginOf(point) ?? 0);
+    return html`<th scope="col"><b>${title}</b> <small>${point.released.answers} answers${margin > 0 && `, ±${margin}`}</small></th>`;
   });
   const rows = optionsOf(comparison.kpi).map((option) => {
     const isChosen = comparison.chosen?.includes(option);

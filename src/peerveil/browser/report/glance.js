@@ -84,7 +84,7 @@ function numberTable(sections, numbers, isOwn) {
 
 /** @type {(option: string, share?: OptionShare) => Content} */
 const optionWith = (option, share) =>
-  html`<p>${option} ${share && html`<span class="unit">${shareInWords(share)}</span>`}</p>`;
+  html`<p>${option} ${share && html`<span class="unit">(${shareInWords(share)})</span>`}</p>`;
 
 /** @param {Point} point @returns {Content} */
 function leaders(point) {
@@ -111,7 +111,7 @@ function choiceTable(sections, choices) {
   if (cuts.length)
     columns.push([nameOf(cuts[widest].entry.release), "text", (row) => leaders(row.cuts[widest])]);
   return [
-    html`<p class="aside">Beside each choice stands the share that made it.${cuts.length > 0 && " The last column has what that cut chose most."}</p>`,
+    html`<p class="aside">In brackets is the share that made each choice.${cuts.length > 0 && " The last column has what that cut chose most."}</p>`,
     table(sections, choices, columns, "choices"),
   ];
 }

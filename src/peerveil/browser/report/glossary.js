@@ -77,7 +77,7 @@ function shareTerms({ programme: { kpis }, release }) {
       "Where several can be chosen, the shares can exceed 100% together.",
     release.protected &&
       "Each count is blurred by one or two members, so shares need not add up. About two times in three, a share " +
-        "lies within its margin (±) of the true one.",
+        "lies within its margin of the true one. That is the ± beside the number of answers, in percentage points.",
   ];
   return [
     ["Shares", meaning.filter(Boolean).join(" ")],

@@ -13,6 +13,7 @@ from peerveil.cli.provider.commands import FOLDER, Folder, commands, open_operat
 from peerveil.clock import parse_deadline, show_moment, system_clock
 from peerveil.errors import InputError, StateError
 from peerveil.states import PeriodState
+lazy from peerveil.benchmarking.release import Release
 lazy from peerveil.programme.calendar import Period
 lazy from peerveil.programme.programme import load_programme
 lazy from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
@@ -166,11 +167,12 @@ def export(
     if any(map(has_shares, next(operator.releases(status.name)).figures.values())):
         outputs.append(("shares", "--shares-out", shares_out))
     _check_apart(outputs)
-    shares: list[Sequence[object]] = []
+    choices: list[Release] = []  # set aside on the way, so that each release is fetched once
 
     def rows(cuts: bool) -> Iterator[Sequence[object]]:
         for release in operator.releases(status.name, cuts=cuts):
-            shares.extend(share_rows([release]))  # on the way, so that each release is fetched once
+            if figures := {kpi: each for kpi, each in release.figures.items() if has_shares(each)}:
+                choices.append(release.model_copy(update={"figures": figures}))
             yield from figure_rows([release])
 
     write_table(out, HEADER, rows(cuts=False))
@@ -180,8 +182,8 @@ def export(
         say(f"Wrote {status.cuts_released:,} of {status.cuts:,} cuts to {cuts_out}.")
         if status.cuts_released < status.cuts:
             say(*status.notes)
-    if shares:
-        write_table(shares_out, SHARE_HEADER, shares)
+    if choices:
+        write_table(shares_out, SHARE_HEADER, share_rows(choices))
         say(f"Wrote the shares of the choices to {shares_out}.")
 
 
