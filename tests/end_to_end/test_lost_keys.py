@@ -99,6 +99,8 @@ def test_restore_drills_at_every_stage_lose_nothing(submitted):
             assert "Find out whether a key of 2025-Q1 is lost" in text(console.get())
             assert originals[role].step()
             assert DECLARE not in notes(platform)
+    platform.operator.open("2025-Q2")
+    waits(copies["trustee"])  # and gives that no key, which the original would lack
     platform.drain()
     [release] = platform.operator.releases(PERIOD)
     assert release.figures == platform.expected(release, range(16))

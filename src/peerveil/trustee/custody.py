@@ -25,8 +25,7 @@ def lacking_keys(trustee: Trustee) -> dict[str, str]:
 
 
 def _is_lacking(trustee: Trustee, period: PeriodWork) -> bool:
-    return bool(
-        period.key
-        and not holds_key(trustee, period.name, period.key)
-        and not is_finished(trustee, period.name)
-    )
+    if period.key is None or holds_key(trustee, period.name, period.key):
+        return False
+    is_of_earlier_panel = period.panel in [panel.digest for panel in trustee.panels.all()[:-1]]
+    return not (is_of_earlier_panel or is_finished(trustee, period.name))

@@ -16,7 +16,7 @@ from peerveil.transport.websocket_client import open_links
 from peerveil.trustee import ledger
 from peerveil.trustee.batch import compute_batch
 from peerveil.trustee.closing import finished_periods, pin_plan, pinned_closing, pins_of, report_on, unpin
-from peerveil.trustee.custody import check_custody
+from peerveil.trustee.custody import check_custody, lacking_keys
 from peerveil.trustee.halts import halted_periods, halting, halting_on_failed_check
 from peerveil.trustee.period_keys import erase_keys, period_key_for
 from peerveil.trustee.seat import keep_seat
@@ -79,7 +79,7 @@ class Worker:
         if check_custody(trustee, period, path) or self._pass_on_halt(period, path):
             return True
         if period.state == PeriodState.OPEN:
-            if period.key:
+            if period.key or lacking_keys(trustee):  # the original would lack what a copy gives
                 return False
             key = period_key_for(trustee, name, period.programme, period.panel)
             self._provider.send("PUT", f"{path}/key", key, Done)
