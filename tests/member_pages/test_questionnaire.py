@@ -151,6 +151,8 @@ def test_from_raw_figures_to_the_report(make_platform, page, tmp_path):
     assert "total" in release.figures["Staff"].exact
     page.goto(f"{platform.url}/report")
     see(page, "your latest submission was counted")
+    expect(page.locator(".kpi .sums > p > b")).to_contain_text(["Pooled", "Total"])
+    expect(page.locator(".shares .chosen th")).to_have_text(["Yes You", "Leased You"])
     check_page(page, "questionnaire-report")
 
 

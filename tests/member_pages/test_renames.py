@@ -18,7 +18,7 @@ def test_a_renamed_kpi_keeps_its_last_answer_and_one_in_another_unit_waits(brows
     platform.open("2025-Q2")
     enter(page, platform.url, Return="40", Days="4")
     see(page, "Far from your 7.0 in 2025-Q1")
-    assert page.get_by_text("You gave").count() == 1
+    assert page.locator(".last").count() == 1
     seal(page)
     see(page, "Your answers are sealed and sent")
 

@@ -49,12 +49,11 @@ function tableRows(rows) {
   return [group("To look at again", warned), sections];
 }
 
-/** @param {string} id @param {Row[]} rows */
-function showTable(id, rows) {
+/** @param {string} id @param {string[]} headings @param {Row[]} rows */
+function showTable(id, headings, rows) {
   byId(id).hidden = !rows.length;
-  const table = byId(`${id}-table`);
-  for (const body of table.querySelectorAll("tbody")) body.remove();
-  table.insertAdjacentHTML("beforeend", String(html`${tableRows(rows)}`));
+  const head = headings.map((heading) => html`<th scope="col">${heading}</th>`);
+  show(`${id}-table`, html`<thead><tr>${head}</tr></thead>${tableRows(rows)}`);
 }
 
 /** @param {Finding[]} warnings @param {Field[]} fields */
@@ -101,8 +100,8 @@ export function showReview(form, { programme, view, earlier }, entries) {
       : `This withdraws your answers for ${view.name}: every KPI is sealed as a blank.`,
   );
   showWarnings(findings, form.fields);
-  showTable("sealed-kpis", kpis);
-  showTable("own-entries", questions);
+  showTable("sealed-kpis", ["KPI", "Will be sealed as"], kpis);
+  showTable("own-entries", ["Question", "Your entry"], questions);
   byId("sealed-heading").hidden = !questions.length;
   byId("pooled-note").hidden = !programme.kpis.some(({ name, pooled }) => pooled && answers.has(name));
   show("same-text", `These are exactly my answers for ${sameAs}, and they also hold for ${view.name}.`);
