@@ -24,7 +24,8 @@ def write_result(path: Path, data: bytes, is_earlier: Callable[[Path], bool]) ->
     (write_private if path.exists() else create_private)(path, data)
 
 
-def check_replaceable(path: Path, is_earlier: Callable[[Path], bool]) -> None:
+def check_replaceable(path: Path, is_earlier: Callable[[Path], bool], option: str = "") -> None:
+    """`option` is the one that names the file, where a command writes several."""
     if not path.exists():
         return
     # A script may make the empty file first. Under another name, an empty one may be a database's.
@@ -32,7 +33,7 @@ def check_replaceable(path: Path, is_earlier: Callable[[Path], bool]) -> None:
     if not (path.is_file() and (is_reserved or is_earlier(path))):
         raise StateError(
             f"{path} is not an earlier result of this command, and is never overwritten. "
-            "Name another file, or delete this one."
+            f"Name another file{option and f' with {option}'}, or delete this one."
         )
 
 

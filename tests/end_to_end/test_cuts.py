@@ -192,6 +192,34 @@ def test_a_member_gets_its_own_cuts_and_no_digests_and_may_open_any_other(at, tm
     assert "2025-Q1: Region: South, 24 members took part" in said
 
 
+def test_a_member_is_told_why_its_cut_has_no_figures(at, tmp_path, monkeypatch):
+    first, *_, miner = at("released").members[:SUBMIT]
+    with pytest.raises(NotFoundError, match="'Sector: Mining' has no figures for 2025-Q1: fewer than 20 of"):
+        miner.report(group="sector: mining")
+    assert [cut.label for cut in first.report().missing_cuts] == ["Listed: Yes"]
+    monkeypatch.chdir(tmp_path)
+    said = command(miner.folder, "member", "report", "--group", "Region: North")
+    assert "“Listed: No” has no figures for 2025-Q1: fewer than 5 members set it apart" in said
+    assert {path.stem for path in tmp_path.iterdir()} == {"report-2025-Q1-Region-North"}
+    at("groups released")
+    assert first.report().missing_cuts[-1].why == "it is still being computed"
+
+
+def test_an_export_writes_nothing_if_a_file_is_in_the_way_and_leaves_no_older_cuts(at, tmp_path):
+    platform, cuts = at("released"), tmp_path / "cuts.csv"
+    export = platform.provider.folder, "provider", "export", "--out", tmp_path / "statistics.csv"
+    cuts.write_text("budget,cut")
+    with pytest.raises(StateError, match="with --cuts-out"):
+        command(*export)
+    assert list(tmp_path.iterdir()) == [cuts]
+    cuts.unlink()
+    command(*export)
+    with platform.provider.database.write() as connection:
+        connection.execute(delete(schema.rosters).where(schema.rosters.c.cut.is_not(None)))
+    assert "has no cuts, since a cut needs 20 valid submissions. Removed" in command(*export)
+    assert not cuts.exists()
+
+
 def test_the_operator_sees_and_exports_the_cuts_apart_from_the_groups(at, tmp_path):
     platform = at("released")
     said = command(platform.provider.folder, "provider", "export", "--out", tmp_path / "statistics.csv")
@@ -219,8 +247,10 @@ def test_a_member_signs_only_the_cuts_that_it_was_shown(at, tmp_path):
     with pytest.raises(StateError, match="cuts have changed since they were shown"):
         member.submit(prepared)
     file.write_text("KPI,Answer\nDays,5\n")
-    said = command(member.folder, "member", "submit", file)
-    assert "these cuts: Sector: Mining; Region: West; Listed: No; All members." in said
+    assert not prepared.exact_figures
+    for options in (["--check"], []):
+        said = command(member.folder, "member", "submit", file, *options)
+        assert "these cuts: Sector: Mining; Region: West; Listed: No; All members." in said
 
 
 def test_a_change_of_criteria_after_submitting_changes_no_cut(at):

@@ -9,6 +9,7 @@ from support.report_pages import HOSTILE, Page
 from support.sample_reports import FULL, PROTECTED, entry, figures, kpi, report
 
 from peerveil import javascript
+from peerveil.benchmarking.release import GroupName
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.rules import Policy, Reason
 
@@ -167,7 +168,8 @@ def test_member_who_never_submitted_gets_the_figures_and_no_rating():
         (["Mills"], {}, "Your peer group is “Mills”. In 2026-Q4, 64 members took part, you among them."),
         (["Kilns", "Mills", "Yards"], {}, "with “Kilns” and “Yards”, because a release needs at least 15"),
         (["Mills"], {"own_group": False}, "“Mills”, which is not your own peer group."),
-        (["Mills"], {"group": "New"}, "its own for 2026-Q4, so the figures are those of “Mills”."),
+        (["Mills"], {"group": "New"}, "when you sent it, so the figures are those of “Mills”."),
+        (["Mills"], {"group": "New", "own_group": False}, "no release of its own for 2026-Q4, so the"),
     ],
 )
 def test_peer_group_in_words(groups, settings, sentence):
@@ -183,6 +185,12 @@ def test_previous_period_and_a_trend_marked_where_the_group_changed():
     assert "You in 2026-Q3 22.0 Your change +3.0 better Median in 2026-Q3 18.0" in page.text
     assert re.findall("Dashed line: [^.]*", page.text) == ["Dashed line: group changed in 2026-Q3"]
     assert "Dropped" not in page.text
+
+
+def test_a_new_label_is_no_new_group():
+    before = entry(kpi(), period="2026-Q3", groups=[GroupName(id=1, label="Old")])
+    text = Page(before, entry(kpi(), groups=[GroupName(id=1, label="Mills")])).text
+    assert not re.search("group changed|with care", text)
 
 
 def test_period_in_another_unit_is_not_compared():
@@ -263,6 +271,18 @@ def test_protected_figures_are_called_blurred_and_show_their_margins_and_no_nois
     assert "Median 25,000 ±1,000" in text
     assert "Highest five 62,000 ±9,000 Lowest five 2,000 ±5,000" in text
     assert "releases the count" not in text
+
+
+def test_a_limited_mean_has_its_warning_on_its_card():
+    assert "a limited mean can miss" in Page(blurred(1)).between("KPI by KPI", "How to read")
+
+
+def test_a_missing_cut_and_an_earlier_period_are_named():
+    absent = {"missing_cuts": [{"label": "Sector: Chem", "why": "too few"}], "latest_period": "2027-Q1"}
+    text = Page(blurred(1), **absent).text
+    assert "earlier period, 2026-Q4. “Mills” has no figures for 2027-Q1" in text
+    assert "Your cut “Sector: Chem” has no figures for 2026-Q4: too few." in text
+    assert "earlier period," not in Page(blurred(1), latest_period="2026-Q4").text
 
 
 def test_exact_figures_are_not_called_blurred():

@@ -6,14 +6,15 @@ from statistics import fmean, median
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import margins, reference, sum_margins
+from support import margins, reference, sample_reports, sum_margins
+from support.report_pages import Page
 from support.sample_reports import PROTECTED, entry, figures, kpi
 
-from peerveil.reports.margins import Stated, stated_figures
+from peerveil.policy.figures import FIGURES
 
 
-def stated(released):
-    return stated_figures(entry(kpi(released=released), protected=True).release)["Margin"]
+def stated(released, **settings):
+    return sample_reports.stated(kpi(released=released, **settings))["Margin"]
 
 
 def test_a_figure_is_within_its_margin_about_two_times_in_three():
@@ -79,10 +80,40 @@ def test_digits_below_the_margin_are_dropped():
     assert (found["median"].margin, found["mean"].margin) == (1000, 3000)
 
 
-def test_a_margin_that_the_rounding_hides_is_not_shown():
-    figure = Stated(Decimal("7.25"), Decimal("0.02"), 2)
-    assert figure.shown(3)[:2] == (Decimal("7.25"), Decimal("0.02"))
-    assert figure.shown(1)[:2] == (Decimal("7.3"), None)
+def in_words(released, **settings):
+    """The figures as Python states them, which the page must too."""
+    found = {name: f"{each.value} ±{each.margin}" for name, each in stated(released, **settings).items()}
+    text = Page(entry(kpi(released=released, **settings), protected=True)).text
+    assert all(f"{FIGURES[name].title} {words} " in text for name, words in found.items()), (found, text)
+    return found
+
+
+def test_a_margin_covers_the_rounding_and_no_digit_is_finer_than_that():
+    tied = dict.fromkeys(("median", "q3", "best_in_class", "highest_five"), 4)
+    found = in_words(figures(tied | {"mean": "3.5625", "q1": 3, "lowest_five": 2}, 23), decimals=0)
+    assert (found["median"], found["q3"], found["highest_five"]) == ("4 ±0.5", "4 ±0.5", "4.0 ±0.2")
+    assert in_words(figures(PROTECTED | {"mean": "21.4375"}, 50_000), decimals=0)["mean"] == "21.4 ±0.05"
+
+
+def test_the_page_states_a_figure_as_the_exports_do_however_wide_the_spread():
+    wide = {"mean": "57.625", "q1": 5, "median": 50, "q3": 130, "highest_five": 290, "lowest_five": 0}
+    assert in_words(figures(wide, 400), decimals=0)["mean"] == "57.6 ±0.8"
+
+
+def test_the_noisier_of_two_figures_that_cross_is_moved_to_the_other():
+    found = in_words(figures(PROTECTED | {"best_in_class": 28, "highest_five": 35, "lowest_five": 7}))
+    shown = [found[name].split()[0] for name in ("best_in_class", "highest_five", "lowest_five", "p90")]
+    assert shown == ["30", "40", "5", "40"]
+
+
+@given(st.lists(st.integers(-99, 99), min_size=9, max_size=9), st.sampled_from(["higher", "lower"]))
+def test_the_ends_stay_in_order_once_rounded(codes, better):
+    values = dict(zip(reference.LEVELS, sorted(codes[:5]), strict=True))
+    values |= dict(zip(("mean", "best_in_class", "highest_five", "lowest_five"), codes[5:], strict=True))
+    shown = {name: each.value for name, each in stated(figures(values, 50), better=better).items()}
+    assert (shown["lowest_five"], shown["highest_five"]) == (min(shown.values()), max(shown.values()))
+    best = shown["best_in_class"]
+    assert best >= shown["q3"] if better == "higher" else best <= shown["q1"]
 
 
 @given(st.lists(st.integers(-20, 20) | st.integers(-3000, 3000), min_size=5, max_size=5), st.integers(0, 3))

@@ -66,7 +66,7 @@ def test_formulas_and_sums_are_shown_and_explained():
     page = Page(period("2026-Q3"), period(), cuts=[period(total=None, cut={})])
     assert "= 100 × (Revenue − Costs) ÷ Revenue" in page.text
     assert "one company Your peer group 23% ±2 All members 23% ±2 Group in 2026-Q3 23% ±2" in page.text
-    assert "Total of all who answered Your peer group 1.23 bn All members withheld" in page.text
+    assert "Total of all who answered Your peer group 1,234,567,890 ±50 All members withheld" in page.text
     assert "All members. Total is withheld: one or two members make up so much of the sum" in page.text
     assert "the margin is wide in a small group" in page.text
 

@@ -10,7 +10,8 @@ from peerveil.spreadsheets.writing import csv_bytes
 
 
 def row_of(released, **settings):
-    (row,) = statistics_rows("7", entry(kpi(released=released), **settings).release)
+    made = entry(kpi(released=released), groups=["7"], **settings)
+    (row,) = statistics_rows(made.release, made.programme)
     return dict(zip(HEADER, row, strict=True))
 
 
@@ -28,13 +29,14 @@ def test_sums_come_last_with_their_margins_or_their_reason():
 
 
 def test_choices_go_to_the_shares_and_never_read_as_none_or_all():
-    release = entry(
+    made = entry(
         kpi(),
         choice("Fuel", None, {"Gas": 2, "Oil": 3, "Coal": 49_997, "Wood": 49_998}, 50_000, multiple=True),
         choice("Council", None, {"Yes": 10, "No": 20}, 30),
         choice("Thin", None, {"Yes": 0, "No": 0}, 12),
-    ).release
-    assert [row[1] for row in figure_rows([release])] == ["Margin"]
+    )
+    release = made.release
+    assert [row[1] for row in figure_rows([release], made.programme)] == ["Margin"]
     assert csv_bytes(SHARE_HEADER, share_rows([release])).decode().splitlines() == [
         "group,kpi,choice,answers,percent,note",
         "Mills,Fuel,Gas,50000,,few",
@@ -56,11 +58,15 @@ def test_protected_figures_have_margins_and_no_noisy_digits():
 
 def test_a_mean_from_sums_is_blurred_and_has_no_margin_without_a_standard_deviation():
     row = row_of(figures({"mean": "21.4375"}, 12), protected=True)
-    assert (row["protection"], row["mean"], row["mean_margin"]) == ("slightly blurred", 21.4375, None)
+    assert (row["protection"], row["mean"], row["mean_margin"]) == (
+        "slightly blurred",
+        Decimal("21.44"),
+        None,
+    )
 
 
-def test_figures_keep_their_precision_and_the_variance_becomes_a_standard_deviation():
-    expected = FULL | {"mean": Decimal("0." + "3" * 34), "stddev": 12}
+def test_figures_have_fifteen_digits_and_the_variance_becomes_a_standard_deviation():
+    expected = FULL | {"mean": Decimal("0." + "3" * 15), "stddev": 12}
     rest = {"group": "7", "kpi": "Margin", "answers": 60, "withheld": "", "protection": "exact"}
     assert row_of(figures(FULL | {"mean": "1/3"})) == dict.fromkeys(HEADER) | expected | rest
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from peerveil.policy.rules import Policy
 from peerveil.programme.kpi import Kpi
-from peerveil.reports.margins import stated_figures
 from support import reference, sample_reports
 
 KPI = Kpi(name="KPI", range=(-(10**13), 10**13), decimals=2, better="higher")
@@ -61,8 +60,12 @@ def protected_as(kpi, rng, answers):
     return reference.protected(kpi, answers, Policy(), [factor(rng), factor(rng)], drawn)
 
 
+def decimals_of(answers):
+    return KPI.decimals if any(answers % 1) else 0
+
+
 def protected(rng, answers):
-    kpi = KPI if any(answers % 1) else Kpi(**KPI.model_dump() | {"decimals": 0})
+    kpi = Kpi(**KPI.model_dump() | {"decimals": decimals_of(answers)})
     return protected_as(kpi, rng, [Decimal(f"{each:.2f}") for each in answers])
 
 
@@ -70,8 +73,11 @@ def hits(shape, trials, release=protected, seed=0):
     """By figure, whether each, as stated, was within its margin. `trials` has their number for each n."""
     rng = np.random.default_rng(seed)
     samples = [np.round(shape(rng, n), 2) for n, count in trials.items() for _ in range(count)]
-    kpis = [sample_reports.kpi(str(at), released=release(rng, each)) for at, each in enumerate(samples)]
-    stated = stated_figures(sample_reports.entry(*kpis, protected=True).release)
+    kpis = [
+        sample_reports.kpi(str(at), released=release(rng, each), decimals=decimals_of(each))
+        for at, each in enumerate(samples)
+    ]
+    stated = sample_reports.stated(*kpis)
     found = defaultdict(list)
     for answers, figures in zip(samples, stated.values(), strict=True):
         true = textbook(answers)

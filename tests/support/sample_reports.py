@@ -2,12 +2,14 @@
 
 from datetime import UTC, datetime
 from fractions import Fraction
+from zlib import crc32
 
 from peerveil.benchmarking.release import GroupName, Release
 from peerveil.policy.figures import FIGURES
 from peerveil.policy.results import Figures
 from peerveil.policy.rules import Reason
 from peerveil.programme.programme import Programme
+from peerveil.reports.margins import stated_figures
 from peerveil.reports.report import Entry, Report
 
 FULL = {"mean": 21, "stddev": 144, "p10": 5, "q1": 10, "median": 20, "q3": 30, "p90": 40, "best_in_class": 38}
@@ -53,7 +55,8 @@ def entry(
         programme=programme.digest,
         period=period,
         groups=[
-            GroupName(id=number, label=label) for number, label in enumerate(groups if cut is None else ())
+            GroupName(id=crc32(each.encode()) // 2, label=each) if isinstance(each, str) else each
+            for each in (groups if cut is None else ())
         ],
         members=64,
         roster="3f9a" * 16,
@@ -66,7 +69,12 @@ def entry(
     return Entry(programme=programme, release=release, answers=answers, counted=counted)
 
 
-def report(*entries, company="Company 0042", group="Mills", own_group=True, cuts=()):
-    return Report(
-        company=company, group=group, own_group=own_group, entries=entries, cuts=[cut.release for cut in cuts]
-    )
+def stated(*kpis):
+    """By KPI, how these figures are stated if they are protected."""
+    made = entry(*kpis, protected=True)
+    return stated_figures(made.release, made.programme)
+
+
+def report(*entries, company="Company 0042", group="Mills", own_group=True, cuts=(), **rest):
+    cuts = [cut.release for cut in cuts]
+    return Report(company=company, group=group, own_group=own_group, entries=entries, cuts=cuts, **rest)

@@ -8,7 +8,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from peerveil.reports.margins import stated_figures
 from support import margins, reference, sample_reports
 
 _NUMBER = re.compile(r"-?[0-9.]+")
@@ -87,8 +86,11 @@ def errors(shape, trials, seed=0):
         for _ in range(count):
             rows = np.round(shape(rng, n)).astype(int)
             above, below = rows.sum(axis=0)
-            kpis = (sample_reports.kpi(str(at), released=each) for at, each in enumerate(released(rng, rows)))
-            sums, ratios = stated_figures(sample_reports.entry(*kpis, protected=True).release).values()
+            kpis = (
+                sample_reports.kpi(kpi.name, released=each, decimals=kpi.decimals)
+                for kpi, each in zip((TOTAL, POOLED), released(rng, rows), strict=True)
+            )
+            sums, ratios = sample_reports.stated(*kpis).values()
             truths = {"total": above, "mean": above / len(rows)} if "total" in sums else {}
             truths |= {"pooled": 100 * above / below} if "pooled" in ratios else {}
             for name, true in truths.items():

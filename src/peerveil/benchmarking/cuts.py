@@ -45,7 +45,7 @@ def work_out(closing: VerifiedClosing, programme: Programme) -> Outcome:
     entered = {pseudonym: [roster.digest] for roster in rosters.values() for pseudonym in roster.members}
     for cut, listed in _in_order(closing):
         members = {pseudonym: digest for digest, pseudonym in listed if pseudonym in entered}
-        if len(members) < max(MIN_CUT, programme.policy.min_roster):
+        if len(members) < programme.policy.members_for_cuts:
             continue
         digest = roster_digest(programme.digest, outcome.keys.period, members.values())
         if digest not in rosters:

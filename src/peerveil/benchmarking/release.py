@@ -36,6 +36,14 @@ class CutName(Model):
 ALL_MEMBERS = CutName()
 
 
+class MissingCut(Model):
+    """One of a member's cuts that has no release for a period."""
+
+    label: str
+    why: str
+    """In the provider's words, which nobody has signed."""
+
+
 class LeftOut(Model):
     """How many submissions to a release's groups or cut were listed at the close and are not in it."""
 

@@ -154,9 +154,9 @@ class Play:
             ["id", "group"],
             ([company.id, group_of[company.id]] for company in self.scenario.companies),
         )
-        write_table(written[2], HEADER, figure_rows(releases))
+        write_table(written[2], HEADER, figure_rows(releases, self.scenario.programme))
         cuts = list(self.platform.operator.releases(period, cuts=True))
-        written += _write_optional(out, _CUTS, list(figure_rows(cuts)))
+        written += _write_optional(out, _CUTS, list(figure_rows(cuts, self.scenario.programme)))
         written += _write_optional(out, _SHARES, list(share_rows([*releases, *cuts])))
 
         def completeness(member: str) -> int:

@@ -89,6 +89,11 @@ class PreparedSubmission:
         """It signs these too. Beside them, its answers enter only all members."""
         return self.period.view.cuts
 
+    @property
+    def exact_figures(self) -> bool:
+        """Whether figures are not blurred, so that a reader may be able to estimate an answer."""
+        return not self.draft.programme.policy.protects
+
 
 Ask = Callable[[PreparedSubmission, str], None]
 """Is told why the member should look first, and raises if nothing is to be sent."""
@@ -311,12 +316,15 @@ class Member:
             )
         reported, cuts = entries[-1].release, [self._checked_release(each)[1] for each in published.cuts]
         check_cuts_beside(reported, cuts)
+        released = (view.name for view in periods if view.awaits_cuts or view.state == PeriodState.RELEASED)
         return Report(
             company=profile.company,
             group=published.group.label if published.group and cut is None else reported.name,
             own_group=published.own_group,
             entries=tuple(entries),
             cuts=tuple(sorted(cuts, key=lambda release: release.cut == ALL_MEMBERS)),
+            missing_cuts=published.missing_cuts,
+            latest_period=None if period else max(released, default=None),
         )
 
     def period_keys(self, view: PeriodView) -> PeriodKeys:

@@ -68,6 +68,10 @@ class Policy(Model):
         return max(self.min_answers, self.min_answers_spread)
 
     @property
+    def members_for_cuts(self) -> int:
+        return max(MIN_CUT, self.min_roster)
+
+    @property
     def interval_rule(self) -> str:
         return str(reasons.Reason.of(reasons.Cause.INTERVAL, self.min_interval))
 

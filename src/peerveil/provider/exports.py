@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from peerveil.benchmarking.release import Release
 from peerveil.policy.figures import SHARES
+from peerveil.programme.programme import Programme
 from peerveil.reports.shares import stated_shares
 from peerveil.reports.statistics import reason_in_words, statistics_rows
 from peerveil.transport.operator_api import MemberView
@@ -24,9 +25,9 @@ def member_rows(members: Iterable[MemberView]) -> Iterator[list[object]]:
         yield [member.id, member.name, member.contact, member.group.label, *flags, " ".join(notes) or None]
 
 
-def figure_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:
+def figure_rows(releases: Iterable[Release], programme: Programme) -> Iterator[Sequence[object]]:
     for release in releases:
-        yield from statistics_rows(release.name, release)
+        yield from statistics_rows(release, programme)
 
 
 def share_rows(releases: Iterable[Release]) -> Iterator[Sequence[object]]:

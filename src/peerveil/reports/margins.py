@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from peerveil import javascript
 from peerveil.benchmarking.release import Release
+from peerveil.programme.programme import Programme
 
 _AS_IN_A_SPREADSHEET = Context(prec=80, rounding=ROUND_HALF_UP)
 
@@ -17,13 +18,12 @@ class Stated(NamedTuple):
     """The decimals that are more than noise; -3 stands for thousands."""
 
     def shown(self, decimals: int) -> Stated:
-        """With at most so many decimals, and without a margin that the rounding then hides."""
-        places = decimals if self.places is None else min(decimals, self.places)
-        margin = self.margin and _rounded(self.margin, places)
-        return Stated(_rounded(self.value, places), margin or None, places)
+        """An exact figure is rounded to `decimals`, and a protected one stays as it is stated."""
+        places = decimals if self.places is None else self.places
+        return Stated(_rounded(self.value, places), self.margin, places)
 
 
-def stated_figures(release: Release) -> dict[str, dict[str, Stated]]:
+def stated_figures(release: Release, programme: Programme) -> dict[str, dict[str, Stated]]:
     """By KPI and figure. Those of an exact release keep all their digits."""
     stated = {
         kpi: {name: Stated(value) for name in figures.exact if (value := figures.value(name)) is not None}
@@ -32,16 +32,20 @@ def stated_figures(release: Release) -> dict[str, dict[str, Stated]]:
     if not release.protected:
         return stated
     asked = [
-        (release.figures[kpi].answers, {name: float(each.value) for name, each in figures.items()})
-        for kpi, figures in stated.items()
+        (
+            release.figures[kpi.name].answers,
+            {name: float(each.value) for name, each in stated[kpi.name].items()},
+            {"decimals": kpi.decimals, "better": kpi.better},
+        )
+        for kpi in programme.kpis
     ]
     replies = javascript.call("report/margin.js", "precisionOfEach", asked)
-    for figures, precisions in zip(stated.values(), replies, strict=True):
+    for kpi, precisions in zip(programme.kpis, replies, strict=True):
+        signed = dict(stated[kpi.name])
         for name, precision in precisions.items():
-            value, places = figures[name].value, precision["places"]
-            if places < -int(value.as_tuple().exponent):
-                value = _rounded(value, places)
-            figures[name] = Stated(value, Decimal(str(precision["margin"])), places)
+            value, places = signed[precision.get("heldTo", name)].value, precision["places"]
+            margin = Decimal(str(precision["margin"])) or None
+            stated[kpi.name][name] = Stated(_rounded(value, places), margin, places)
     return stated
 
 

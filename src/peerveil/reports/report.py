@@ -7,7 +7,7 @@ from pydantic import Field
 
 from peerveil import javascript
 from peerveil.benchmarking.protocols import protocol_of
-from peerveil.benchmarking.release import Release
+from peerveil.benchmarking.release import MissingCut, Release
 from peerveil.model import Model
 from peerveil.programme.programme import Programme
 from peerveil.programme.quantity import Number
@@ -55,6 +55,16 @@ class Report(Model):
     """Oldest first. The last is the period reported; the others give the previous period and the trends."""
     cuts: tuple[Release, ...] = ()
     """The verified releases of the reported period's cuts that the member belongs to, all members last."""
+    missing_cuts: tuple[MissingCut, ...] = ()
+    """The member's other cuts."""
+    latest_period: str | None = None
+    """The latest that is released, unless a period was asked for. It may have nothing to show."""
+
+    @property
+    def absences_in_words(self) -> list[str]:
+        facts = self.model_dump(mode="json", include={"group", "missing_cuts", "latest_period"})
+        release = self.entries[-1].release.model_dump(mode="json", include={"period", "protected"})
+        return list(javascript.call("report/absences.js", "absencesInWords", facts, release))
 
     def for_renderer(self) -> dict[str, Any]:
         """The JSON, with the declaration of each entry's protocol and figures."""

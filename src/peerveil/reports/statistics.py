@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import Context, Decimal
 
 from peerveil.benchmarking.release import Release
 from peerveil.policy.figures import FIGURES, SUMS
 from peerveil.policy.results import Figures
 from peerveil.policy.rules import Reason
+from peerveil.programme.programme import Programme
 from peerveil.reports.margins import stated_figures
 from peerveil.reports.shares import has_shares
 
+_DIGITS = Context(prec=15)  # all that a spreadsheet keeps
 _ALWAYS = [name for name, figure in FIGURES.items() if not figure.only_protected]
 _PROTECTED = [name for name, figure in FIGURES.items() if figure.only_protected]
 HEADER = (
@@ -20,16 +22,16 @@ HEADER = (
 )
 
 
-def statistics_rows(group: str, release: Release) -> Iterator[list[str | int | Decimal | None]]:
+def statistics_rows(release: Release, programme: Programme) -> Iterator[list[str | int | Decimal | None]]:
     """One row per KPI that is a number, with `None` where a figure is not released or has no margin."""
-    for kpi, stated in stated_figures(release).items():
+    for kpi, stated in stated_figures(release, programme).items():
         figures = release.figures[kpi]
         if has_shares(figures):
             continue
-        values = {name: each.value for name, each in stated.items()}
+        values = {name: _DIGITS.plus(each.value) for name, each in stated.items()}
         margins = {name: each.margin for name, each in stated.items()}
         yield [
-            *(group, kpi, figures.answers, *map(values.get, _ALWAYS), _withheld(figures)),
+            *(release.name, kpi, figures.answers, *map(values.get, _ALWAYS), _withheld(figures)),
             *map(values.get, _PROTECTED),
             _protection(release, figures),
             *map(margins.get, FIGURES),

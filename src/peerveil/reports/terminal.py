@@ -30,6 +30,7 @@ def report_blocks(report: Report) -> Iterator[str | Table]:
     entry = report.entries[-1]
     programme, release = entry.programme, entry.release
     yield f"{release.period}: {release.name}, {release.members:,} members took part"
+    yield from (textwrap.fill(sentence, _WIDTH) for sentence in report.absences_in_words)
     if entry.inclusion_in_words:
         yield entry.inclusion_in_words
     if (left_out := release.left_out) and (number := sum(left_out.reported) + left_out.no_room):
@@ -61,7 +62,7 @@ class _Tables:
         self._entry = entry = report.entries[-1]
         widest = [cut for cut in report.cuts[-1:] if cut.cut != entry.release.cut]
         self._cut_names = [cut.name for cut in widest]
-        self._stated = [stated_figures(release) for release in (entry.release, *widest)]
+        self._stated = [stated_figures(release, entry.programme) for release in (entry.release, *widest)]
         self._shares = [stated_shares(release) for release in (entry.release, *widest)]
         self._periods = [before.release.period for before in report.entries[-2:-1]]
         for before in report.entries[-2:-1]:
@@ -134,6 +135,5 @@ def _value(figure: Stated | None, kpi: Kpi) -> str:
     return f"{figure.shown(kpi.decimals).value:,f}" if figure else "-"
 
 
-def _margin(figure: Stated | None, kpi: Kpi) -> str:
-    margin = figure and figure.shown(kpi.decimals).margin
-    return f"{margin:,f}" if margin else ""
+def _margin(figure: Stated | None, _kpi: Kpi) -> str:
+    return f"{figure.margin:,f}" if figure and figure.margin else ""

@@ -60,9 +60,14 @@ def write_table(
     write: Callable[[Path, bytes], None] | None = None,
 ) -> None:
     """A workbook if the name ends in .xlsx, and otherwise CSV. By default it replaces only its like."""
-    write = write or partial(write_result, is_earlier=partial(starts_with, header[:_TELLING_HEADINGS]))
+    write = write or partial(write_result, is_earlier=partial(is_table_of, header))
     is_workbook = path.suffix.lower() == ".xlsx"
     write(path, b"".join(xlsx_chunks(header, rows)) if is_workbook else csv_bytes(header, rows))
+
+
+def is_table_of(header: Sequence[str], path: Path) -> bool:
+    """Whether the file is an earlier table of this kind."""
+    return starts_with(header[:_TELLING_HEADINGS], path)
 
 
 def starts_with(headings: Sequence[str], path: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from peerveil.benchmarking.period_keys import SignedKeys
-from peerveil.benchmarking.release import CutName, GroupName
+from peerveil.benchmarking.release import CutName, GroupName, MissingCut
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
 from peerveil.model import Model, Text
@@ -91,3 +91,5 @@ class PublishedReleases(Model):
     """Oldest first."""
     cuts: tuple[Signed | Cosigned, ...] = ()
     """For the last of those periods, the releases of the caller's own cuts."""
+    missing_cuts: tuple[MissingCut, ...] = ()
+    """The caller's other cuts."""

@@ -92,7 +92,7 @@ def test_a_campaign_from_the_list_to_the_export(platform_on_either):
     assert "Wait for the releases" in text(console.get())
     platform.drain()
 
-    stated = stated_figures(next(platform.operator.releases("2025-Q1")))["Days"]["mean"]
+    stated = stated_figures(next(platform.operator.releases("2025-Q1")), platform.programme)["Days"]["mean"]
     days = float(stated.value)
     assert abs(days - 33.5) < 3.5  # the true mean, and as far as stretch and noise can move it
     [release] = re.findall(r'"/console(/releases/\d+)"', console.get("/periods/2025-Q1", search="mine").text)

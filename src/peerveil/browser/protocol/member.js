@@ -188,7 +188,13 @@ export class Member {
       limit: String(rules.reported_periods),
       version: String(rules.document_version),
     });
-    const { group, own_group, releases, cuts = [] } = await this.provider.get(`/v1/releases?${query}`);
+    const {
+      group,
+      own_group,
+      releases,
+      cuts = [],
+      missing_cuts,
+    } = await this.provider.get(`/v1/releases?${query}`);
     if (!releases.length) {
       throw new Problem(
         `${group?.label ?? wanted.cut} has no release yet. The first follows the close of a period.`,
@@ -222,7 +228,14 @@ export class Member {
     checkCutsBeside(reported, beside);
     beside.sort((a, b) => Number(!a.cut?.criterion) - Number(!b.cut?.criterion));
     const label = reported.cut ? cutLabel(reported.cut) : group.label;
-    return { company, group: label, own_group, entries, cuts: beside };
+    const released = periods.filter(({ state, awaits_cuts }) => awaits_cuts || state === "released");
+    const latest_period = wanted.until
+      ? null
+      : released
+          .map(({ name }) => name)
+          .sort()
+          .at(-1);
+    return { company, group: label, own_group, entries, cuts: beside, missing_cuts, latest_period };
   }
 
   /**

@@ -3,7 +3,7 @@
 import { bySection } from "../questionnaire/asked.js";
 import { ticksOf } from "../questionnaire/choices.js";
 import { Questionnaire } from "../questionnaire/questionnaire.js";
-import { abs, compare, exact, minus, plus, powerOfTen, sign, times, toNumber } from "./exact.js";
+import { abs, compare, exact, magnitude, minus, plus, powerOfTen, sign, times, toNumber } from "./exact.js";
 import { predecessorIn } from "./lineage.js";
 import { precisionOf } from "./margin.js";
 import { limited, notationFor, tellingApart, withoutNoise } from "./notation.js";
@@ -49,15 +49,17 @@ const HALF = exact("1/2");
 /** A gap of up to this share of the spread is trivial. Beside the quartiles, that is about five ranks in 100. */
 const TRIVIAL = exact("1/10");
 
-/** @param {Figures} released @param {boolean} [blurred] */
-function figuresOf(released, blurred) {
+/** @param {Figures} released @param {Kpi} kpi @param {boolean} [blurred] */
+function figuresOf(released, kpi, blurred) {
   const figures = Object.fromEntries(Object.entries(released.exact).map(([key, text]) => [key, exact(text)]));
   const variance = figures.stddev;
   if (variance) figures.stddev = exact(Math.sqrt(toNumber(variance)));
   if (!blurred) return { figures, precision: {}, variance };
   const numbers = Object.fromEntries(Object.entries(figures).map(([key, value]) => [key, toNumber(value)]));
-  const precision = precisionOf(released.answers ?? 0, numbers);
-  for (const key in precision) figures[key] = withoutNoise(figures[key], precision[key]?.places);
+  const precision = precisionOf(released.answers ?? 0, numbers, kpi);
+  const signed = { ...figures };
+  for (const [key, { heldTo = key, places }] of Object.entries(precision))
+    figures[key] = withoutNoise(signed[heldTo], places);
   return { figures, precision, variance: variance && times(figures.stddev, figures.stddev) };
 }
 
@@ -71,7 +73,7 @@ function pointsOf(entry, basis) {
   for (const kpi of entry.programme.kpis) {
     const released = allFigures.get(kpi.name);
     if (!released) throw new RangeError(`The release for ${entry.release.period} is of another programme.`);
-    const stated = figuresOf(released, entry.release.protected);
+    const stated = figuresOf(released, kpi, entry.release.protected);
     const { [basis]: centre, best_in_class: best } = stated.figures;
     const answer = answers.get(kpi.name);
     const given = answer === undefined ? undefined : exact(answer);
@@ -116,6 +118,11 @@ export function notationOf(point, figure, notation) {
   const own = notationFor(point.kpi.decimals, value);
   const places = Math.min(own.places, own.decimals + own.power);
   return limited({ ...own, places }, point.precision[figure]?.places);
+}
+
+/** A margin has its one digit, also where the figure is coarser: 4 ±0.5. @type {typeof notationOf} */
+export function marginNotationOf(point, figure, notation) {
+  return limited(notationOf(point, figure, notation), -magnitude(marginOf(point, figure)));
 }
 
 /** Whether two periods' answers were worked out alike, or both asked directly. @param {Point} a @param {Point} b */
@@ -249,9 +256,9 @@ export function cutLabel({ criterion, value }) {
   return criterion ? `${criterion}: ${value}` : "All members";
 }
 
-/** Whether two periods' figures are of different groups. @param {Entry} a @param {Entry} b */
+/** Whether two periods' figures are of different groups, whatever those are called. @param {Entry} a @param {Entry} b */
 export function groupChanged(a, b) {
   /** @param {Entry} entry */
-  const groups = (entry) => JSON.stringify(entry.release.groups.map(({ id, label }) => [id, label]).sort());
+  const groups = (entry) => JSON.stringify(entry.release.groups.map(({ id }) => id).sort());
   return groups(a) !== groups(b);
 }

@@ -8,6 +8,7 @@ import { minus } from "./exact.js";
 import { html } from "./markup.js";
 import { badge, breakable, fact, figure } from "./pieces.js";
 import {
+  LIMITED_MEAN,
   SUMS,
   amount,
   basisName,
@@ -105,12 +106,14 @@ function numberBody(comparison, isOwn) {
   const values = entry.protocol.figures.map(
     ({ name, title }) => figures[name] && fact(title, figure(comparison, name, comparison)),
   );
+  const isLimited = entry.release.protected && entry.protocol.ranked && figures.mean && !figures.total;
   const facts = differences(comparison);
   const charts = [positionChart(comparison, isOwn), trendChart(comparison)].filter(Boolean);
   return [
     facts.length > 0 && html`<dl class="facts">${facts}</dl>`,
     charts.length > 0 && html`<div class="panels">${charts}</div>`,
     centre && html`<dl class="figures">${values}</dl>`,
+    isLimited && html`<p class="aside">${LIMITED_MEAN}</p>`,
     sums(comparison, isOwn),
   ];
 }

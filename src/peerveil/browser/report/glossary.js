@@ -40,7 +40,7 @@ function protectionTerms(ranked) {
     "figure, which a spreadsheet would give from all answers. The margin is estimated from the published figures. ";
   if (!ranked) return [["Margin (±)", `${margin}Without a standard deviation, none can be given.`]];
   return [
-    ["Margin (±)", `${margin}None is shown where it is smaller than the last digit.`],
+    ["Margin (±)", `${margin}It is never less than the figure’s rounding.`],
     [
       "Extremes limited",
       "The two highest and the two lowest answers count only up to a limit. Where one lies far beyond the rest, means and the standard deviation leave much of it out, and can differ from the textbook by more than their margin.",

@@ -3,31 +3,37 @@
  * docs/release-policy.md gives the method, and tests/reports/test_margins.py holds the factors to it.
  */
 
-/** @import { Figure } from "./types.js" */
+/** @import { Figure, Kpi } from "./types.js" */
 /**
  * @typedef {object} Precision
- * @property {number} margin To one digit. Two times in three, the textbook figure is this near.
+ * @property {number} margin To one digit. Two times in three, the textbook figure is this near. 0 if it is unknown.
  * @property {number} places The decimals that are more than noise; -3 stands for thousands.
+ * @property {Figure} [heldTo] The figure whose value is stated for this one, which noise has carried past it.
+ *
+ * @typedef {Pick<Kpi, "decimals" | "better">} Scale
  */
 
 const QUANTILES = ["p10", "q1", "median", "q3", "p90"];
+/** These are stated in the KPI's steps. The others are released in sixteenths, and so have one more decimal. */
+const IN_STEPS = [...QUANTILES, "total"];
 
 /**
  * The noise follows secret distances between answers. Distances between released figures stand in for those.
- * @param {number} n @param {Record<Figure, number>} figures
+ * @param {number} n @param {Record<Figure, number>} figures @param {Scale} kpi
  * @returns {Record<Figure, number>} Not a number where a figure that it needs is withheld.
  */
-function estimates(n, figures) {
-  const { mean, stddev, p10, q1, median, q3, p90, best_in_class, highest_five, lowest_five } = figures;
+function estimates(n, figures, { decimals, better }) {
+  const { mean, stddev, p10, q1, median, q3, p90, highest_five, lowest_five } = figures;
   // Under `members` there is no median, and the noise follows the standard deviation.
   if (median === undefined) return { mean: (1.6 * stddev) / n, stddev: (6 * stddev) / n };
-  const [up, down] = [Math.abs(highest_five - median), Math.abs(median - lowest_five)];
+  // Among equal answers the limit can hide an extreme altogether, which then lies a step away or more.
+  const [up, down] = [highest_five - median, median - lowest_five].map((far) =>
+    Math.max(far, 10 ** -decimals),
+  );
   const width =
     highest_five === undefined ? 1.5 * (q3 - q1 + 3 * Math.abs(mean - median)) : 1.1 * (up + down);
   // A quantile's noise spans so many gaps between answers.
   const [tail, inner] = [10, 4].map((part) => Math.min(Math.max(Math.floor(n / part), 5), 25) / n);
-  // A mean that comes from a total is not limited, and can lie beyond best in class.
-  const middle = "total" in figures ? (q1 + q3) / 2 : mean;
   return {
     p10: 1.2 * tail * (q1 - p10),
     q1: 0.55 * inner * (median - q1),
@@ -36,7 +42,7 @@ function estimates(n, figures) {
     p90: 1.4 * tail * (p90 - q3),
     mean: width / n,
     stddev: (1.3 * (up ** 2 + down ** 2)) / (n * Math.max(stddev, Math.hypot(up, down) / Math.sqrt(n))),
-    best_in_class: (1.2 * (best_in_class > middle ? up : down)) / Math.floor(n / 4),
+    best_in_class: (1.2 * (better === "lower" ? down : up)) / Math.floor(n / 4),
     highest_five: (1.2 * up) / 5,
     lowest_five: (1.2 * down) / 5,
   };
@@ -61,43 +67,79 @@ function estimatesOfSums(n, { mean, stddev, q1, median, q3, highest_five, lowest
 }
 
 /**
- * A figure is left out if its margin is zero, as among many equal answers, or cannot be worked out.
- * @param {number} answers @param {Record<Figure, number>} figures With "stddev" as a standard deviation.
- * @returns {Partial<Record<Figure, Precision>>}
+ * The figures at the ends, each with those that it cannot fall short of. Those are less noisy, and come first.
+ * That follows from n wherever both are released: the five from 20 answers, and the percentiles from 50.
+ * @param {Record<Figure, number>} figures @param {Scale} kpi
+ * @returns {{ outer: Figure, inner: Figure, side: number }[]} `side` is 1 at the high end, and -1 at the low one.
  */
-export function precisionOf(answers, figures) {
-  const margins = { ...estimates(answers, figures), ...estimatesOfSums(answers, figures) };
+function ends(figures, { better }) {
+  // A mean that comes from a total is not limited, and can lie beyond them all.
+  const mean = "total" in figures ? [] : ["mean"];
+  return [
+    { side: 1, five: "highest_five", quartile: "q3", tail: "p90", isBest: better === "higher" },
+    { side: -1, five: "lowest_five", quartile: "q1", tail: "p10", isBest: better === "lower" },
+  ].flatMap(({ side, five, quartile, tail, isBest }) => {
+    const [best, body] = [isBest ? ["best_in_class"] : [], [quartile, ...mean]];
+    return [
+      ...best.flatMap((outer) => body.map((inner) => ({ outer, inner, side }))),
+      ...[...body, tail, ...best].map((inner) => ({ outer: five, inner, side })),
+    ].filter(({ outer, inner }) => outer in figures && inner in figures);
+  });
+}
+
+/**
+ * How each figure of a protected release is stated.
+ * @param {number} answers @param {Record<Figure, number>} released With "stddev" as a standard deviation.
+ * @param {Scale} kpi @returns {Record<Figure, Precision>}
+ */
+export function precisionOf(answers, released, kpi) {
+  const [figures, pairs] = [{ ...released }, ends(released, kpi)];
+  /** @type {Record<Figure, Figure>} */
+  const heldTo = {};
+  for (const { outer, inner, side } of pairs) {
+    if (side * (figures[outer] - figures[inner]) >= 0) continue;
+    [figures[outer], heldTo[outer]] = [figures[inner], heldTo[inner] ?? inner];
+  }
+  const margins = { ...estimates(answers, figures, kpi), ...estimatesOfSums(answers, figures) };
   /** @type {Record<Figure, Precision>} */
   const found = {};
   for (const name in figures) {
-    if (!(margins[name] > 0)) continue;
-    const text = margins[name].toExponential(0);
-    found[name] = { margin: Number(text), places: 0 - Number(text.slice(2)) };
+    const finest = kpi.decimals + (IN_STEPS.includes(name) ? 0 : 1);
+    const text = Math.max(margins[name], 0.5 * 10 ** -finest).toExponential(0);
+    found[name] =
+      text === "NaN"
+        ? { margin: 0, places: finest }
+        : { margin: Number(text), places: Math.min(0 - Number(text.slice(2)), finest) };
+    if (name in heldTo) found[name].heldTo = heldTo[name];
   }
-  keepOrder(figures, found);
+  const quantiles = QUANTILES.filter((name) => name in figures);
+  keepOrder(figures, found, [
+    ...quantiles.slice(1).map((high, at) => [quantiles[at], high]),
+    ...pairs.map(({ outer, inner, side }) => (side > 0 ? [inner, outer] : [outer, inner])),
+  ]);
   return found;
 }
 
 /**
- * Gives a quantile more places where rounding would carry it past its neighbour.
+ * Gives a figure more places where rounding would carry it past another.
  * @param {Record<Figure, number>} figures @param {Record<Figure, Precision>} found
+ * @param {Figure[][]} pairs Each has the lower figure first.
  */
-function keepOrder(figures, found) {
-  const names = QUANTILES.filter((name) => name in figures);
-  const places = (/** @type {Figure} */ name) => found[name]?.places ?? Infinity;
+function keepOrder(figures, found, pairs) {
   /** @param {Figure} name */
   const shown = (name) => {
-    const [value, scale] = [figures[name], 10 ** places(name)];
+    const [value, scale] = [figures[name], 10 ** found[name].places];
     // The nudge rounds a half away from zero, though a float may hold it a little short.
-    return name in found ? Math.round(value * scale * (1 + 1e-15)) / scale : value;
+    return Math.round(value * scale * (1 + 1e-15)) / scale;
   };
-  for (let at = 1; at < names.length; at++) {
-    const [low, high] = [names[at - 1], names[at]];
-    if (places(low) === places(high) || shown(low) - shown(high) <= 1e-14 * Math.abs(figures[low])) continue;
-    found[places(low) < places(high) ? low : high].places++;
-    at = 0;
+  for (let at = 0; at < pairs.length; at++) {
+    const [low, high] = pairs[at];
+    const finer = found[high].places - found[low].places;
+    if (!finer || shown(low) - shown(high) <= 1e-14 * Math.abs(figures[low])) continue;
+    found[finer > 0 ? low : high].places++;
+    at = -1;
   }
 }
 
-/** For Python, which makes one call for a whole release. @param {[number, Record<Figure, number>][]} kpis */
-export const precisionOfEach = (kpis) => kpis.map(([answers, figures]) => precisionOf(answers, figures));
+/** For Python, which makes one call for a whole release. @param {Parameters<typeof precisionOf>[]} kpis */
+export const precisionOfEach = (kpis) => kpis.map((each) => precisionOf(...each));

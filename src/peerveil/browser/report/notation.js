@@ -40,13 +40,8 @@ export function placesFor(value, places, decimals) {
 /** For a blurred figure and the gaps to it. @param {Notation} notation @param {number} [last] @returns {Notation} */
 export function limited(notation, last) {
   if (last === undefined) return notation;
-  const { power, places, decimals } = notation;
-  return {
-    power,
-    places: Math.min(places, Math.max(last + power, 0)),
-    decimals: Math.min(decimals, last),
-    last,
-  };
+  const power = last + notation.power > 3 ? 0 : notation.power; // 2,345,670 and not 2.34567 m
+  return { power, places: Math.max(last + power, 0), decimals: last, last };
 }
 
 /** @param {Exact} value @param {number} [last] As in a `Notation`. @returns {Exact} */

@@ -1,5 +1,6 @@
 /** The report as HTML. It has no script and no style attribute, so a strict content security policy suits it. */
 
+import { absencesInWords } from "./absences.js";
 import { legend, partBar } from "./charts.js";
 import { isOutnumbered } from "./choices.js";
 import { compareAll, isAnswered, isNumber, ranked, sectionsOf } from "./comparison.js";
@@ -124,6 +125,7 @@ export function renderBody(report) {
       <h1>${report.company}</h1>
       <p>${entry.programme.name} · ${report.group}</p>
     </header>
+    ${absencesInWords(report, entry.release).map((sentence) => html`<p class="withheld">${sentence}</p>`)}
     ${summary(comparisons)}
     <section>
       <h2>${groupHeading(report)}</h2>

@@ -8,6 +8,7 @@ import {
   groupChanged,
   isAnswered,
   isNumber,
+  marginNotationOf,
   marginOf,
   meritOf,
   movement,
@@ -15,7 +16,6 @@ import {
   notationOf,
   sameDerivation,
 } from "./comparison.js";
-import { rounded } from "./exact.js";
 import { limited, signed, written } from "./notation.js";
 
 /** @import { Comparison, Point, Section } from "./comparison.js" */
@@ -75,10 +75,10 @@ export function figureInWords(point, figure, notation) {
 /** @param {Point} point @param {Notation} notation */
 export const centreInWords = (point, notation) => figureInWords(point, point.basis, notation);
 
-/** Empty where the figure's own rounding is larger. @param {Point} point @param {Figure} figure @param {Notation} notation */
+/** Empty where there is none. @param {Point} point @param {Figure} figure @param {Notation} notation */
 export function marginInWords(point, figure, notation) {
-  const [margin, own] = [marginOf(point, figure), notationOf(point, figure, notation)];
-  return rounded(margin, own.places - own.power) ? `±${written(margin, own)}` : "";
+  const margin = marginOf(point, figure);
+  return margin.n ? `±${written(margin, marginNotationOf(point, figure, notation))}` : "";
 }
 
 /** @param {Exact} difference @param {Kpi} kpi @param {Notation} notation */
@@ -189,7 +189,7 @@ function rating(comparisons) {
 
 /** @param {Report} report @returns {string[]} */
 function whoseFigures(report) {
-  const { programme, release } = reported(report);
+  const { programme, release, counted } = reported(report);
   if (release.cut) {
     const { criterion, value } = release.cut;
     const who = criterion ? `all members whose ${criterion} is “${value}”` : "all members";
@@ -203,9 +203,11 @@ function whoseFigures(report) {
       : `These are the figures for “${report.group}”, which is not your own peer group.`,
   ];
   if (!labels.includes(report.group)) {
-    sentences.push(
-      `It has no release of its own for ${release.period}, so the figures are those of ${listed(others)}.`,
-    );
+    const why =
+      report.own_group && counted
+        ? `Your submission for ${release.period} stays with the group that you were shown when you sent it`
+        : `It has no release of its own for ${release.period}`;
+    sentences.push(`${why}, so the figures are those of ${listed(others)}.`);
   } else if (others.length) {
     sentences.push(
       `For this period it was merged with ${listed(others)}, because a release needs at least ` +
@@ -261,11 +263,14 @@ export function figuresIn(entries) {
   );
 }
 
+export const LIMITED_MEAN =
+  "Where one or two answers lie far beyond the rest, a limited mean can miss the textbook one by many times its ±.";
+
 /** Of a protected release. @param {boolean} ranked As its protocol has it. */
 export function protectionInWords(ranked) {
   return (
     `To protect each company, the figures are slightly blurred${ranked ? " and extreme answers are limited" : ""}. ` +
-    "The ± says how far a figure typically lies from the textbook one."
+    `The ± says how far a figure typically lies from the textbook one.${ranked ? ` ${LIMITED_MEAN}` : ""}`
   );
 }
 

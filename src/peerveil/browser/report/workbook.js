@@ -1,8 +1,18 @@
 /** The report as sheets of cells, which `peerveil.reports.xlsx` writes. An exact figure is rounded by its format only. */
 
 import { NONE, optionsOf } from "../questionnaire/choices.js";
+import { absencesInWords } from "./absences.js";
 import { isOutnumbered, shareMarginOf, sharesOf } from "./choices.js";
-import { compareAll, isNumber, marginOf, nameOf, notationOf, ranked, sectionsOf } from "./comparison.js";
+import {
+  compareAll,
+  isNumber,
+  marginNotationOf,
+  marginOf,
+  nameOf,
+  notationOf,
+  ranked,
+  sectionsOf,
+} from "./comparison.js";
 import { toNumber } from "./exact.js";
 import { glossary } from "./glossary.js";
 import { placesFor, withoutNoise } from "./notation.js";
@@ -65,7 +75,10 @@ function marginColumns(entries) {
   if (!entries.some(({ release }) => release.protected)) return [];
   return figuresIn(entries).map(({ name, title }) => [
     `${title} ±`,
-    (row) => blurred(row, name, row.precision[name] && marginOf(row, name)),
+    (row) =>
+      row.precision[name]?.margin
+        ? number(marginOf(row, name), marginNotationOf(row, name, row.notation))
+        : cell(""),
   ]);
 }
 
@@ -138,7 +151,7 @@ function summary(report, comparisons, sheets) {
       comparisons.filter(isOutnumbered).map((each) => `${each.kpi.name}: ${outnumberedInWords(each)}`),
     ),
     ...contents(comparisons, sheets),
-    ...part(groupHeading(report), groupInWords(report)),
+    ...part(groupHeading(report), [...groupInWords(report), ...absencesInWords(report, entry.release)]),
     ...part("Protected figures", entry.release.protected ? [protectionOf(entry)] : []),
     ...part("How to read this report", [...glossary(entry).map((term) => term.join(": ")), source(entry)]),
   ];

@@ -1,5 +1,6 @@
 """`peerveil member`."""
 
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -102,7 +103,9 @@ def submit(
     ],
     period: Annotated[str | None, typer.Option(help="Send only if this is the open period.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Show what was read, and send nothing.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask first. A script is never asked.")
+    ] = False,
     same_answers: Annotated[
         bool, typer.Option("--same-answers", help="They really equal an earlier period's.")
     ] = False,
@@ -111,7 +114,10 @@ def submit(
     ] = False,
     folder: Folder = FOLDER,
 ) -> None:
-    """Read your answers, show them, seal them and send them. Run it again to correct."""
+    """Read your answers, show them, seal them and send them. Run it again to correct.
+
+    At a terminal it asks first. Without one it sends at once, also where figures are exact.
+    """
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
     say_draft(prepared.draft)
@@ -121,9 +127,11 @@ def submit(
             "Your last answers were encrypted with a lost key, so these count as unchanged. "
             "If they differ, add --changed."
         )
-    if not prepared.draft.programme.policy.protects:
+    if prepared.exact_figures:
         say(exact_figures_in_words())
-    if not check:
+    if check:
+        _say_rosters(prepared)
+    else:
         if prepared.draft.warnings:
             confirm("Are these entries right, despite the operator's warning?", yes)
         _say_terms(member, prepared)
@@ -184,7 +192,7 @@ def report(
         str | None, typer.Option(help="A group's number, or a cut such as 'All members'.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="An .html or .xlsx file. By default both, as report-PERIOD.")
+        Path | None, typer.Option(help="An .html or .xlsx file. By default both, as report-PERIOD[-GROUP].")
     ] = None,
     folder: Folder = FOLDER,
     as_json: AsJson = False,
@@ -195,7 +203,11 @@ def report(
     )
     if as_json:
         return say_json(made)
-    paths = [out] if out else report_paths(Path(), f"report-{made.entries[-1].release.period}")
+    stem = f"report-{made.entries[-1].release.period}"
+    if group:
+        name = f"group {int(group)}" if group.strip().isdecimal() else made.group
+        stem += "-" + re.sub(r"\W+", "-", name)[:50].strip("-")
+    paths = [out] if out else report_paths(Path(), stem)
     for path in paths:
         save_report(made, path)
     say_report(made)
@@ -209,12 +221,15 @@ def open_member(folder: Path) -> Member:
 def _say_terms(member: Member, prepared: PreparedSubmission) -> None:
     if (view := prepared.period.view).keys:
         *others, last = (party.name for party in member.period_keys(view).panel.seats)
-        has_cuts = prepared.draft.programme.has_cuts
-        say(
-            f"You are compared in the group {prepared.group.label}.",
-            *([f"Your answers also enter these cuts: {_cuts(prepared)}."] if has_cuts else []),
-            f"Your answers are split between {', '.join(others)} and {last}. None can read them.",
-        )
+        _say_rosters(prepared)
+        say(f"Your answers are split between {', '.join(others)} and {last}. None can read them.")
+
+
+def _say_rosters(prepared: PreparedSubmission) -> None:
+    if prepared.period.view.keys:  # until then, the cuts are not known
+        say(f"You are compared in the group {prepared.group.label}.")
+        if prepared.draft.programme.has_cuts:
+            say(f"Your answers also enter these cuts: {_cuts(prepared)}.")
 
 
 def _say_profile(profile: Profile) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated
@@ -14,13 +15,14 @@ from peerveil.clock import parse_deadline, show_moment, system_clock
 from peerveil.errors import InputError, StateError
 from peerveil.states import PeriodState
 lazy from peerveil.benchmarking.release import Release
+lazy from peerveil.files import check_replaceable
 lazy from peerveil.programme.calendar import Period
-lazy from peerveil.programme.programme import load_programme
+lazy from peerveil.programme.programme import Programme, load_programme
 lazy from peerveil.provider.exports import SHARE_HEADER, figure_rows, share_rows
 lazy from peerveil.provider.folder import PROGRAMME
 lazy from peerveil.reports.shares import has_shares
 lazy from peerveil.reports.statistics import HEADER
-lazy from peerveil.spreadsheets.writing import write_table
+lazy from peerveil.spreadsheets.writing import is_table_of, write_table
 lazy from peerveil.transport.operator_api import PeriodStatus
 
 _DEADLINE_HELP = "A day, which lasts to its end in UTC, or a moment such as 2027-01-31T17:00+01:00."
@@ -164,16 +166,19 @@ def export(
     outputs = [("groups", "--out", out)]
     if status.cuts:
         outputs.append(("cuts", "--cuts-out", cuts_out))
-    if any(map(has_shares, next(operator.releases(status.name)).figures.values())):
+    programme, first = operator.programme(status.programme), next(operator.releases(status.name))
+    if any(map(has_shares, first.figures.values())):
         outputs.append(("shares", "--shares-out", shares_out))
     _check_apart(outputs)
+    for what, option, path in outputs:
+        check_replaceable(path, partial(is_table_of, SHARE_HEADER if what == "shares" else HEADER), option)
     choices: list[Release] = []  # set aside on the way, so that each release is fetched once
 
     def rows(cuts: bool) -> Iterator[Sequence[object]]:
         for release in operator.releases(status.name, cuts=cuts):
             if figures := {kpi: each for kpi, each in release.figures.items() if has_shares(each)}:
                 choices.append(release.model_copy(update={"figures": figures}))
-            yield from figure_rows([release])
+            yield from figure_rows([release], programme)
 
     write_table(out, HEADER, rows(cuts=False))
     say(f"Wrote {status.released:,} of {status.rosters:,} releases of {status.name} to {out}.")
@@ -182,9 +187,24 @@ def export(
         say(f"Wrote {status.cuts_released:,} of {status.cuts:,} cuts to {cuts_out}.")
         if status.cuts_released < status.cuts:
             say(*status.notes)
+    else:
+        say(f"{status.name} has no cuts, since {_why_no_cuts(programme, first)}.")
     if choices:
         write_table(shares_out, SHARE_HEADER, share_rows(choices))
         say(f"Wrote the shares of the choices to {shares_out}.")
+    for path, header in ((cuts_out, HEADER), (shares_out, SHARE_HEADER)):
+        is_left = path.is_file() and not any(path.samefile(written) for *_, written in outputs)
+        if is_left and is_table_of(header, path):
+            path.unlink()
+            say(f"Removed {path}, which was of an earlier export.")
+
+
+def _why_no_cuts(programme: Programme, release: Release) -> str:
+    if not release.protected:
+        return "its figures are exact"
+    if not programme.has_cuts:
+        return f"the `{programme.protocol}` protocol has none"
+    return f"a cut needs {programme.policy.members_for_cuts} valid submissions"
 
 
 def _check_apart(outputs: Sequence[tuple[str, str, Path]]) -> None:

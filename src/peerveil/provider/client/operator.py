@@ -34,9 +34,9 @@ class Operator:
     def status(self) -> api.Status:
         return self._client.get(f"{_BASE}/status", api.Status)
 
-    def programme(self) -> Programme:
-        """The latest that the authority has approved."""
-        if (digest := self.status().programme) is None:
+    def programme(self, digest: str | None = None) -> Programme:
+        """By default the latest that the authority has approved."""
+        if (digest := digest or self.status().programme) is None:
             raise StateError(
                 "The provider has no approved programme yet. Send programme.toml to the authority, "
                 "for `peerveil authority approve`."

@@ -43,7 +43,7 @@ def figures_page(request: Request, roster: RosterId) -> Response:
         roster=roster,
         release=release,
         programme=programme,
-        stated=stated_figures(release),
+        stated=stated_figures(release, programme),
         shares=stated_shares(release),
         protection=release.protected and protection_in_words(limited),
     )
@@ -53,7 +53,9 @@ def figures_page(request: Request, roster: RosterId) -> Response:
 def export_release(request: Request, roster: RosterId, form: Format) -> Response:
     with provider_of(request).database.read() as connection:
         release = _release(connection, roster)
-    return download(request, f"statistics-{release.period}-{roster}", form, HEADER, figure_rows([release]))
+        programme = provider_of(request).programme(connection, release.programme)
+    rows = figure_rows([release], programme)
+    return download(request, f"statistics-{release.period}-{roster}", form, HEADER, rows)
 
 
 @router.get("/releases/{roster}/shares.{form}")
@@ -98,7 +100,9 @@ def _export(request: Request, period: str, form: Format, cuts: bool) -> Response
     name = f"{'cuts' if cuts else 'statistics'}-{period}"
     if now.state != PeriodState.RELEASED and (cuts or now.released < now.rosters):
         name += "-so-far"
-    return download(request, name, form, HEADER, figure_rows(_releases(provider, period, cuts)))
+    with provider.database.read() as connection:
+        programme = provider.programme(connection, now.programme)
+    return download(request, name, form, HEADER, figure_rows(_releases(provider, period, cuts), programme))
 
 
 def _release(connection: Connection, roster: int) -> Release:

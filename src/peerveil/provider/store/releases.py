@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, LargeBinary, bindparam, select, type_coerce
 
-from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName
+from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName, MissingCut
 from peerveil.errors import NotFoundError, RefusedError
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
+from peerveil.policy.rules import CUT_DISTANCE
 from peerveil.programme.calendar import Period
 from peerveil.programme.quantity import fold
 from peerveil.provider.provider import Provider
@@ -15,9 +16,10 @@ from peerveil.provider.schema import groups, periods, roster_groups, rosters, su
 from peerveil.provider.store.periods import find_period
 from peerveil.provider.store.rosters import OF_GROUPS
 from peerveil.provider.store.submissions import check_version, present_cuts
-from peerveil.reasons import Reason
+from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
 from peerveil.storage.records import fetch_all, fetch_first, fetch_one, select_fields
+from peerveil.transport.member_api import PANEL_VERSION
 from peerveil.transport.operator_api import ReleasePage
 
 
@@ -90,14 +92,28 @@ def published_json(
     own = fetch_all(connection, _Own, _OF_MEMBER, {"member": member})
     submitted = {row.period: row for row in own if row.left_out is None}
 
-    def own_cuts(entry: _Entry) -> list[str]:
+    def own_cuts(entry: _Entry) -> dict[str, CutName]:
         """Those that it signed, or else those of its criteria now."""
         sent = submitted.get(entry.period)
         cuts = sent.signed_cuts if sent else present_cuts(connection, provider, member, entry.programme)
-        return [cut.key for cut in (*cuts, ALL_MEMBERS)]
+        return {cut.key: cut for cut in (*cuts, ALL_MEMBERS)}
+
+    def missing(entry: _Entry, cut: CutName) -> MissingCut:
+        return MissingCut(label=cut.label, why=_why_missing(connection, provider, entry, cut))
 
     if isinstance(wanted, str):
         name, found = b"null", _of_cut(connection, wanted)
+        entered = [period for period, row in submitted.items() if row.id and until in (None, period)]
+        if entered and (until not in found if until else not found):
+            latest = submitted[max(entered, key=Period.parse)]
+            if cut := own_cuts(latest).get(fold(wanted)):
+                why = missing(latest, cut).why
+                raise NotFoundError(f"Your cut {cut.label!r} has no figures for {latest.period}: {why}.")
+        if not found:
+            raise NotFoundError(
+                f"No cut {wanted!r} has a release. It may be misspelt, or have had too few submissions. "
+                "List the groups to see the cuts that have one."
+            )
         counted = {
             row.id for row in found.values() if row.period in submitted and fold(wanted) in own_cuts(row)
         }
@@ -126,18 +142,17 @@ def published_json(
         )
     shown = [found[name] for name in readable[-limit:]]
     releases = b",".join(_published(connection, entry.id, entry.id in counted) for entry in shown)
-    keys = own_cuts(shown[-1]) if shown else []
+    keys = own_cuts(shown[-1]) if shown else {}
     is_own = fold(wanted) in keys if isinstance(wanted, str) else wanted == own_group
     stored = (
-        dict(connection.execute(_CUTS_JSON, {"period": shown[-1].period, "keys": keys}).all())
+        dict(connection.execute(_CUTS_JSON, {"period": shown[-1].period, "keys": list(keys)}).all())
         if shown
         else {}
     )
-    cuts = (
-        b',"cuts":[%b]' % b",".join(stored[key] for key in dict.fromkeys(keys) if key in stored)
-        if stored
-        else b""
-    )
+    cuts = b',"cuts":[%b]' % b",".join(stored[key] for key in keys if key in stored) if stored else b""
+    if shown and provider.programme(connection, shown[-1].programme).has_cuts and version >= PANEL_VERSION:
+        absent = [missing(shown[-1], cut).to_json() for key, cut in keys.items() if key not in stored]
+        cuts += b',"missing_cuts":[%b]' % b",".join(absent) if absent else b""
     return b'{"group":%b,"own_group":%b,"releases":[%b]%b}' % (
         name,
         b"true" if is_own else b"false",
@@ -162,9 +177,22 @@ def _of_group(connection: Connection, group: int) -> tuple[bytes, dict[str, _Ent
 
 
 def _of_cut(connection: Connection, label: str) -> dict[str, _Entry]:
-    if found := fetch_all(connection, _Entry, _OF_CUT, {"key": fold(label)}):
-        return {row.period: row for row in found}
-    raise NotFoundError(f"No cut {label!r} has a release. List the groups to see the cuts that have one.")
+    return {row.period: row for row in fetch_all(connection, _Entry, _OF_CUT, {"key": fold(label)})}
+
+
+def _why_missing(connection: Connection, provider: Provider, entry: _Entry, cut: CutName) -> str:
+    """For a member of the cut. It is not told the cut's size, nor which roster is so like it."""
+    programme = provider.programme(connection, entry.programme)
+    if not programme.has_cuts:
+        return "the programme has no cuts"
+    query = select(rosters.c.state, rosters.c.note).filter_by(period=entry.period, cut_key=cut.key)
+    if (row := connection.execute(query).first()) is None:
+        return f"fewer than {programme.policy.members_for_cuts} of its members took part"
+    if row.state != RosterState.FAILED:
+        return "it is still being computed"
+    if row.note and row.note.code == Cause.TOO_ALIKE:
+        return f"fewer than {CUT_DISTANCE} members set it apart from another release, and would stand out"
+    return "it could not be computed, and the operator can say why"
 
 
 def released_cuts(connection: Connection) -> tuple[str, ...]:
