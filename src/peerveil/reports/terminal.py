@@ -135,5 +135,5 @@ def _value(figure: Stated | None, kpi: Kpi) -> str:
     return f"{figure.shown(kpi.decimals).value:,f}" if figure else "-"
 
 
-def _margin(figure: Stated | None, _kpi: Kpi) -> str:
+def _margin(figure: Stated | None, kpi: Kpi) -> str:
     return f"{figure.margin:,f}" if figure and figure.margin else ""
