@@ -2,8 +2,9 @@
 
 import { makeDraft } from "../protocol/draft.js";
 import { Problem } from "../protocol/problem.js";
+import { UNNAMED } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
-import { UNNAMED, inSections } from "./sections.js";
+import { inSections } from "./sections.js";
 import { byId, counted, inputById, notify, show } from "./ui.js";
 
 /** @import { OpenPeriod } from "../protocol/member.js" */

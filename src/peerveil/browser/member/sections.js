@@ -1,6 +1,6 @@
 /** The form's sections, with their progress, and the list that jumps between them. */
 
-import { bySection } from "../questionnaire/asked.js";
+import { UNNAMED, bySection } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
 import { leftToDo, progressOf } from "./progress.js";
 import { byId, show, showText } from "./ui.js";
@@ -9,8 +9,6 @@ import { byId, show, showText } from "./ui.js";
 /** @import { Field } from "./field.js" */
 /** @import { Result } from "./result.js" */
 
-/** For what has no section, beside what has. */
-export const UNNAMED = "Other";
 /** In a form of more than `LONG` rows, the browser lays out only the blocks that are near the screen. */
 const [LONG, BLOCK] = [300, 10];
 

@@ -1,29 +1,12 @@
 /** Fills the form from a file that is chosen or dropped, or from cells that are pasted. */
 
-import { Problem } from "../protocol/problem.js";
 import { needsCodePage, readFile, readPasted } from "../reading/files.js";
-import { listed, quoted } from "../reading/text.js";
+import { listed } from "../reading/text.js";
 import { attempt, byId, counted, inputById, notify } from "./ui.js";
 
 /** @import { OpenPeriod } from "../protocol/member.js" */
-/** @import { Quantity } from "../protocol/types.js" */
 /** @import { Reading } from "../reading/answers.js" */
 /** @import { Form } from "./form.js" */
-
-/**
- * A sheet has rows for headings and for a multiple choice's options, past which bare values would slip a field.
- * @param {Quantity[]} filled
- */
-function checkUnbroken(filled) {
-  const last = filled
-    .slice(0, -1)
-    .find(({ section, multiple }, at) => multiple || section !== filled[at + 1].section);
-  if (!last) return;
-  throw new Problem(
-    `What you pasted runs past ${quoted(last.name)}, ${last.multiple ? "a multiple choice" : "where the section ends"}, ` +
-      "and could land in the wrong fields. Copy the names with the answers, or paste one part at a time.",
-  );
-}
 
 /** @param {Form} form @param {OpenPeriod} period @param {AbortSignal} signal */
 export function acceptTables(form, { programme, view }, signal) {
@@ -89,11 +72,9 @@ export function acceptTables(form, { programme, view }, signal) {
       // What is pasted on a radio button or a list may arrive at the page's body.
       const first = form.fieldOf(event.target) ?? form.fieldOf(document.activeElement);
       const following = first ? form.questionnaire.asked.slice(first.index) : [];
-      attempt("table-notice", () => {
-        const reading = readPasted(text, programme, view.name, following);
-        if (!reading.places.size) checkUnbroken(following.slice(0, reading.written.size));
-        take(reading, "what you pasted", false);
-      });
+      attempt("table-notice", () =>
+        take(readPasted(text, programme, view.name, following), "what you pasted", false),
+      );
     },
     { signal },
   );

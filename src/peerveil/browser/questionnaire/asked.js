@@ -2,6 +2,9 @@
 
 /** @import { Programme, Quantity } from "../protocol/types.js" */
 
+/** The heading of what has no section, beside what has. */
+export const UNNAMED = "Other";
+
 /**
  * By section, in the order in which the sections first appear. Those without one are under "".
  * @template {{ section?: string }} Item @param {Item[]} items

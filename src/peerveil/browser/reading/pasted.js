@@ -1,21 +1,26 @@
 /** One pasted row or column of answers without their names. */
 
 import { Problem } from "../protocol/problem.js";
-import { isYesOrNo } from "./choices.js";
 import { quoted } from "./text.js";
 
 /** @import { Kpi } from "../protocol/types.js" */
 
 export const PASTED = "What you pasted";
 
-/** Whether it is the template's column, which has more rows than there are entries. @param {string[]} values @param {Kpi[]} following */
-const isOutOfStep = (values, following) =>
-  values.some((value, at) => {
-    const { multiple, choices = [] } = following[at] ?? {};
-    const below = values.slice(at + 1, at + 1 + choices.length);
-    const isTicked = below.some(isYesOrNo) && below.every((each) => !each || isYesOrNo(each));
-    return /^\d+ of \d+ filled in$/.test(value) || (multiple && !value && isTicked);
-  });
+/**
+ * A sheet has rows for headings and for a multiple choice's options, past which bare values would slip a field.
+ * @param {Kpi[]} filled
+ */
+function checkUnbroken(filled) {
+  const last = filled
+    .slice(0, -1)
+    .find(({ section, multiple }, at) => multiple || section !== filled[at + 1].section);
+  if (!last) return;
+  throw new Problem(
+    `${PASTED} runs past ${quoted(last.name)}, ${last.multiple ? "a multiple choice" : "where the section ends"}, ` +
+      "and could land in the wrong fields. Copy the names with the answers, or paste one part at a time.",
+  );
+}
 
 /** They are for `following`, in turn. @param {string} text @param {Kpi[]} following */
 export function bareValues(text, following) {
@@ -27,12 +32,9 @@ export function bareValues(text, following) {
         "or paste one column of answers into the field where it starts.",
     );
   }
-  if (isOutOfStep(values, following)) {
-    throw new Problem(
-      `${PASTED} seems to hold rows for sections or options, which would move the answers below them. ` +
-        "Copy the names with the answers.",
-    );
-  }
+  if (values.some((value) => /^\d+ of \d+ filled in$/.test(value)))
+    throw new Problem(`${PASTED} holds a section's heading. Copy the names with the answers.`);
+  checkUnbroken(following.slice(0, values.length));
   if (values.length > following.length) {
     throw new Problem(
       `You pasted ${values.length} values, and from ${quoted(following[0].name)} on there is room for ${following.length}. ` +

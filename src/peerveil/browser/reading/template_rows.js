@@ -1,6 +1,6 @@
 /** The rows of the template, whether it is a workbook or CSV. They stand here since they must read back. */
 
-import { askedOf, bySection } from "../questionnaire/asked.js";
+import { UNNAMED, askedOf, bySection } from "../questionnaire/asked.js";
 import { NONE, optionsOf } from "../questionnaire/choices.js";
 import { Questionnaire } from "../questionnaire/questionnaire.js";
 import { matcherOf, workedOutOf } from "./names.js";
@@ -14,7 +14,6 @@ import { matcherOf, workedOutOf } from "./names.js";
  * @property {string} [name] Of what an entry or an option asks for.
  */
 
-const UNSECTIONED = "Other";
 const WORKED_OUT = "Worked out from your entries";
 /** In a plain CSV, the proper signs would leave its code page in doubt. @type {Record<string, string>} */
 const ASCII = { "×": "*", "÷": "/", "−": "-" };
@@ -39,7 +38,7 @@ export function labelsOf(programme, named) {
   const workedOut = workedOutOf(programme);
   return {
     sections: new Map(
-      sections.some(Boolean) ? sections.map((each) => [each, unlike(`Section: ${each || UNSECTIONED}`)]) : [],
+      sections.some(Boolean) ? sections.map((each) => [each, unlike(`Section: ${each || UNNAMED}`)]) : [],
     ),
     heading: unlike(WORKED_OUT),
     /** @type {Map<Kpi, string>} */
