@@ -264,3 +264,40 @@ def test_a_trustee_that_stops_after_its_check_is_singled_out(submitted):
     harness.prepare(submitted.trustee)
     [note] = submitted.operator.period(PERIOD).notes
     assert note.startswith("Waiting for the invited trustee (Example University) to join the computation.")
+
+
+def restore_provider(platform):
+    Provider.restore(platform.folder / "provider.zip", platform.folder / "restored")
+    with platform.provider_stopped():
+        shutil.rmtree(platform.provider.folder)
+        shutil.move(platform.folder / "restored", platform.provider.folder)
+    with suppress(StateError):
+        platform.drain()
+
+
+def test_a_provider_restored_from_before_the_declaration_takes_back_the_later_release(submitted):
+    close_and_plan(submitted)
+    submitted.provider.back_up(submitted.folder / "provider.zip")
+    waits(copy := restored_copy(submitted))
+    submitted.operator.declare_lost(PERIOD)
+    submitted.invited_trustee = copy
+    submitted.drain()
+    for member in submitted.members:
+        member.send_again()
+    [release] = submitted.release()
+    restore_provider(submitted)
+    assert list(submitted.operator.releases(PERIOD)) == [release]
+
+
+def test_a_lost_submission_costs_only_its_roster_though_the_provider_forgot_the_batch(platform, monkeypatch):
+    *early, late = platform.enrol(Retail=15, Steel=15)
+    platform.open()
+    platform.submit(early)
+    platform.provider.back_up(platform.folder / "provider.zip")
+    platform.submit([late])
+    close_and_plan(platform)
+    hang_up_after_opening(platform, monkeypatch)
+    restore_provider(platform)
+    platform.operator.declare_lost(PERIOD)
+    platform.drain()
+    assert [release.name for release in platform.operator.releases(PERIOD)] == ["Retail"]

@@ -255,6 +255,8 @@ def test_an_open_period_outlives_a_lost_key_once_members_have_sent_again(platfor
     platform.seat(invited)
     platform.drain()
     assert "Send it again" in member.periods()[-1].own.left_out
+    with pytest.raises(RefusedError, match="one of the three has been replaced"):
+        member.send_again()
     platform.submit()
     assert [release.members for release in platform.release()] == [15]
     assert member.report().entries[0].answers == harness.answers_of(0)

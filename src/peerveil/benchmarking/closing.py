@@ -20,7 +20,7 @@ from peerveil.benchmarking.release import ALL_MEMBERS, CutName, GroupName, LeftO
 from peerveil.errors import ProtocolError
 from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Document, Signed, Trust
-from peerveil.model import Model
+from peerveil.model import Model, optional
 from peerveil.policy.rules import MAX_ROSTER
 from peerveil.reasons import Cause, Reason
 
@@ -55,6 +55,8 @@ class SubmissionList(Document, kind="submission list"):
     groups: tuple[ListedGroup, ...]
     cuts: tuple[ListedCut, ...] = ()
     """Without all members, and without those that are too small."""
+    withdrawn: tuple[str, ...] = optional(())
+    """The digests of the period's earlier lists, by which a restored provider knows this for the later."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -252,7 +252,7 @@ class Member:
                 "again. Submit the right ones."
             )
         trail = trails(self.folder).get(view.name, Trail())
-        keys = self.period_keys(view).digest if view.keys else None
+        keys = self.period_keys(view) if view.keys else None
         if doubt := why_ask_first(sent, trail, prepared.group, prepared.cuts, keys):
             if ask is None:
                 raise RefusedError(

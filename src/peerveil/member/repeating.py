@@ -1,5 +1,6 @@
 """Sending answers again. The provider can ask for that at any time, so it must gain nothing by it."""
 
+from peerveil.benchmarking.period_keys import PeriodKeys
 from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.member.history import PastSubmission
 from peerveil.member.receipts import Trail
@@ -16,7 +17,11 @@ def repeated_sequence(sent: PastSubmission) -> int:
 
 
 def why_ask_first(
-    sent: PastSubmission | None, trail: Trail, group: GroupName, cuts: tuple[CutName, ...], keys: str | None
+    sent: PastSubmission | None,
+    trail: Trail,
+    group: GroupName,
+    cuts: tuple[CutName, ...],
+    keys: PeriodKeys | None,
 ) -> str | None:
     """Nothing if the member would sign what it signed before, and any new keys that are claimed are new."""
     last = (sent and sent.attempt) or trail.receipted
@@ -27,6 +32,11 @@ def why_ask_first(
         return f"they were signed for {last.group.label}, and your group is now another"
     if last.cuts != cuts:
         return "they were signed for other cuts than you are now shown"
-    if sent and sent.send_again and last.keys == keys:
+    if keys and last.panel not in (
+        None,
+        keys.panel.number,
+    ):  # a new trustee's ledger knows no earlier release
+        return "one of the three has been replaced (do not send them if you have had this period's report)"
+    if sent and sent.send_again and last.keys == (keys and keys.digest):
         return "the provider says that the keys have changed, and they have not"
     return None

@@ -175,6 +175,7 @@ closings = Table(
     required("reported", JSON),  # the seats
     Column("plan", String),
     required("closing", StoredModel(Closing)),  # the documents that those three stand for
+    Column("admitted", Boolean),  # by a trustee that handed it back
 )
 lasting_keys = Table(
     "lasting_keys",

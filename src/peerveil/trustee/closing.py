@@ -89,7 +89,7 @@ def unpin(trustee: Trustee, period: str, listing: str) -> bool:
         if ledger.has_admitted(connection, period):
             return False
         connection.execute(delete(closings).filter_by(period=period, listing=listing))
-    _log.warning("%s is open again, since a key was declared lost before anything was computed.", period)
+    _log.warning("The provider has withdrawn its list of %s, of which nothing was computed.", period)
     return True
 
 

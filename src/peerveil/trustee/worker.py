@@ -114,7 +114,10 @@ class Worker:
         if is_withdrawn and unpin(self._trustee, period.name, str(pins.listing)):
             return True
         if pins.listing not in (None, period.listing) or pins.plan not in (None, period.plan):
-            self._provider.send("PUT", f"{path}/closing", pinned_closing(self._trustee, period.name), Done)
+            with self._trustee.ledger.read() as connection:
+                admitted = ledger.has_admitted(connection, period.name)
+            pinned = pinned_closing(self._trustee, period.name)
+            self._provider.send("PUT", f"{path}/closing?admitted={admitted}", pinned, Done)
             return True
         with self._trustee.ledger.read() as connection:
             released = set(ledger.released_rosters(connection, period.name))

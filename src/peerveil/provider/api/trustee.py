@@ -12,7 +12,7 @@ from peerveil.identity.signed import Signed
 from peerveil.model import Text
 from peerveil.provider.api.guards import check_trustee, guarded, provider_of, seat_of
 from peerveil.provider.api.member import PeriodName
-from peerveil.provider.computation import closing, custody, halts, period_keys, steps
+from peerveil.provider.computation import closing, custody, halts, losses, period_keys, steps
 from peerveil.provider.computation.batch import BatchRunner, recover_releases
 from peerveil.transport.failures import Failure
 from peerveil.transport.member_api import Done
@@ -72,8 +72,8 @@ def halt_or_resume(request: Request, period: PeriodName, halt: Halt) -> Done:
 
 
 @router.put("/periods/{period}/closing", max_body_size=LARGE_BODY)
-def hand_back_closing(request: Request, period: PeriodName, pinned: Closing) -> Done:
-    closing.recover_closing(provider_of(request), period, pinned)
+def hand_back_closing(request: Request, period: PeriodName, pinned: Closing, admitted: bool = False) -> Done:
+    losses.take_back(provider_of(request), period, pinned, admitted)
     return Done()
 
 

@@ -25,7 +25,15 @@ from peerveil.identity.panel import Seat
 from peerveil.identity.signed import Signed
 from peerveil.provider.computation.custody import check_whole, lacks_any, note_missing
 from peerveil.provider.provider import Provider
-from peerveil.provider.schema import closings, members, periods, rosters, sealed_shares, submissions
+from peerveil.provider.schema import (
+    closings,
+    members,
+    periods,
+    rosters,
+    sealed_shares,
+    submissions,
+    withdrawn_lists,
+)
 from peerveil.provider.store.counting import SEND_AGAIN
 from peerveil.provider.store.panels import find_panel
 from peerveil.provider.store.periods import PeriodRecord, close_period, find_period
@@ -61,6 +69,10 @@ class _Listed:
 def progress_of(connection: Connection, period: str) -> Progress:
     query = select_fields(Progress, closings).where(closings.c.period == period)
     return fetch_first(connection, Progress, query) or Progress()
+
+
+def withdrawn_of(connection: Connection, period: str) -> tuple[str, ...]:
+    return tuple(connection.scalars(select(withdrawn_lists.c.listing).filter_by(period=period)))
 
 
 def stored_closing(connection: Connection, period: str) -> Closing | None:
@@ -110,7 +122,7 @@ def accept_report(provider: Provider, name: str, seat: Seat, report: Signed) -> 
             _go_on(provider, connection, verified)
 
 
-def recover_closing(provider: Provider, name: str, pinned: Closing) -> None:
+def recover_closing(provider: Provider, name: str, pinned: Closing, admitted: bool) -> None:
     """Takes back what the provider itself signed, before it was restored from an older backup."""
     verified = verify_closing(provider.trust, pinned, name)
     with provider.database.write() as connection:
@@ -138,6 +150,7 @@ def recover_closing(provider: Provider, name: str, pinned: Closing) -> None:
         if known.listing != pinned.listing.digest and lacks_any(connection, needed):
             note_missing(provider, connection, name, Seat.PROVIDER)
         _go_on(provider, connection, verified)
+        connection.execute(update(closings).filter_by(period=name).values(admitted=admitted))
         provider.record(
             connection, "trustee", f"Handed back the list of {name}, which the provider had lost."
         )
@@ -168,6 +181,7 @@ def _list_submissions(provider: Provider, connection: Connection, period: Period
             keys=period.signed_keys,
             groups=listed,
             cuts=list_cuts([row.signed_cuts for row in rows]),
+            withdrawn=withdrawn_of(connection, period.name),
         )
     )
     report = Report(listing=listing.digest, revocations=last_revocation(connection), failures=failures)

@@ -2,9 +2,11 @@
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from peerveil.benchmarking.closing import Closing, SubmissionList
 from peerveil.errors import StateError
+from peerveil.identity.certificates import Role
 from peerveil.identity.panel import Seat
-from peerveil.provider.computation.closing import outcome_of, progress_of
+from peerveil.provider.computation.closing import outcome_of, progress_of, recover_closing, withdrawn_of
 from peerveil.provider.computation.custody import lacking_seats, lacks_any, lacks_own_key
 from peerveil.provider.computation.halts import give_up
 from peerveil.provider.computation.period_keys import TIME_TO_SEND_AGAIN, seated_panel
@@ -25,10 +27,6 @@ from peerveil.provider.store.rosters import OF_GROUPS, settle
 from peerveil.provider.store.transitions import change_state
 from peerveil.reasons import Cause, Reason
 from peerveil.states import PeriodState, RosterState
-
-
-def withdrawn_of(connection: Connection, period: str) -> tuple[str, ...]:
-    return tuple(connection.scalars(select(withdrawn_lists.c.listing).filter_by(period=period)))
 
 
 def declare_lost(provider: Provider, name: str, actor: str = "operator") -> None:
@@ -52,6 +50,16 @@ def declare_lost(provider: Provider, name: str, actor: str = "operator") -> None
     provider.database.purge()
 
 
+def take_back(provider: Provider, name: str, pinned: Closing, admitted: bool) -> None:
+    """A trustee's list, which the provider has lost in a restore. It may have lost a declaration too."""
+    replaced = provider.trust.verify(pinned.listing, SubmissionList, Role.PROVIDER).withdrawn
+    with provider.database.write() as connection:
+        own = progress_of(connection, name).listing
+        if own in replaced and not _is_final(connection, name, own):
+            _start_again(provider, connection, find_period(connection, name), own)
+    recover_closing(provider, name, pinned, admitted)
+
+
 def _is_final(connection: Connection, name: str, listing: str | None) -> bool:
     """A withdrawn list comes back only from a trustee that has admitted one of its rosters."""
     begun = select(rosters.c.id).where(
@@ -59,7 +67,8 @@ def _is_final(connection: Connection, name: str, listing: str | None) -> bool:
         rosters.c.digest.is_not(None),
         rosters.c.admitted_at.is_not(None) | (rosters.c.state == RosterState.RELEASED),
     )
-    return listing in withdrawn_of(connection, name) or connection.scalar(begun.limit(1)) is not None
+    handed_back = connection.scalar(select(closings.c.admitted).filter_by(period=name))
+    return bool(handed_back or connection.scalar(begun.limit(1))) or listing in withdrawn_of(connection, name)
 
 
 def _start_again(

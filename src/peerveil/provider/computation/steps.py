@@ -10,10 +10,9 @@ from peerveil.benchmarking.submission import Upload
 from peerveil.clock import show_moment
 from peerveil.identity.panel import Panel, Seat
 from peerveil.identity.signed import Signed
-from peerveil.provider.computation.closing import progress_of
+from peerveil.provider.computation.closing import progress_of, withdrawn_of
 from peerveil.provider.computation.custody import custody_notes, doubts_of, lacking_seats
 from peerveil.provider.computation.halts import halts_of
-from peerveil.provider.computation.losses import withdrawn_of
 from peerveil.provider.computation.period_keys import key_digest, keys_of, seated_panel, validator_for
 from peerveil.provider.provider import Provider
 from peerveil.provider.schema import rosters
@@ -62,6 +61,13 @@ def _next_step(
     provider: Provider, connection: Connection, panel: Panel, period: PeriodRecord, held: list[str]
 ) -> list[str]:
     name = period.name
+    if halted := halts_of(connection, name):
+        steps = (f"{panel.describe(seat)} runs `{_RESUME[seat]} {name}`" for seat in halted)
+        return [
+            *(f"Halted. {reason}" for reason in dict.fromkeys(halted.values())),
+            f"Once the cause is found, it goes on when {' and '.join(steps)}. "
+            f"`peerveil provider abandon {name}` ends it instead, so that a trustee can be replaced.",
+        ]
     if period.signed_keys is None:
         absent = _named(panel, set(_TRUSTEES) - given_keys(connection, name).keys())
         waiting = f"Members can submit once there is a key from {absent}. A running trustee gives it."
@@ -70,13 +76,6 @@ def _next_step(
         return [waiting] if period.state == PeriodState.OPEN else []
     if period.state == PeriodState.OPEN:
         return []
-    if halted := halts_of(connection, name):
-        steps = (f"{panel.describe(seat)} runs `{_RESUME[seat]} {name}`" for seat in halted)
-        return [
-            *(f"Halted. {reason}" for reason in dict.fromkeys(halted.values())),
-            f"Once the cause is found, it goes on when {' and '.join(steps)}. "
-            f"`peerveil provider abandon {name}` ends it instead, so that a trustee can be replaced.",
-        ]
     if not period.checked:
         absent = _named(panel, set(_TRUSTEES) - set(progress_of(connection, name).reported))
         return [f"Waiting for {absent} to check the submissions."]

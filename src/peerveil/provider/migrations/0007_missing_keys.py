@@ -21,4 +21,5 @@ def upgrade() -> None:
         sa.Column("listing", sa.String(), primary_key=True),
         sa.Column("period", sa.String(), sa.ForeignKey("periods.name"), nullable=False),
     )
+    op.add_column("closings", sa.Column("admitted", sa.Boolean()))
     op.add_column("rosters", sa.Column("lasting_keys", sa.String()))
