@@ -20,6 +20,12 @@ COMPARISONS = "<", "<=", ">", ">=", "=", "!="
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "negative": 6}
 _SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "\u00d7": "*", "\u2212": "-", "÷": "/"}
 _SPELLINGS["\u2013"] = "-"  # the dash that a word processor makes of a minus
+_HINTS = {
+    "word": "; write a name without its spaces, or use its id",
+    ",": "; write decimals with a point, and thousands without a mark",
+    ";": "; part a function's values with commas",
+    **dict.fromkeys("'\"", "; there is no text in formulas, and a choice cannot be tested"),
+}
 _FUNCTIONS = "min", "max", "abs", "previous"
 _WORD = rf"[^\W\d](?:\w|[^\x00-\x7f\s{''.join(_SPELLINGS)}])*"  # with the marks that `\w` leaves out
 _TOKEN = re.compile(rf"(?P<number>[0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?|\.[0-9]+)|(?P<word>{_WORD})|[<>=!]=|<>|\S")
@@ -145,7 +151,9 @@ def _tokens(text: str) -> list[_Token]:
 
 def _unexpected(token: _Token, wanted: str) -> ValueError:
     found = "it ends" if token.kind == "end" else f"there is {token.text[:40]!r}"
-    return ValueError(f"at character {token.place} {found}, where {wanted} is needed")
+    return ValueError(
+        f"at character {token.place} {found}, where {wanted} is needed{_HINTS.get(token.kind, '')}"
+    )
 
 
 def _applied(token: _Token, operator: str, *operands: Tree) -> Tree:

@@ -1,15 +1,17 @@
 """The programme: one TOML file that fixes what is asked, of whom, when, and what is released."""
 
 import hashlib
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
+lazy from difflib import get_close_matches
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 lazy import tomli_w
 
 from peerveil.errors import InputError
@@ -121,6 +123,18 @@ class Programme(Model):
         return hashlib.sha256(context("programme digest", content)).hexdigest()
 
 
+_TABLES: dict[str, type[BaseModel]] = {
+    "": Programme,
+    "calendar": Calendar,
+    "groups": GroupSizes,
+    "policy": Policy,
+    "criteria": Criterion,
+    "questions": Question,
+    "kpis": Kpi,
+    "checks": Check,
+}
+
+
 def _check_names(key: str, entries: Sequence[Quantity | Criterion]) -> None:
     """Files are matched to these names without regard to case and spacing."""
     names = Counter(fold(entry.name) for entry in entries)
@@ -138,17 +152,33 @@ def _check_ids(key: str, entries: Sequence[Quantity], kind: str) -> None:
 
 def parse_programme(text: str, source: str = "The programme") -> Programme:
     try:
-        return Programme.model_validate(tomllib.loads(text, parse_float=Decimal))
+        content = tomllib.loads(text, parse_float=Decimal)
+        return Programme.model_validate(content)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}. Correct that line.") from None
     except ValidationError as error:
-        unknown = [fault["loc"][-1] for fault in error.errors() if fault["type"] == "extra_forbidden"]
-        step = "Correct it and try again."
-        if astray := [key for key in ("protocol", "readers", "cuts") if key in unknown]:
-            step = f"Move {astray[0]} above the file's first line in square brackets."
-        raise InputError(f"{source} has a mistake. {describe(error.errors())}. {step}") from None
+        raise InputError(f"{source} has a mistake. {_explain(error, content)}") from None
     except ValueError, ArithmeticError, RecursionError:
         raise InputError(f"{source} has a number too long, or lists too deep, to read. Correct it.") from None
+
+
+def _explain(error: ValidationError, content: dict[str, Any]) -> str:
+    """With the name of the first entry at fault, and the next step."""
+    faults = f"{describe(error.errors())}."
+    if place := re.match(r"(kpis|questions)\[(\d+)\]", faults):
+        entry = content[place[1]][int(place[2]) - 1]
+        if isinstance(entry, dict) and (name := repr(str(entry.get("name", ""))[:200])) not in f"''{faults}":
+            faults += f" {place[0]} is {name}."
+    for *table, key in (fault["loc"] for fault in error.errors() if fault["type"] == "extra_forbidden"):
+        if key in ("protocol", "readers", "cuts"):
+            return f"{faults} Move {key} above the file's first line in square brackets."
+        if table[:1] == ["questions"] and key in Kpi.model_fields:
+            return f"{faults} Only a KPI takes {key}."
+        for similar in get_close_matches(
+            str(key), _TABLES.get(str(table[0]) if table else "", Model).model_fields, 1
+        ):
+            return f"{faults} Is it {similar}?"
+    return f"{faults} Correct it and try again."
 
 
 def programme_toml(programme: Programme) -> str:

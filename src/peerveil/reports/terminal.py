@@ -48,6 +48,11 @@ def report_blocks(report: Report) -> Iterator[str | Table]:
         ]
         for table in filled:
             yield from ("", table) if programme.has_questionnaire else (table,)
+        for kpi in kpis:
+            if reason := release.figures[kpi.name].withheld.get(
+                protocol_of(programme).figure_set.centre.name
+            ):
+                yield f"{kpi.name} is withheld: {reason_in_words(reason)}."
         if worked_out := [f"{kpi.name} = {formulas[kpi.name]}" for kpi in kpis if kpi.formula]:
             yield from ("", *(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in worked_out))
     if release.protected:
@@ -60,7 +65,8 @@ class _Tables:
 
     def __init__(self, report: Report) -> None:
         self._entry = entry = report.entries[-1]
-        widest = [cut for cut in report.cuts[-1:] if cut.cut != entry.release.cut]
+        itself = entry.release.name, entry.release.roster
+        widest = [cut for cut in report.cuts[-1:] if (cut.name, cut.roster) != itself]
         self._cut_names = [cut.name for cut in widest]
         self._stated = [stated_figures(release, entry.programme) for release in (entry.release, *widest)]
         self._shares = [stated_shares(release) for release in (entry.release, *widest)]

@@ -48,7 +48,9 @@ export async function reportPage({ member, address }) {
   const released = periods.filter(({ state, awaits_cuts }) => awaits_cuts || state === "released").reverse();
   const others = /** @type {(typeof group)[]} */ (groups).filter(({ id }) => id !== group.id);
   show("until", [option("", "Latest"), released.map(({ name }) => option(name, name))]);
-  const wider = /** @type {string[]} */ (cuts).map((label) => option(label, label));
+  const wider = /** @type {string[]} */ (cuts)
+    .filter((label) => label !== group.label)
+    .map((label) => option(label, label));
   show("group", [
     option("", `${group.label} (yours)`),
     wider.length > 0 && html`<optgroup label="Cuts">${wider}</optgroup>`,

@@ -240,10 +240,10 @@ export function ranked(comparisons, side) {
     .map(({ comparison }) => comparison);
 }
 
-/** The member's cuts, without the one that the report is of. @param {Report} report */
+/** The member's cuts, without the one that the report is of, as a programme's only group is all members. @param {Report} report */
 export function cutsBeside({ entries, cuts = [] }) {
   const { release } = entries[entries.length - 1];
-  return cuts.filter((cut) => !release.cut || nameOf(cut) !== nameOf(release));
+  return cuts.filter((cut) => nameOf(cut) !== nameOf(release) || cut.roster !== release.roster);
 }
 
 /** As `Release.name` has it. @param {Release} release */
