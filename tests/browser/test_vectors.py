@@ -20,6 +20,7 @@ from peerveil.identity.seals import SealingKey
 from peerveil.identity.signed import Signed
 from peerveil.member import draft
 from peerveil.member.history import PastSubmission
+from peerveil.member.values import exact_entries
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.quantity import fold
 from peerveil.programme.record import pack, unpack
@@ -118,7 +119,7 @@ def drafted(run, cases):
         earlier = [
             [each.period, listed(each.programme), texts(each.answers), each.left_out] for each in history
         ]
-        sent.append([listed(programme), texts(given), earlier, assumed])
+        sent.append([listed(programme), texts(exact_entries(programme, given)), earlier, assumed])
     assert outcomes == run(
         """(cases) => JSON.parse(cases).map(([kpis, given, history, assumed]) => {
           const earlier = history.map(([period, then, texts, leftOut]) => {
@@ -142,14 +143,16 @@ def drafted(run, cases):
 def test_changed_bits_and_remarks(run, case):
     def programme(of):
         shape = {"range": ["-1000", "1000"], "usual": ["-100", "100"], "decimals": 1}
-        return harness.programme(kpis=[shape | kpi for kpi in of.get("kpis", [{"name": "A"}, {"name": "B"}])])
+        kpis = of.get("kpis", [{"name": "A"}, {"name": "B"}])
+        return harness.programme(kpis=[kpi if "kind" in kpi else shape | kpi for kpi in kpis])
 
     history = []
     for number, past in enumerate(case["history"]):
         answers = past["answers"] and decimals(past["answers"])
         left_out = past.get("left_out", False)
-        history.append(PastSubmission(str(number), 1, programme(past), answers, left_out, entries=answers))
-    same_as = str(case["same_as"]) if "same_as" in case else None
+        period = str(2000 + number)
+        history.append(PastSubmission(period, 1, programme(past), answers, left_out, entries=answers))
+    same_as = str(2000 + case["same_as"]) if "same_as" in case else None
     assert drafted(run, [(programme(case), case["given"], history, case.get("assume_changed", False))]) == [
         [case["changed"], same_as, case.get("history_lost", False), case.get("remarks", [])]
     ]

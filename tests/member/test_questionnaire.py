@@ -97,6 +97,15 @@ def test_the_command_shows_asks_and_blocks(members, tmp_path, monkeypatch):
     sent = member.open_period().sent
     assert (sent.entries, sent.answers["Operating margin"]) == (FILLED, 25)
 
+    asked, _ = " ".join(submit(b"Revenue,9\n", "y\n").output.split()).split("Seal these answers")
+    assert "This replaces the answers sent for 2025-Q2 on" in asked
+    assert f"Revenue {FILLED['Revenue']} 9 EUR" in asked
+    said = submit(b"Name,Answer\nRevenue,\ncosts,\n", "y\n").output
+    for part in ("this withdraws your answers", "Withdraw your answers for", "for 2025-Q2 are withdrawn"):
+        assert part in said
+    status = CliRunner().invoke(app, ["member", "status", "--folder", str(member.folder)]).output
+    assert status.count("withdrawn on") == 1
+
 
 def test_the_agent_goes_by_entries_and_logs_no_figure(members, tmp_path, caplog):
     caplog.set_level(logging.INFO, "peerveil.agent")

@@ -29,6 +29,8 @@ from support.member_pages import (
     sign_in,
     stored,
     submit,
+    unsent,
+    with_modules,
 )
 
 from peerveil.authority.invitations import reissue
@@ -164,11 +166,23 @@ def test_mistakes_are_caught_before_sealing(platform, page, joined, tmp_path):
 
 def test_unsent_answers_are_kept_encrypted_until_signing_out(platform, page, joined):
     enter(page, platform.url, Margin="47.125678")
-    unsent = next(filter(None, (stored(page, "unsent answers") for _ in range(1000))))
-    assert b"47.125678" not in bytes(unsent)
+    [record] = next(filter(None, (unsent(page) for _ in range(1000))))
+    assert b"47.125678" not in record
     page.reload()
     expect(field(page, "Margin")).to_have_value("47.125678")
     see(page, "have not been sent")
+
+    as_in_0_1_0 = """async (programme) => {
+      const { bytesOf, context, loadCredentials, recordStore } = exported;
+      const member = await loadCredentials();
+      const text = bytesOf(JSON.stringify([["Days", { text: "3", mark: null }]]));
+      const purpose = context("unsent answers", programme, "2025-Q1", "0");
+      await recordStore(member).put("unsent answers", await member.encrypt(text, purpose));
+    }"""
+    modules = "protocol/bytes", "protocol/enrolment", "protocol/store"
+    page.evaluate(with_modules(as_in_0_1_0, *modules), platform.programme.digest)
+    page.reload()
+    expect(page.locator("#kept tbody tr").last).to_contain_text("3 days")
 
     other = page.context.new_page()
     other.goto(f"{platform.url}/company")
@@ -179,7 +193,7 @@ def test_unsent_answers_are_kept_encrypted_until_signing_out(platform, page, joi
     press(other, "Sign out and forget this browser")
     see(page, "No key file?")
     assert not stored(page, "credentials")
-    assert not stored(page, "unsent answers")
+    assert not unsent(page)
 
 
 def test_the_same_answers_for_two_periods_need_a_word(platform, page, joined, tmp_path):

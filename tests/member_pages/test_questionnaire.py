@@ -20,7 +20,7 @@ from support.member_pages import (
     reading,
     seal,
     see,
-    stored,
+    unsent,
 )
 
 from peerveil.programme.working import work_out
@@ -155,6 +155,21 @@ def test_from_raw_figures_to_the_report(make_platform, page, tmp_path):
     expect(page.locator(".shares .chosen th")).to_have_text(["Yes You", "Leased You"])
     check_page(page, "questionnaire-report")
 
+    # An edited formula and list of choices.
+    margin, *middle, premises, heating = QUESTIONNAIRE["kpis"]
+    margin, premises = (
+        margin | {"formula": "100 * costs / revenue"},
+        premises | {"choices": ["Leased", "Own"]},
+    )
+    platform.approve(harness.programme(**QUESTIONNAIRE | {"kpis": [margin, *middle, premises, heating]}))
+    platform.open("2025-Q3")
+    enter(page, platform.url)
+    expect(group(page, "Margin").locator(".last")).to_contain_text("15.9 %, before the formula")
+    expect(group(page, "Premises").locator(".last")).to_have_text("2025-Q2: Leased")
+    draft = member.prepare(given).draft
+    assert (draft.same_as, draft.last_entries["Premises"]) == ("2025-Q2", 1)
+    assert "Premises" not in draft.changed
+
 
 @pytest.fixture(scope="module")
 def opened(browser, tmp_path_factory):
@@ -226,7 +241,8 @@ def test_choices_are_made_cleared_and_kept(form):
     option(form, "Works council", "No").check()
     follow(form, "Overview")  # which waits for the draft
     see(form, "Not sent yet")
-    assert b"Leased" not in bytes(stored(form, "unsent answers"))
+    [record] = unsent(form)
+    assert b"Leased" not in record
     form.reload()
     follow(form, "Answers")
     expect(form.locator("#fields label:has(:checked)")).to_have_text(["Leased", "Gas", "No"])
@@ -285,12 +301,14 @@ def test_sending_again_and_withdrawing(opened, form, tmp_path):
     press(form, "Withdraw")
     see(form, "This withdraws your answers for 2025-Q1")
     press(form, "Seal and send")
-    see(form, "sealed and sent")
+    see(form, "Your answers are withdrawn")
     [sent] = member.open_period().history
     assert (sent.entries, sent.answers) == ({}, {})
     follow(form, "Correct")
     see(form, "You withdrew your answers")
     expect(form.get_by_role("button", name="Withdraw")).to_be_hidden()
+    follow(form, "Overview")
+    see(form, "Withdrawn on")
 
 
 def test_withdrawing_leaves_no_answer_that_rests_on_the_period_before_alone():

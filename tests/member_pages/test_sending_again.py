@@ -4,6 +4,7 @@ from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 from support import harness
 from support.browser import check_page
@@ -12,6 +13,7 @@ from support.member_pages import (
     altered,
     as_member,
     enter,
+    field,
     follow,
     join,
     press,
@@ -25,7 +27,7 @@ from support.stored import served
 from peerveil.authority.invitations import invite_trustee
 from peerveil.authority.trustee import trustee_of
 from peerveil.benchmarking.submission import SubmissionValidator, own_copy_purpose
-from peerveil.errors import VerificationError
+from peerveil.errors import NotFoundError, VerificationError
 from peerveil.identity.certificates import fingerprint
 from peerveil.identity.key_file import KeyFile
 from peerveil.identity.panel import Seat
@@ -85,6 +87,58 @@ def test_sending_again_does_not_undo_a_correction_from_elsewhere(platform, page,
     see(page, "Your sealed answers have arrived")
     assert colleague.open_period().history[-1].answers == {"Days": 6}
 
+    def reopen(tab):
+        follow(tab, "Overview")  # which waits for the draft
+        see(tab, "unsent entries for 2025-Q1")
+        follow(tab, "Answers")
+
+    # What is typed outlives a colleague's submission.
+    enter(page, platform.url)
+    see(page, "These are the answers that you sent")
+    field(page, "Days").fill("7")
+    expect(page.locator("#status")).to_contain_text("have not been sent")
+    colleague.submit({"Days": 8})
+    reopen(page)
+    see(page, "Other answers were sent meanwhile")
+    expect(page.locator("#kept td")).to_have_text(["7 days", "8 days"])
+    check_page(page, "kept-entries")
+    press(page, "Put them in the form")
+    expect(field(page, "Days")).to_have_value("7")
+
+    # A check that was left open replaces nothing unseen.
+    press(page, "Check and seal")
+    see(page, "This replaces what was sent before")
+    colleague.submit({"Days": 9})
+    press(page, "Seal and send")
+    see(page, "so yours were not")
+    expect(page.locator("#replaced td")).to_have_text(["9 days", "7 days"])
+    check_page(page, "replacing")
+    press(page, "Seal and send")
+    expect(page.get_by_label("Replace what was sent meanwhile")).to_be_focused()
+    assert colleague.open_period().sent.answers == {"Days": 9}
+    page.get_by_label("Replace what was sent meanwhile").check()
+    press(page, "Seal and send")
+    see(page, "sealed and sent")
+
+    follow(page, "Correct")
+    field(page, "Days").fill("1")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Discard unsent entries")
+    expect(field(page, "Days")).to_have_value("7")
+
+    # Two tabs keep their own, also past the close.
+    other = page.context.new_page()
+    enter(other, platform.url, Days="11")
+    reopen(other)
+    field(page, "Days").fill("12")
+    reopen(page)
+    expect(page.locator("#kept td")).to_have_text(["11 days", "12 days"])
+    platform.operator.close("2025-Q1", release_nothing=True)
+    reopen(page)
+    expect(page.locator("#kept td")).to_have_text(["12", "11"])
+    page.get_by_role("button", name="Discard them").first.click()
+    expect(page.locator("#kept td")).to_have_text(["11"])
+
 
 def test_the_provider_can_neither_reorder_nor_hide_what_this_browser_sent(platform, page, tmp_path):
     def changed_bit(period, days):
@@ -140,6 +194,7 @@ def test_a_member_is_told_who_reported_its_submission(platform, page, monkeypatc
     platform.open()
     submit(page, platform.url, Days="5")
     platform.submit()
+    (leaver := platform.members[0]).submit({})
     unseal = SubmissionValidator.unseal
 
     def falsely(party, submission, pseudonym):
@@ -148,7 +203,13 @@ def test_a_member_is_told_who_reported_its_submission(platform, page, monkeypatc
         return unseal(party, submission, pseudonym)
 
     monkeypatch.setattr(SubmissionValidator, "unseal", falsely)
-    platform.release()
+    platform.operator.close("2025-Q1")
+    with pytest.raises(NotFoundError, match="2025-Q1 is closed, and is being computed"):
+        leaver.report()
+    page.goto(f"{platform.url}/report")
+    see(page, "2025-Q1 is closed, and is being computed")
+    platform.drain()
+    assert leaver.report().entries[-1].inclusion_in_words.startswith("You withdrew your answers for 2025-Q1.")
     page.goto(platform.url)
     see(page, "Left out: Reported by Example University: The seal does not open")
     follow(page, "Read the report")

@@ -108,6 +108,12 @@ def stored(page, name):
     return page.evaluate(with_modules("exported.keyStore.get", "protocol/store"), name)
 
 
+def unsent(page):
+    """The encrypted records of what is typed and not sent."""
+    script = '() => exported.recordStore({}).all("unsent answers")'
+    return [bytes(record) for record in page.evaluate(with_modules(script, "protocol/store"))]
+
+
 def as_member(page, folder):
     """The page's member in the Python API."""
     folder.mkdir(exist_ok=True)

@@ -164,6 +164,8 @@ class Agent:
         self._complaints.pop("file", None)
         if on_record and unchanged:
             _log.info("%s has changed, but not its entries, so nothing was sent.", path.name)
+        elif prepared.withdraws:
+            _log.warning("%s is all blank, so your answers for %s are withdrawn.", path.name, period)
         else:
             _log.info("Submitted %s for %s, with %d answers.", path.name, period, len(prepared.draft.answers))
             _log_remarks(prepared.draft)

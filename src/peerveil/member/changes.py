@@ -10,7 +10,7 @@ from fractions import Fraction
 from peerveil.member.history import PastSubmission
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import edited_terms, is_renamed, predecessors
-from peerveil.programme.quantity import MAX_DECIMALS, fold
+from peerveil.programme.quantity import MAX_DECIMALS, Quantity, fold
 from peerveil.programme.record import Answers
 
 
@@ -38,7 +38,7 @@ def _moved(
     kpis: Sequence[Kpi], answers: Answers, old_kpis: Sequence[Kpi], old_answers: Answers, used_names: set[str]
 ) -> dict[str, bool]:
     """For each KPI that was answered on the same terms both times, whether the answer differs."""
-    old = {kpi.name: _unrounded(kpi, old_answers[kpi.name]) for kpi in old_kpis if kpi.name in old_answers}
+    old = {kpi.name: unrounded(kpi, old_answers[kpi.name]) for kpi in old_kpis if kpi.name in old_answers}
     moved = {}
     for kpi, then in predecessors(kpis, old_kpis):
         if kpi.name not in answers or then.name not in old or edited_terms(kpi, then):
@@ -47,13 +47,18 @@ def _moved(
         renamed = is_renamed(kpi, then)
         if renamed and fold(kpi.name) in used_names:
             continue
-        low, high = _unrounded(kpi, answers[kpi.name])
+        now = unrounded(kpi, answers[kpi.name])
         rivals = old.values() if renamed else [old[then.name]]
-        moved[kpi.name] = all(high <= old_low or old_high <= low for old_low, old_high in rivals)
+        moved[kpi.name] = all(differ(now, rival) for rival in rivals)
     return moved
 
 
-def _unrounded(kpi: Kpi, answer: Decimal) -> tuple[int, int]:
+def differ(a: tuple[int, int], b: tuple[int, int]) -> bool:
+    """Whether two `unrounded` answers are too far apart to be one figure."""
+    return a[1] <= b[0] or b[1] <= a[0]
+
+
+def unrounded(kpi: Quantity, answer: Decimal) -> tuple[int, int]:
     """The interval that rounds to an answer, in halves of the finest step."""
     middle, half_step = int(Fraction(answer) * 2 * 10**MAX_DECIMALS), 10 ** (MAX_DECIMALS - kpi.decimals)
     return middle - half_step, middle + half_step

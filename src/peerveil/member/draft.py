@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from peerveil.errors import InputError
-from peerveil.member.changes import changed_answers
-from peerveil.member.history import PastSubmission
+from peerveil.member.changes import changed_answers, differ, unrounded
+from peerveil.member.history import PastSubmission, are_comparable, carried_value, last_submissions
 from peerveil.member.values import Values, exact_entries
 from peerveil.programme.calendar import Period
+from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
 from peerveil.programme.quantity import FAR_FROM_LAST, Quantity
 from peerveil.programme.record import Answers, Summed
@@ -45,7 +46,9 @@ class Draft:
     """The latest before this one with a submission."""
     last_entries: dict[str, Decimal] = field(repr=False)
     same_as: str | None
-    """An earlier period that had exactly these entries."""
+    """An earlier period that had these entries, as far as they can be compared."""
+    same_in_part: bool
+    """Whether some cannot, since the programme was edited."""
     history_lost: bool
 
 
@@ -67,7 +70,7 @@ def make_draft(
             "\n".join([f"{NOT_SENT}Check each value and its unit, or leave it blank.", *outside])
         )
     earlier = [past for past in history if past.period != period]
-    sent = {past.period: past for past in earlier if not past.unconfirmed}
+    sent = last_submissions(earlier)
     carried = {then: past.carried_entries(programme) for then, past in sent.items()}
 
     entries = {name: asked[name].round(value) for name, value in exact.items()}
@@ -86,6 +89,7 @@ def make_draft(
         if kpi.formula
     }
     last = next((then for then in reversed(carried) if Period.parse(then) < Period.parse(period)), None)
+    same = next((past for past in reversed(sent.values()) if _repeated(programme, entries, past)), None)
     return Draft(
         programme,
         period,
@@ -100,9 +104,27 @@ def make_draft(
         overruled,
         last_period=last,
         last_entries=carried[last] if last else {},
-        same_as=next((then for then in reversed(carried) if entries and carried[then] == entries), None),
+        same_as=same.period if same else None,
+        same_in_part=same is not None and _repeated(programme, entries, same) < len(entries),
         history_lost=any(past.answers is None for past in earlier[-1:]),
     )
+
+
+def _repeated(programme: Programme, entries: Answers, past: PastSubmission) -> int:
+    """How many entries repeat its own, or 0 if one differs. What an edit made incomparable is passed over."""
+    count = 0
+    for each, then in predecessors(programme.asked, past.programme.asked):
+        if not are_comparable(then, each):
+            continue
+        entry, given = entries.get(each.name), (past.entries or {}).get(then.name)
+        if given is None:
+            if entry is not None:
+                return 0
+        elif (old := carried_value(each, then, given)) is not None:
+            if entry is None or differ(unrounded(each, entry), unrounded(then, old)):
+                return 0
+            count += 1
+    return count
 
 
 def _remarks(kpi: Quantity, exact: Decimal, carried: Mapping[str, Answers]) -> list[str]:

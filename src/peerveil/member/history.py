@@ -16,7 +16,7 @@ from peerveil.member.receipts import Attempt, Trail
 from peerveil.programme.calendar import Period
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
-from peerveil.programme.quantity import Quantity
+from peerveil.programme.quantity import Quantity, fold
 from peerveil.programme.record import Answers, unpack_own_copy
 from peerveil.reasons import Cause
 from peerveil.transport.member_api import OwnSubmission, PeriodView
@@ -45,6 +45,10 @@ class PastSubmission:
         """From elsewhere and left out for good, as a thief's is, whose sequence may be the highest."""
         return self.attempt is None and self.left_out and not self.send_again
 
+    @property
+    def is_withdrawal(self) -> bool:
+        return self.entries == {}
+
     def carried_answers(self, programme: Programme) -> dict[str, Decimal]:
         return _carried(programme.kpis, self.programme.kpis, self.answers or {})
 
@@ -52,13 +56,34 @@ class PastSubmission:
         return _carried(programme.asked, self.programme.asked, self.entries or {})
 
 
+def are_comparable(a: Quantity, b: Quantity) -> bool:
+    """Whether entries to them can be set side by side."""
+    return a.has_same_scale(b) or a.kind == b.kind == "choice"
+
+
+def carried_value(now: Quantity, then: Quantity, value: Decimal) -> Decimal | None:
+    """A value of then as one of now, if there is one. A choice goes by its labels."""
+    if then.has_same_scale(now):
+        return value
+    if not are_comparable(then, now):
+        return None
+    labels = {fold(choice) for bit, choice in enumerate(then.choices) if int(value) >> bit & 1}
+    ticks = [1 << bit for bit, choice in enumerate(now.choices) if fold(choice) in labels]
+    return Decimal(sum(ticks)) if len(ticks) == len(labels) and (now.multiple or len(ticks) == 1) else None
+
+
 def _carried(now: Sequence[Quantity], before: Sequence[Quantity], values: Answers) -> dict[str, Decimal]:
-    """What was given then in the same unit, or among the same choices, under its names of now."""
+    """What was given then in the same unit, or among choices that still exist, under its names of now."""
     return {
-        each.name: values[then.name]
+        each.name: value
         for each, then in predecessors(now, before)
-        if then.name in values and then.has_same_scale(each)
+        if then.name in values and (value := carried_value(each, then, values[then.name])) is not None
     }
+
+
+def last_submissions(history: Sequence[PastSubmission]) -> dict[str, PastSubmission]:
+    """By period."""
+    return {past.period: past for past in history if not past.unconfirmed}
 
 
 def load_history(

@@ -1,7 +1,7 @@
 """A member, as a small Python API. The `peerveil member` commands are thin wrappers around it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,13 @@ from peerveil.identity.panel import Panel, verify_panel
 from peerveil.identity.signed import DOCUMENT_VERSION, Signed
 from peerveil.member.cuts import check_cuts_beside, check_is_of
 from peerveil.member.draft import Draft, make_draft
-from peerveil.member.history import PastSubmission, held_against, load_history, next_sequence
+from peerveil.member.history import (
+    PastSubmission,
+    held_against,
+    last_submissions,
+    load_history,
+    next_sequence,
+)
 from peerveil.member.inclusion import check_inclusion
 from peerveil.member.receipts import Attempt, KeptReceipt, Trail, keep_receipt, note_attempt, trails
 from peerveil.member.repeating import repeated_sequence, why_ask_first
@@ -70,9 +76,7 @@ class OpenPeriod:
 
     @property
     def sent(self) -> PastSubmission | None:
-        return next(
-            (past for past in self.history if past.period == self.view.name and not past.unconfirmed), None
-        )
+        return last_submissions(self.history).get(self.view.name)
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,11 @@ class PreparedSubmission:
         return self.period.view.cuts
 
     @property
+    def withdraws(self) -> bool:
+        """Whether it is all blanks, in place of an earlier submission."""
+        return not self.draft.entries and self.period.sent is not None
+
+    @property
     def exact_figures(self) -> bool:
         """Whether figures are not blurred, so that a reader may be able to estimate an answer."""
         return not self.draft.programme.policy.protects
@@ -97,6 +106,15 @@ class PreparedSubmission:
 
 Ask = Callable[[PreparedSubmission, str], None]
 """Is told why the member should look first, and raises if nothing is to be sent."""
+
+
+def being_computed(periods: Sequence[PeriodView], until: str | None = None, cut: bool = False) -> str:
+    """Names a period whose release is still to come, if there is one. Cuts come last."""
+    for view in reversed(periods):
+        wanted = until is None or Period.parse(until).name == view.name
+        if wanted and view.state == PeriodState.CLOSED and (cut or not view.awaits_cuts):
+            return f"{view.name} is closed, and is being computed."
+    return ""
 
 
 class Member:
@@ -148,6 +166,9 @@ class Member:
             self._programmes[digest] = approved_programme(self.credentials.trust, signed, digest)
         return self._programmes[digest]
 
+    def history(self, periods: Sequence[PeriodView]) -> list[PastSubmission]:
+        return load_history(self.credentials, trails(self.folder), periods, self.programme)
+
     def open_period(self, period: str | None = None) -> OpenPeriod:
         """The period that takes submissions now. Naming it guards against sending to another."""
         periods = self.periods()
@@ -166,9 +187,7 @@ class Member:
             raise StateError(f"{state}, so it takes no submissions. {next_step}")
         programme = self.programme(view.programme)
         programme.calendar.period(view.name)
-        return OpenPeriod(
-            view, programme, load_history(self.credentials, trails(self.folder), periods, self.programme)
-        )
+        return OpenPeriod(view, programme, self.history(periods))
 
     def template(self, period: str | None = None) -> bytes:
         """The open period's xlsx template."""
@@ -205,10 +224,10 @@ class Member:
         prepared = source if isinstance(source, PreparedSubmission) else self.prepare(source, period)
         draft, view = prepared.draft, prepared.period.view
         if draft.same_as and not same_answers:
+            in_part = ", as far as they can be compared" if draft.same_in_part else ""
             raise RefusedError(
-                f"These are exactly your answers for {draft.same_as}, so nothing was sent. "
-                "If they also hold for "
-                f"{draft.period}, say so with --same-answers."
+                f"These are exactly your answers for {draft.same_as}{in_part}, so nothing was sent. "
+                f"If they also hold for {draft.period}, say so with --same-answers."
             )
         return self._send(prepared, next_sequence(prepared.period.history, view.name, draft.entries))
 
@@ -283,14 +302,13 @@ class Member:
             "/v1/releases", PublishedReleases, query | {"version": DOCUMENT_VERSION}
         )
         label = published.group.label if published.group else cut
+        periods = self.periods()
         if not published.releases:
-            raise NotFoundError(f"{label} has no release yet. The first follows the close of a period.")
-        periods, profile, sent = self.periods(), self.profile(), trails(self.folder)
-        history = {
-            past.period: past
-            for past in load_history(self.credentials, sent, periods, self.programme)
-            if not past.unconfirmed
-        }
+            why = (
+                being_computed(periods, period, cut is not None) or "The first follows the close of a period."
+            )
+            raise NotFoundError(f"{label} has no release yet. {why}")
+        profile, sent, history = self.profile(), trails(self.folder), last_submissions(self.history(periods))
         reasons = {view.name: view.own.left_out for view in periods if view.own}
         entries = []
         for item in published.releases:
@@ -312,6 +330,7 @@ class Member:
                     else inclusion is not Inclusion.MISSING,
                     inclusion=inclusion,
                     left_out=reasons.get(release.period),
+                    withdrawn=past is not None and past.is_withdrawal,
                 )
             )
         reported, cuts = entries[-1].release, [self._checked_release(each)[1] for each in published.cuts]

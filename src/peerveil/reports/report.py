@@ -38,10 +38,12 @@ class Entry(Model):
     inclusion: Inclusion = Inclusion.UNCHECKED
     left_out: str | None = None
     """Why it is not, according to the provider."""
+    withdrawn: bool = False
+    """Whether the member's last submission was all blanks."""
 
     @property
     def inclusion_in_words(self) -> str:
-        facts = self.inclusion, self.release.period, self.left_out
+        facts = self.inclusion, self.release.period, self.left_out, self.withdrawn
         return str(javascript.call("report/wording.js", "inclusionInWords", *facts))
 
 

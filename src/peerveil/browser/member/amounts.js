@@ -19,6 +19,7 @@ export const span = (quantity, [low, high]) => `${shown(exact(low))} to ${amount
 export const outsideUsual = (quantity) =>
   `Outside the usual ${span(quantity, quantity.usual ?? quantity.range)}.`;
 
-/** @param {Quantity} quantity @param {Exact | undefined} value @param {string | undefined} period */
-export const lastMarkup = (quantity, value, period) =>
-  value && html`<p class="hint last" translate="no">${period}: <bdi>${amount(quantity, value)}</bdi></p>`;
+/** @param {Quantity} quantity @param {Exact | undefined} value @param {string | undefined} period @param {string} note */
+export const lastMarkup = (quantity, value, period, note = "") =>
+  value &&
+  html`<p class="hint last" translate="no">${period}: <bdi>${amount(quantity, value)}</bdi>${note}</p>`;

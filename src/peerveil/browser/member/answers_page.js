@@ -1,15 +1,28 @@
 /** Entering answers, checking them, sealing them, and the receipt. */
 
 import { FROM_DISK } from "../protocol/addresses.js";
-import { mustSendAgain } from "../protocol/history.js";
+import { isWithdrawal, mustSendAgain } from "../protocol/history.js";
+import { Overtaken } from "../protocol/member.js";
 import { protocolOf } from "../protocol/protocols.js";
 import { html } from "../report/markup.js";
 import { Form } from "./form.js";
-import { entriesToSeal, showReview } from "./review.js";
+import { showKeptEntries } from "./kept_entries.js";
+import { entriesToSeal, showReplaced, showReview } from "./review.js";
 import { acceptTables } from "./tables.js";
 import { templateCsv } from "./template.js";
 import { termsMarkup } from "./terms.js";
-import { byId, counted, download, inputById, notify, onAction, show, showView, when } from "./ui.js";
+import {
+  byId,
+  counted,
+  download,
+  inputById,
+  notify,
+  onAction,
+  show,
+  showText,
+  showView,
+  when,
+} from "./ui.js";
 
 /** @import { Member, OpenPeriod, Terms } from "../protocol/member.js" */
 /** @import { Answers } from "../protocol/types.js" */
@@ -19,12 +32,13 @@ import { byId, counted, download, inputById, notify, onAction, show, showView, w
 async function send(member, form, { view }, { terms, entries, answered }) {
   const said = { sameAnswers: inputById("same").checked, assumeChanged: inputById("changed").checked };
   const { kept, received_at, sequence, submission } = await member.submit(view, terms, entries, said);
-  await form.unsent.discard();
+  if (entries.size) await form.unsent.discard();
+  else show("sent-title", "Your answers are withdrawn");
   show(
     "receipt",
     html`<dt>Period</dt><dd>${view.name}</dd>
       <dt>Received</dt><dd>${when(received_at)}</dd>
-      <dt>Sealed</dt><dd>${counted(answered, "answer")}${sequence > 1 && ", replacing what was sent before"}</dd>
+      <dt>Sealed</dt><dd>${entries.size ? counted(answered, "answer") : "A withdrawal"}${sequence > 1 && ", replacing what was sent before"}</dd>
       <dt>Open to correction until</dt><dd>${when(view.deadline)}</dd>
       <dt>Reference</dt><dd><code>${submission}</code></dd>`,
   );
@@ -33,28 +47,59 @@ async function send(member, form, { view }, { terms, entries, answered }) {
   showView("sent");
 }
 
+/** What the form holds. @param {Form} form @returns {["" | "good" | "caution", string]} */
+function statusOf({ isEdited, period: { sent } }) {
+  if (isEdited) {
+    const stands =
+      sent?.entries?.size && !mustSendAgain(sent) ? " What you sent before stands until you send them." : "";
+    return ["caution", `These entries are kept in this browser, and have not been sent.${stands}`];
+  }
+  if (!sent)
+    return ["", "Nothing has been sent yet. What you enter is kept in this browser until you send it."];
+  if (mustSendAgain(sent))
+    return ["caution", "The answers that you sent do not count until you send them again."];
+  if (isWithdrawal(sent)) return ["good", "You withdrew your answers. You can send new ones."];
+  const these = sent.entries
+    ? "These are the answers that you sent."
+    : "Answers were sent with a key that is now lost.";
+  return ["good", `${these} Sending again replaces them.`];
+}
+
+/** It does not scroll into view, since the member may be typing far below. @param {Form} form */
+function showStatus(form) {
+  const [tone, text] = statusOf(form);
+  byId("status").className = `notice ${tone}`;
+  showText("status-text", text);
+  byId("discard").hidden = !form.isEdited;
+}
+
+/** @param {Member} member @param {string} view */
+async function showWithoutForm(member, view) {
+  byId(view).append(byId("kept"));
+  await showKeptEntries(member);
+  showView(view);
+}
+
 /** @param {import("./navigation.js").MemberVisit} visit */
 export async function answersPage({ member, address, signal }) {
   const { company } = await member.profile();
   const period = await member.openPeriod(address.searchParams.get("period"));
-  if (!period) return showView("closed");
+  if (!period) return showWithoutForm(member, "closed");
   const { view, programme, sent } = period;
-  if (!protocolOf(programme).in_browser) return showView("agent");
+  if (!protocolOf(programme).in_browser) return showWithoutForm(member, "agent");
 
   show("title", html`Your answers for <span class="period">${view.name}</span>`);
   show("subtitle", `${company} · ${programme.name} · due by ${when(view.deadline)}`);
   const form = new Form(member.credentials, period, signal);
-  if (await form.restore()) {
-    notify("status", "caution", "These entries were kept from last time, and have not been sent.");
-  } else if (sent && mustSendAgain(sent)) {
-    notify("status", "caution", "The answers that you sent do not count until you send them again.");
-  } else if (sent) {
-    const readable = sent.entries?.size
-      ? "These are the answers that you sent."
-      : "You withdrew your answers.";
-    const these = sent.entries ? readable : "Answers were sent with a key that is now lost.";
-    notify("status", "good", `${these} Sending again replaces them.`);
-  }
+  await showKeptEntries(member, form);
+  form.onEdit.push(() => showStatus(form));
+  showStatus(form);
+  byId("discard").onclick = () => {
+    if (!confirm("Discard the entries that you have not sent?")) return;
+    form.fill(form.asSent, true);
+    notify("table-notice", "", "");
+    byId("title").focus();
+  };
   if (!view.keys) notify("awaited", "caution", `${await member.awaited(view)} What you enter is kept.`);
   byId("correct").setAttribute("href", `#/answers?period=${view.name}`);
   acceptTables(form, period, signal);
@@ -71,13 +116,19 @@ export async function answersPage({ member, address, signal }) {
     const terms = await member.terms(view);
     const entries = entriesOf(); // the member may have typed meanwhile
     reviewed = { terms, entries, answered: showReview(form, period, entries) };
+    showReplaced(form, terms.sent, entries);
     show("terms", termsMarkup(terms));
     showView("check");
   };
   onAction("review", "review-notice", () => review(() => entriesToSeal(form, period)));
-  byId("withdraw").hidden = !sent || sent.entries?.size === 0;
+  byId("withdraw").hidden = !sent || isWithdrawal(sent);
   onAction("withdraw", "review-notice", () => review(() => new Map()));
-  onAction("send-form", "send-notice", () => send(member, form, period, reviewed));
+  onAction("send-form", "send-notice", () =>
+    send(member, form, period, reviewed).catch(async (error) => {
+      if (error instanceof Overtaken) await review(() => reviewed.entries);
+      throw error;
+    }),
+  );
   byId("back").onclick = () => showView("enter");
   showView("enter");
 }

@@ -75,6 +75,19 @@ export class Field {
     this.control.put(written, value);
   }
 
+  /** Its name and how each is understood, if they differ. @param {Map<string, Written>} a @param {Map<string, Written>} b */
+  compare(a, b) {
+    const { quantity, control } = this;
+    const both = [a, b].map((all) => all.get(quantity.name) ?? BLANK);
+    if (both[0].text === both[1].text && both[0].mark === both[1].mark) return null;
+    const [first, second] = both.map((written) => {
+      if (written.text === UNCOMPUTED) return "A formula with no result";
+      const { value } = control.read(written);
+      return value ? amount(quantity, round(quantity, value)) : written.text.trim();
+    });
+    return first === second ? null : [quantity.name, first, second];
+  }
+
   /** @param {boolean} isTyping Then it finds no fault yet. */
   draw(isTyping = false) {
     show(`${this.id}-reading`, this.#reading(isTyping));

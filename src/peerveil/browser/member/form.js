@@ -1,6 +1,6 @@
 /** The form of one period: its fields, and what follows from them as the member types. */
 
-import { previousIn } from "../protocol/history.js";
+import { gistOf, previousIn } from "../protocol/history.js";
 import { Questionnaire } from "../questionnaire/questionnaire.js";
 import { BLANK, Field } from "./field.js";
 import { leftToDo, progressOf } from "./progress.js";
@@ -14,6 +14,7 @@ import { Unsent } from "./unsent.js";
 /** @import { Answers } from "../protocol/types.js" */
 /** @import { Finding } from "../questionnaire/questionnaire.js" */
 /** @import { Written } from "../reading/answers.js" */
+/** @import { Kept } from "./unsent.js" */
 
 /** Half a number is not yet a mistake, so a fault waits this many milliseconds for the next key. */
 const PAUSE = 700;
@@ -22,6 +23,10 @@ const MAX_SPOKEN_RESULTS = 3;
 export class Form {
   /** The checks that fail and, once the member has tried to seal, what is required and blank. @type {Finding[]} */
   findings = [];
+  /** Whether it holds anything else than was sent. */
+  isEdited = false;
+  /** Called whenever what is written has changed. @type {(() => unknown)[]} */
+  onEdit = [];
   #isInsisting = false;
   /** The field that is being typed in, with the results that this has changed. @type {{ field: Field, changed: Set<Result> } | null} */
   #typing = null;
@@ -33,6 +38,7 @@ export class Form {
   constructor(credentials, period, left) {
     const { view, programme, earlier, sent } = period;
     const last = earlier.findLast(({ unconfirmed }) => !unconfirmed);
+    this.period = period;
     this.questionnaire = new Questionnaire(programme);
     this.previous = previousIn(earlier, view.name);
     this.fields = this.questionnaire.asked.map((quantity, index) => new Field(quantity, index, last));
@@ -42,15 +48,12 @@ export class Form {
     this.#byName = new Map(this.fields.map((field) => [field.quantity.name, field]));
     this.noun = nounOf(programme);
     this.sections = new Sections(this.fields, this.results, this.noun, left);
-    this.unsent = new Unsent(credentials, period, () =>
-      this.fields
-        .filter(({ written }) => written.text)
-        .map(({ quantity, written }) => [quantity.name, written]),
+    this.asSent = this.write(sent?.entries);
+    const about = { period: view.name, programme: view.programme, base: gistOf(sent) };
+    this.unsent = new Unsent(credentials, () =>
+      this.isEdited ? { ...about, written: [...this.written] } : null,
     );
-    this.#fill(({ quantity, control }) => {
-      const value = sent?.entries?.get(quantity.name);
-      return value ? control.write(value) : BLANK;
-    });
+    this.#fill(({ quantity }) => this.asSent.get(quantity.name) ?? BLANK);
     this.#listen(byId("fields"));
     left.addEventListener("abort", () => clearTimeout(this.#timer));
   }
@@ -60,6 +63,31 @@ export class Form {
     const entries = new Map();
     for (const { quantity, value } of this.fields) if (value) entries.set(quantity.name, value);
     return entries;
+  }
+
+  /** @returns {Map<string, Written>} */
+  get written() {
+    return new Map(
+      this.fields
+        .filter(({ written }) => written.text)
+        .map(({ quantity, written }) => [quantity.name, written]),
+    );
+  }
+
+  /** Entries as the fields would hold them. @param {Answers | null | undefined} entries */
+  write(entries) {
+    /** @type {Map<string, Written>} */
+    const written = new Map();
+    for (const { quantity, control } of this.fields) {
+      const value = entries?.get(quantity.name);
+      if (value) written.set(quantity.name, control.write(value));
+    }
+    return written;
+  }
+
+  /** The name and both readings of each entry that differs. @param {Map<string, Written>} a @param {Map<string, Written>} b */
+  differences(a, b) {
+    return this.fields.map((field) => field.compare(a, b)).filter((row) => row !== null);
   }
 
   /** The field that an element is part of. @param {EventTarget | null} element */
@@ -74,11 +102,12 @@ export class Form {
     this.#save();
   }
 
-  /** Whether there was anything unsent to bring back. */
-  async restore() {
-    const unsent = await this.unsent.load();
-    if (unsent) this.#fill(({ quantity }) => unsent.get(quantity.name) ?? BLANK);
-    return Boolean(unsent);
+  /** Brings back unsent entries, and returns those that had to make room. @param {Kept} kept */
+  async restore(kept) {
+    const [displaced, written] = [await this.unsent.continueFrom(kept), new Map(kept.written)];
+    this.#fill(({ quantity }) => written.get(quantity.name) ?? BLANK);
+    this.#noteEdit();
+    return displaced;
   }
 
   /** Shows every fault, and from now on a required blank is one. */
@@ -181,8 +210,15 @@ export class Form {
     this.sections.drawProgress();
   }
 
+  #noteEdit() {
+    const { written, asSent } = this;
+    this.isEdited = this.fields.some((field) => field.compare(written, asSent));
+    for (const listener of this.onEdit) listener();
+  }
+
   #save() {
     showText("review-notice", "");
+    this.#noteEdit();
     this.unsent.save();
   }
 }

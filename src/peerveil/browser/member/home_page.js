@@ -1,27 +1,31 @@
 /** Signing in with a key file, and then what there is to do. */
 
 import { hasKeyFile, signIn } from "../protocol/enrolment.js";
+import { isWithdrawal, sentFor } from "../protocol/history.js";
+import { beingComputed } from "../protocol/member.js";
 import { keptReceipts } from "../protocol/receipts.js";
 import { html } from "../report/markup.js";
 import { guardClosing } from "./key_form.js";
 import { redirect } from "./navigation.js";
 import { showOpenPeriods } from "./open_periods.js";
 import { byId, counted, download, inputById, onAction, show, showView, when } from "./ui.js";
+import { loadUnsent } from "./unsent.js";
 
 /** @import { Member } from "../protocol/member.js" */
 /** @import { PeriodView } from "../protocol/types.js" */
 
-/** @param {PeriodView | undefined} latest */
-const reportCard = (latest) =>
+/** @param {PeriodView | undefined} latest @param {string} awaited */
+const reportCard = (latest, awaited) =>
   latest
     ? html`<h2>Your report</h2>
       <p>The figures for ${latest.name} are out. See where you stand in your peer group.</p>
       <p class="actions"><a class="button" href="#/report">Read the report</a></p>`
-    : html`<h2>Your report</h2><p class="muted">The first report follows the close of a period.</p>`;
+    : html`<h2>Your report</h2><p class="muted">${awaited || "The first report follows the close of a period."}</p>`;
 
-/** @param {PeriodView} view @param {boolean} hasReceipt */
-function periodRow({ name, state, own, awaits_cuts }, hasReceipt) {
-  const sent = own && (own.left_out ? `Left out: ${own.left_out}` : `Sent on ${when(own.received_at)}`);
+/** @param {PeriodView} view @param {boolean} hasReceipt @param {boolean} isWithdrawn */
+function periodRow({ name, state, own, awaits_cuts }, hasReceipt, isWithdrawn) {
+  const done = isWithdrawn ? "Withdrawn" : "Sent";
+  const sent = own && (own.left_out ? `Left out: ${own.left_out}` : `${done} on ${when(own.received_at)}`);
   const states = {
     open: "Open",
     closed: "Being computed",
@@ -44,11 +48,26 @@ async function showOverview(member) {
   await showOpenPeriods(member, periods);
   show(
     "latest-report",
-    reportCard(periods.findLast(({ state, awaits_cuts }) => awaits_cuts || state === "released")),
+    reportCard(
+      periods.findLast(({ state, awaits_cuts }) => awaits_cuts || state === "released"),
+      beingComputed(periods),
+    ),
   );
+  const unsent = new Set((await loadUnsent(member.credentials, periods)).map(({ period }) => period));
+  /** @type {(name: string) => string} */
+  const query = (name) =>
+    periods.some((view) => view.name === name && view.state === "open") ? `?period=${name}` : "";
+  const links = [...unsent].map(
+    (name) =>
+      html`<p>This browser holds <a href="#/answers${query(name)}">unsent entries for ${name}</a>.</p>`,
+  );
+  show("unsent", links);
+  const history = await member.history(periods);
   show(
     "period-rows",
-    periods.toReversed().map((view) => periodRow(view, receipts.has(view.name))),
+    periods
+      .toReversed()
+      .map((view) => periodRow(view, receipts.has(view.name), isWithdrawal(sentFor(history, view.name)))),
   );
   for (const { name } of periods.filter((view) => receipts.has(view.name))) {
     const receipt = JSON.stringify(receipts.get(name)?.kept);

@@ -1,6 +1,6 @@
 /** The overview's card for each open period, which says what there is to do. */
 
-import { mustSendAgain } from "../protocol/history.js";
+import { isWithdrawal, mustSendAgain } from "../protocol/history.js";
 import { protocolOf } from "../protocol/protocols.js";
 import { askedOf } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
@@ -66,6 +66,10 @@ async function openCard(member, period) {
       "Enter your answers",
       "primary",
     );
+  }
+  if (isWithdrawal(sent)) {
+    const text = `Your answers are withdrawn. You can send new ones until ${when(deadline)}.`;
+    return card(html`<span class="tag caution">Withdrawn</span>`, text, "Enter your answers");
   }
   if (sent) {
     const text = `Your sealed answers have arrived. You can correct them until ${when(deadline)}.`;

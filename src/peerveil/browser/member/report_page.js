@@ -1,5 +1,6 @@
 /** The report, drawn by the renderer that the command line also uses. */
 
+import { beingComputed } from "../protocol/member.js";
 import { html } from "../report/markup.js";
 import { renderBody, renderDocument } from "../report/page.js";
 import { inclusionInWords, reported } from "../report/wording.js";
@@ -19,8 +20,12 @@ function showChecks(report, periods) {
   show("signatures", release.panel ? "Three signatures checked" : "Signature checked");
   const faults = report.entries
     .filter((entry) => entry.inclusion === "missing" || entry.inclusion === "superseded")
-    .map((entry) => html`<p>${inclusionInWords(entry.inclusion, entry.release.period, entry.left_out)}</p>`);
+    .map(
+      (entry) =>
+        html`<p>${inclusionInWords(entry.inclusion, entry.release.period, entry.left_out, entry.withdrawn)}</p>`,
+    );
   if (faults.length) return notify("report-notice", "danger", faults.reverse());
+  if (report.latest_period) notify("report-notice", "", beingComputed(periods));
   if (periods.some(({ name, awaits_cuts }) => awaits_cuts && name === release.period)) {
     notify(
       "report-notice",

@@ -5,7 +5,7 @@ import { html } from "../report/markup.js";
 import { amount, lastMarkup, outsideUsual } from "./amounts.js";
 import { byId } from "./ui.js";
 
-/** @import { Past } from "../protocol/history.js" */
+/** @import { Earlier } from "../protocol/history.js" */
 /** @import { Kpi } from "../protocol/types.js" */
 /** @import { Questionnaire } from "../questionnaire/questionnaire.js" */
 /** @import { Exact } from "../report/exact.js" */
@@ -24,7 +24,7 @@ export class Result {
 
   /**
    * @param {Kpi} kpi @param {Tree} formula @param {number} index @param {Questionnaire} questionnaire
-   * @param {Past | undefined} last
+   * @param {Earlier | undefined} last
    */
   constructor(kpi, formula, index, questionnaire, last) {
     this.quantity = kpi;
@@ -40,6 +40,7 @@ export class Result {
   /** @returns {Content} */
   row() {
     const { id, quantity, last } = this;
+    const note = last?.reworked.has(quantity.name) ? ", before the formula or its inputs changed" : "";
     return html`<div class="answer result">
       <div class="asked">
         <span class="name">${quantity.name}</span> <span class="tag">Worked out</span>
@@ -47,7 +48,7 @@ export class Result {
         <span class="hint formula">= ${this.formula}</span>
       </div>
       <div class="outcome" translate="no">
-        <b id="${id}"></b>${lastMarkup(quantity, last?.answers?.get(quantity.name), last?.period)}
+        <b id="${id}"></b>${lastMarkup(quantity, last?.answers?.get(quantity.name), last?.period, note)}
       </div>
       <p id="${id}-remark" translate="no"></p>
     </div>`;

@@ -1,12 +1,15 @@
 /** The last look before sealing: what blocks it, what is to be confirmed, and what goes where. */
 
-import { makeDraft } from "../protocol/draft.js";
+import { IN_PART, makeDraft } from "../protocol/draft.js";
+import { gistOf } from "../protocol/history.js";
 import { Problem } from "../protocol/problem.js";
 import { UNNAMED } from "../questionnaire/asked.js";
 import { html } from "../report/markup.js";
+import { entriesTable, meanwhile } from "./differences.js";
 import { inSections } from "./sections.js";
 import { byId, counted, inputById, notify, show } from "./ui.js";
 
+/** @import { Past } from "../protocol/history.js" */
 /** @import { OpenPeriod } from "../protocol/member.js" */
 /** @import { Answers } from "../protocol/types.js" */
 /** @import { Finding } from "../questionnaire/questionnaire.js" */
@@ -85,11 +88,36 @@ function summary({ fields, results, entries, noun }, answers, kpis, period) {
 }
 
 /**
+ * What sending would change. Replacing answers that the form never showed needs a tick.
+ * @param {Form} form @param {Past | undefined} sent As things stand. @param {Answers} entries
+ */
+export function showReplaced(form, sent, entries) {
+  const rows = sent?.entries ? form.differences(form.write(sent.entries), form.write(entries)) : [];
+  const isSame = Boolean(sent?.entries) && !rows.length;
+  const isUnseen = Boolean(sent) && !isSame && gistOf(sent) !== gistOf(form.period.sent);
+  const known = isSame
+    ? "These are the entries that were sent before."
+    : "This replaces what was sent before.";
+  Object.assign(byId("replaced"), { hidden: !sent, className: isUnseen ? "notice caution" : "notice" });
+  show(
+    "replaced-entries",
+    html`<p>${isUnseen ? meanwhile(sent) : known}</p>${entriesTable(["Sent", "Now"], rows)}`,
+  );
+  Object.assign(inputById("replace"), { required: isUnseen, checked: false });
+  byId("replace-check").hidden = !isUnseen;
+}
+
+/**
  * Returns how many KPIs have an answer.
  * @param {Form} form @param {OpenPeriod} period @param {Answers} entries The form's, or none, which withdraws.
  */
 export function showReview(form, { programme, view, earlier }, entries) {
-  const { answers, findings, sameAs, historyLost } = makeDraft(programme, view.name, entries, earlier);
+  const { answers, findings, sameAs, sameInPart, historyLost } = makeDraft(
+    programme,
+    view.name,
+    entries,
+    earlier,
+  );
   const [rows, own] = [form.sections.all.flatMap((section) => section.rows), new Set(programme.questions)];
   const { kpis = [], questions = [] } = Object.groupBy(entries.size ? rows : [], ({ quantity }) =>
     own.has(quantity) ? "questions" : "kpis",
@@ -105,7 +133,10 @@ export function showReview(form, { programme, view, earlier }, entries) {
   showTable("own-entries", ["Question", "Your entry"], questions);
   byId("sealed-heading").hidden = !questions.length;
   byId("pooled-note").hidden = !programme.kpis.some(({ name, pooled }) => pooled && answers.has(name));
-  show("same-text", `These are exactly my answers for ${sameAs}, and they also hold for ${view.name}.`);
+  show(
+    "same-text",
+    `These are exactly my answers for ${sameAs}${sameInPart ? IN_PART : ""}, and they also hold for ${view.name}.`,
+  );
   Object.assign(inputById("same"), { required: Boolean(sameAs), checked: false });
   byId("same-check").hidden = !sameAs;
   // Only exact figures depend on what has changed.

@@ -24,7 +24,7 @@ const haveSameTerms = (a, b) =>
   a.range.every((end, side) => !compare(exact(end), exact(b.range[side])));
 
 /** Whether they are too far apart to be one figure, rounded. @type {(a: Answered, b: Answered) => boolean} */
-const differ = (a, b) =>
+export const differ = (a, b) =>
   compare(
     times(abs(minus(a.answer, b.answer)), { n: 2n, d: 1n }),
     plus(powerOfTen(-a.decimals), powerOfTen(-b.decimals)),

@@ -1,13 +1,14 @@
 /** A member's earlier answers: its own encrypted copies, as `peerveil.member.history` reads them. */
 
 import { askedOf } from "../questionnaire/asked.js";
-import { haveSameScale } from "../questionnaire/choices.js";
-import { predecessorIn } from "../report/lineage.js";
+import { haveSameScale, optionsOf, ticksOf, valueOfTicks } from "../questionnaire/choices.js";
+import { fold, predecessorIn } from "../report/lineage.js";
 import { fromBase64url, hex } from "./bytes.js";
 import { NO_TRAIL } from "./receipts.js";
-import { unpackOwnCopy } from "./record.js";
+import { plain, unpackOwnCopy } from "./record.js";
 import { ownCopyPurpose } from "./submission.js";
 
+/** @import { Exact } from "../report/exact.js" */
 /** @import { Credentials } from "./credentials.js" */
 /** @import { Trail } from "./receipts.js" */
 /** @import { Answers, Attempt, PeriodView, Programme, Quantity } from "./types.js" */
@@ -25,8 +26,26 @@ import { ownCopyPurpose } from "./submission.js";
  * @property {boolean} unconfirmed It is an attempt without a receipt, beside the period's submission.
  * @property {boolean} numbered False for a copy of 0.1.0, which does not bind its sequence, and is earlier than all that do.
  *
- * @typedef {Past & { original: Past }} Earlier A submission as a later programme sees it.
+ * @typedef {Past & { original: Past, reworked: Set<string> }} Earlier A submission as a later programme sees it.
+ *   `reworked` names the KPIs that were worked out otherwise then.
  */
+
+/** Whether entries to them can be set side by side. @type {(a: Quantity, b: Quantity) => boolean} */
+export const areComparable = (a, b) => haveSameScale(a, b) || (a.kind === "choice" && b.kind === "choice");
+
+/**
+ * A value of then as one of now, if there is one. A choice goes by its labels.
+ * @param {Quantity} now @param {Quantity} then @param {Exact} value
+ */
+export function carriedValue(now, then, value) {
+  if (haveSameScale(then, now)) return value;
+  if (!areComparable(then, now)) return null;
+  const labels = ticksOf(then, value).map(fold);
+  const ticks = optionsOf(now).filter((option) => labels.includes(fold(option)));
+  return ticks.length === labels.length && (now.multiple || ticks.length === 1)
+    ? valueOfTicks(now, ticks)
+    : null;
+}
 
 /** @param {Quantity[]} now @param {Quantity[]} before @param {Answers | null} values */
 function carried(now, before, values) {
@@ -35,23 +54,42 @@ function carried(now, before, values) {
   const kept = new Map();
   for (const each of now) {
     const then = predecessorOf(each);
-    const value = then && haveSameScale(then, each) && values?.get(then.name);
+    const given = then && values?.get(then.name);
+    const value = given && carriedValue(each, then, given);
     if (value) kept.set(each.name, value);
   }
   return values && kept;
 }
 
 /**
- * Keeps what was given then in the same unit, or among the same choices, under its names of now.
+ * Keeps what was given then in the same unit, or among choices that still exist, under its names of now.
  * @param {Programme} programme @param {Past} past @returns {Earlier}
  */
-export const carryOver = (programme, past) => ({
-  ...past,
-  programme,
-  answers: carried(programme.kpis, past.programme.kpis, past.answers),
-  entries: carried(askedOf(programme), askedOf(past.programme), past.entries),
-  original: past,
-});
+export function carryOver(programme, past) {
+  const predecessorOf = predecessorIn(past.programme.kpis);
+  const reworked = programme.kpis.filter((kpi) => predecessorOf(kpi)?.derivation !== kpi.derivation);
+  return {
+    ...past,
+    programme,
+    answers: carried(programme.kpis, past.programme.kpis, past.answers),
+    entries: carried(askedOf(programme), askedOf(past.programme), past.entries),
+    original: past,
+    reworked: new Set(reworked.map(({ name }) => name)),
+  };
+}
+
+/** @type {(past: Past | undefined) => boolean} */
+export const isWithdrawal = (past) => past?.entries?.size === 0;
+
+/** Equal for submissions with the same entries, as when one is sent again. @param {Pick<Past, "entries" | "sequence"> | undefined} sent */
+export function gistOf(sent) {
+  if (!sent?.entries) return String(sent?.sequence ?? "");
+  return JSON.stringify([...sent.entries].map(([name, value]) => [name, plain(value)]).sort());
+}
+
+/** A period's last submission. @param {Past[]} history @param {string} name */
+export const sentFor = (history, name) =>
+  history.find(({ period, unconfirmed }) => period === name && !unconfirmed);
 
 /** As the calendar spells it. @param {string} period */
 function periodBefore(period) {

@@ -4,14 +4,17 @@ import { cutLabel } from "../report/comparison.js";
 import { Client } from "./client.js";
 import { digestOf } from "./credentials.js";
 import { checkCutsBeside, checkIsOf } from "./cuts.js";
-import { makeDraft } from "./draft.js";
+import { IN_PART, makeDraft } from "./draft.js";
 import {
   carryOver,
+  gistOf,
   heldAgainst,
+  isWithdrawal,
   loadHistory,
   mustSendAgain,
   nextSequence,
   repeatedSequence,
+  sentFor,
 } from "./history.js";
 import { Panel, verifyKeys } from "./panel.js";
 import { Problem, isProblem, notUsed } from "./problem.js";
@@ -29,13 +32,24 @@ import { readDocument } from "./versions.js";
 /** @import { PeriodKeys } from "./panel.js" */
 /** @import { Answers, Calendar, Cosigned, CutName, GroupName, PeriodView, Profile, Programme, PublishedRelease, Receipt, Signed } from "./types.js" */
 /** @typedef {{ view: PeriodView, programme: Programme, earlier: Earlier[], sent: Past | undefined, sequence: number }} OpenPeriod */
-/** @typedef {{ keys: PeriodKeys, group: GroupName, cuts: CutName[], exactFigures: boolean }} Terms What the member is shown before it seals. */
+/** @typedef {{ keys: PeriodKeys, group: GroupName, cuts: CutName[], exactFigures: boolean, sent?: Past }} Terms What the member is shown before it seals. */
 
 const PERIOD_NAMES = { year: /^\d{4}$/, quarter: /^\d{4}-Q[1-4]$/, month: /^\d{4}-(0[1-9]|1[0-2])$/ };
 
 /** @type {(calendar: Calendar, period: string) => boolean} */
 const hasPeriod = ({ every, first, last }, period) =>
   PERIOD_NAMES[every].test(period) && first <= period && period <= (last ?? period);
+
+/** Names a period whose release is still to come, if there is one. Cuts come last. @param {PeriodView[]} periods @param {{ cut?: string, until?: string }} wanted */
+export function beingComputed(periods, { cut, until } = {}) {
+  const view = periods.findLast(
+    ({ name, state, awaits_cuts }) => state === "closed" && (cut || !awaits_cuts) && name === (until ?? name),
+  );
+  return view ? `${view.name} is closed, and is being computed.` : "";
+}
+
+/** Other answers have been sent since the member's last look. */
+export class Overtaken extends Problem {}
 
 export class Member {
   /** @type {Map<string, Promise<Programme>>} */
@@ -87,21 +101,22 @@ export class Member {
         "verification",
       );
     }
-    const history = await this.#history(periods);
-    const sent = history.find(({ period, unconfirmed }) => period === view.name && !unconfirmed);
+    const history = await this.history(periods);
+    const sent = sentFor(history, view.name);
     const earlier = heldAgainst(history, view.name).map((past) => carryOver(programme, past));
     return { view, programme, sent, earlier, sequence: nextSequence(history, view.name) };
   }
 
-  /** Whom answers would be sealed to, and in which group and cuts, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
+  /** Whom answers would be sealed to, in which group and cuts, and what they would replace, as things stand. @param {PeriodView} shown @returns {Promise<Terms>} */
   async terms(shown) {
-    const [{ view }, { group }] = await Promise.all([this.#stillOpen(shown), this.profile()]);
+    const [{ view, sent }, { group }] = await Promise.all([this.#stillOpen(shown), this.profile()]);
     const { policy } = await this.programme(view.programme);
     return {
       keys: await this.#periodKeys(view),
       group,
       cuts: view.cuts ?? [],
       exactFigures: policy.figures === "exact",
+      sent,
     };
   }
 
@@ -123,9 +138,14 @@ export class Member {
     const errors = draft.findings.filter(({ level }) => level === "error").map(({ message }) => message);
     const faults = [...errors, ...draft.missing.map((name) => `${name} is required.`)];
     if (faults.length) throw new Problem(`Nothing was sent. ${faults.join(" ")}`);
+    if (sent && !again && ![terms.sent, { entries, sequence: next }].map(gistOf).includes(gistOf(sent))) {
+      throw new Overtaken(
+        "Other answers were sent meanwhile, so yours were not. Look at the difference above.",
+      );
+    }
     if (sameAs && !sameAnswers) {
       throw new Problem(
-        `These are exactly your answers for ${sameAs}, so nothing was sent. Confirm that they also hold for ${view.name}.`,
+        `These are exactly your answers for ${sameAs}${draft.sameInPart ? IN_PART : ""}, so nothing was sent. Confirm that they also hold for ${view.name}.`,
       );
     }
     const record = pack(programme.kpis, answers, changed, summed);
@@ -195,21 +215,19 @@ export class Member {
       cuts = [],
       missing_cuts,
     } = await this.provider.get(`/v1/releases?${query}`);
-    if (!releases.length) {
-      throw new Problem(
-        `${group?.label ?? wanted.cut} has no release yet. The first follows the close of a period.`,
-        "not_found",
-      );
-    }
     const periods = await this.periods();
-    const [history, trails] = await Promise.all([this.#history(periods), loadTrails(this.credentials)]);
+    if (!releases.length) {
+      const why = beingComputed(periods, wanted) || "The first follows the close of a period.";
+      throw new Problem(`${group?.label ?? wanted.cut} has no release yet. ${why}`, "not_found");
+    }
+    const [history, trails] = await Promise.all([this.history(periods), loadTrails(this.credentials)]);
     const isOwn = !wanted.cut && (!wanted.group || wanted.group === String(own.id));
     const entries = [];
     for (const published of /** @type {PublishedRelease[]} */ (releases)) {
       const { programme, protocol, release } = await this.#checkedRelease(published.release);
       checkIsOf(release, wanted.cut);
       if (!protocol.has_trustee) await this.#checkProgrammeHolds(release, programme, history);
-      const past = history.find(({ period, unconfirmed }) => period === release.period && !unconfirmed);
+      const past = sentFor(history, release.period);
       const trail = trails.get(release.period) ?? NO_TRAIL;
       const inclusion = isOwn ? await checkInclusion(release, published, trail, past) : "unchecked";
       entries.push({
@@ -219,6 +237,7 @@ export class Member {
         answers: Object.fromEntries([...(past?.answers ?? [])].map(([name, value]) => [name, plain(value)])),
         counted: inclusion === "unchecked" ? published.counted : inclusion !== "missing",
         inclusion,
+        withdrawn: isWithdrawal(past),
         left_out: periods.find(({ name }) => name === release.period)?.own?.left_out ?? null,
       });
     }
@@ -251,7 +270,7 @@ export class Member {
   }
 
   /** @param {PeriodView[]} periods */
-  async #history(periods) {
+  async history(periods) {
     return loadHistory(this.credentials, await loadTrails(this.credentials), periods, (digest) =>
       this.programme(digest),
     );

@@ -44,12 +44,18 @@ const lasting = (database) => ({
     transact(database, "readonly", (entries) => entries.getAll(IDBKeyRange.bound(prefix, `${prefix}\uffff`))),
   /** @param {string} name @param {unknown} value */
   put: (name, value) => transact(database, "readwrite", (entries) => entries.put(value, name)),
+  /** In one step. @param {string | undefined} old @param {string} name @param {unknown} value */
+  replace: (old, name, value) =>
+    transact(database, "readwrite", (entries) => {
+      if (old) entries.delete(old);
+      return entries.put(value, name);
+    }),
   /** @param {string} name */
   remove: (name) => transact(database, "readwrite", (entries) => entries.delete(name)),
   clear: () => transact(database, "readwrite", (entries) => entries.clear()),
 });
 
-/** @returns {Omit<ReturnType<typeof lasting>, "all">} */
+/** @returns {Omit<ReturnType<typeof lasting>, "all" | "replace">} */
 function inMemory() {
   const entries = new Map();
   return {

@@ -63,7 +63,8 @@
  *
  * @typedef {"verified" | "superseded" | "missing" | "unchecked"} Inclusion
  * @typedef {{ programme: import("../protocol/types.js").Programme, protocol: Protocol, release: Release,
- *   answers: Record<string, string>, counted: boolean, inclusion: Inclusion, left_out: string | null }} Entry
+ *   answers: Record<string, string>, counted: boolean, inclusion: Inclusion, left_out: string | null,
+ *   withdrawn?: boolean }} Entry
  * @typedef {{ company: string, group: string, own_group: boolean, entries: Entry[], cuts?: Release[],
  *   missing_cuts?: { label: string, why: string }[], latest_period?: string | null }} Report
  */

@@ -228,8 +228,8 @@ export function groupInWords(report) {
   const sentences = whoseFigures(report);
   const you = entry.counted ? ", you among them" : "; you are not among them";
   sentences.push(`In ${release.period}, ${release.members} members took part${you}.`);
-  if (entry.inclusion !== "unchecked")
-    sentences.push(inclusionInWords(entry.inclusion, release.period, entry.left_out));
+  const included = inclusionInWords(entry.inclusion, release.period, entry.left_out, entry.withdrawn);
+  if (included) sentences.push(included);
   const failed = (release.left_out?.reported ?? []).reduce((sum, count) => sum + count, 0);
   if (failed) {
     sentences.push(
@@ -379,9 +379,11 @@ export function source({ release }) {
 }
 
 /** What the member's own receipts show. @param {Inclusion} inclusion @param {string} period @param {string | null} leftOut */
-export function inclusionInWords(inclusion, period, leftOut) {
-  return {
-    verified: "All three organisations signed that your latest submission was counted.",
+export function inclusionInWords(inclusion, period, leftOut, withdrawn = false) {
+  const shown = {
+    verified: withdrawn
+      ? "All three organisations signed that none of them is in these figures."
+      : "All three organisations signed that your latest submission was counted.",
     superseded:
       `The release for ${period} counted a submission that you had replaced, and not your latest. ` +
       "Tell the authority, and show it your receipts.",
@@ -390,4 +392,5 @@ export function inclusionInWords(inclusion, period, leftOut) {
       (leftOut ? `The provider says: ${leftOut}` : "Tell the authority."),
     unchecked: "",
   }[inclusion];
+  return withdrawn ? `You withdrew your answers for ${period}. ${shown}`.trim() : shown;
 }

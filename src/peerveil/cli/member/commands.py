@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from peerveil.cli.app import command_group
-from peerveil.cli.member.drafts import say_draft
+from peerveil.cli.member.drafts import say_draft, say_replaced
 from peerveil.cli.options import Reading, reads_table
 from peerveil.cli.output import AsJson, confirm, say, say_groups, say_json, say_report, say_table
 from peerveil.clock import show_moment
@@ -18,7 +18,8 @@ from peerveil.states import PeriodState
 lazy from peerveil.benchmarking.protocols import protocol_of, unused_settings
 lazy from peerveil.benchmarking.release import ALL_MEMBERS
 lazy from peerveil.files import create_private
-lazy from peerveil.member.member import Member, PreparedSubmission
+lazy from peerveil.member.history import last_submissions
+lazy from peerveil.member.member import Member, PreparedSubmission, being_computed
 lazy from peerveil.member.receipts import receipt_path
 lazy from peerveil.reasons import Cause
 lazy from peerveil.reports.saving import report_paths, save_report
@@ -52,17 +53,21 @@ def status(folder: Folder = FOLDER, as_json: AsJson = False) -> None:
         return say_json(Periods(periods=member.periods()))
     _say_profile(member.profile())
     say(f"Your certificate is valid until {member.credentials.holder.expires:%Y-%m-%d}.")
+    periods = member.periods()
+    sent = last_submissions(member.history(periods))
+    withdrawn = {name: "withdrawn on " for name, past in sent.items() if past.is_withdrawal}
     rows = [
         [
             view.name,
             "only cuts are to come" if view.awaits_cuts else view.state,
             show_moment(view.deadline),
-            view.own and (view.own.left_out or show_moment(view.own.received_at)),
+            view.own
+            and (view.own.left_out or withdrawn.get(view.name, "") + show_moment(view.own.received_at)),
         ]
-        for view in member.periods()
+        for view in periods
     ]
     say_table(["Period", "State", "Deadline", "Your submission"], rows)
-    if any(view.keys and view.own and view.own.reason == Cause.SEND_AGAIN for view in member.periods()):
+    if any(view.keys and view.own and view.own.reason == Cause.SEND_AGAIN for view in periods):
         say("Next: `peerveil member send-again`.")
     return None
 
@@ -120,7 +125,9 @@ def submit(
     """
     member = open_member(folder)
     prepared = member.prepare(file, period, options, changed)
-    say_draft(prepared.draft)
+    if not prepared.withdraws:
+        say_draft(prepared.draft)
+    say_replaced(prepared)
     counts_changes = "min_changed" not in unused_settings(prepared.draft.programme)
     if prepared.draft.history_lost and counts_changes and not changed:
         say(
@@ -135,13 +142,18 @@ def submit(
         if prepared.draft.warnings:
             confirm("Are these entries right, despite the operator's warning?", yes)
         _say_terms(member, prepared)
-        confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
+        confirm(_question(prepared), yes)
         receipt = member.submit(prepared, same_answers=same_answers)
-        say(
-            f"Sent for {receipt.period}. Your receipt is {receipt_path(folder, receipt.period)}.",
-            f"You can correct it until {show_moment(prepared.period.view.deadline)}.",
+        done, undo = (
+            (f"Your answers for {receipt.period} are withdrawn", "send new ones")
+            if prepared.withdraws
+            else (f"Sent for {receipt.period}", "correct it")
         )
-        if protocol_of(prepared.draft.programme).needs_agent:
+        say(
+            f"{done}. Your receipt is {receipt_path(folder, receipt.period)}.",
+            f"You can {undo} until {show_moment(prepared.period.view.deadline)}.",
+        )
+        if protocol_of(prepared.draft.programme).needs_agent and not prepared.withdraws:
             say(
                 "Your answers count only if `peerveil member agent` runs from this folder when the period "
                 "closes."
@@ -162,7 +174,7 @@ def send_again(
         say_draft(prepared.draft)
         say(f"Look first, since {doubt}.")
         _say_terms(member, prepared)
-        confirm(f"Seal these answers and send them for {prepared.draft.period}?", yes)
+        confirm(_question(prepared), yes)
 
     # A script runs this whenever the provider asks, so it has decided nothing.
     for receipt in (receipts := member.send_again(ask if yes or sys.stdin.isatty() else None)):
@@ -198,9 +210,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write your report. Your own answers are merged in on this machine."""
-    made = open_member(folder).report(
-        period, int(group) if group and group.strip().isdecimal() else group or None
-    )
+    member = open_member(folder)
+    made = member.report(period, int(group) if group and group.strip().isdecimal() else group or None)
     if as_json:
         return say_json(made)
     stem = f"report-{made.entries[-1].release.period}"
@@ -211,11 +222,18 @@ def report(
     for path in paths:
         save_report(made, path)
     say_report(made)
+    if awaited := being_computed(member.periods(), period):
+        say(awaited)
     return say(f"Wrote {' and '.join(map(str, paths))}.")
 
 
 def open_member(folder: Path) -> Member:
     return Member(folder)
+
+
+def _question(prepared: PreparedSubmission) -> str:
+    action = "Withdraw your answers" if prepared.withdraws else "Seal these answers and send them"
+    return f"{action} for {prepared.draft.period}?"
 
 
 def _say_terms(member: Member, prepared: PreparedSubmission) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from peerveil.cli.output import say, say_table
+from peerveil.clock import show_moment
 lazy from peerveil.member.draft import Draft
+lazy from peerveil.member.member import PreparedSubmission
 lazy from peerveil.programme.quantity import Quantity
 lazy from peerveil.programme.working import formulas_in_words
 
@@ -36,6 +38,33 @@ def say_draft(draft: Draft) -> None:
         say(f"Not asked for, and ignored: {_listed(names)}.")
     for warning in draft.warnings:
         say(f"Warning about {warning}")
+
+
+def say_replaced(prepared: PreparedSubmission) -> None:
+    """What sending would change, if anything was sent for the period before."""
+    draft, sent = prepared.draft, prepared.period.sent
+    if sent is None:
+        return
+    own = prepared.period.view.own
+    earlier = f"the {'withdrawal' if sent.is_withdrawal else 'answers'} sent for {draft.period}"
+    earlier += f" on {show_moment(own.received_at)}" if own and own.sequence == sent.sequence else ""
+    earlier += " from another browser or folder" if sent.attempt is None else ""
+    if prepared.withdraws:
+        say(f"Every entry is blank, so this withdraws your answers. It replaces {earlier}.")
+    else:
+        say(f"This replaces {earlier}.")
+    if sent.entries is None:
+        say("Those were encrypted with a lost key, so what changes cannot be shown.")
+        return
+    before = sent.carried_entries(draft.programme)
+    rows = [
+        [each.name, _shown(each, before, "blank"), _shown(each, draft.entries, "blank"), each.unit]
+        for each in draft.programme.asked
+        if before.get(each.name) != draft.entries.get(each.name)
+    ]
+    if rows:
+        say_table(["What changes", "Sent", "Now", "Unit"], rows, right=["Sent", "Now"])
+    say("" if rows else "No entry changes.")
 
 
 def _say_entries(draft: Draft, heading: str, asked: Sequence[Quantity]) -> None:
