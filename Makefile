@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 BENCHMARKS := $(wildcard benchmarks/*.py)
 PEERS := $(patsubst benchmarks/peers/%.txt,.peers/%/installed,$(wildcard benchmarks/peers/*.txt))
 
-.PHONY: demo test lint lint-js bench bench-peers
+.PHONY: demo test test-all lint lint-js bench bench-peers
 
 demo: .venv/installed
 	$(BIN)/peerveil demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(PYTEST)
+
+test-all: .venv/installed-dev
+	$(PYTEST) -m ""
 
 lint: .venv/installed-dev lint-js
 	$(BIN)/ruff check .

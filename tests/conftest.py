@@ -8,15 +8,25 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = ["support.browser", "support.firefox"]
+_SERVER = os.environ.get("PEERVEIL_TEST_POSTGRESQL")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = set()
+    for item in filter(lambda item: item.get_closest_marker("sampled"), items):
+        if item.function in seen:
+            item.add_marker("slow")
+        seen.add(item.function)
+
+
 def pytest_collection_finish():
     """Every library is imported by now, and looking through them for garbage took a tenth of the time."""
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")
@@ -29,14 +39,14 @@ def real_data():
 
 def new_postgresql():
     """The URL of a new, empty database."""
-    if not (server := os.environ.get("PEERVEIL_TEST_POSTGRESQL")):
+    if not _SERVER:
         pytest.skip("no PostgreSQL server; set PEERVEIL_TEST_POSTGRESQL to the URL of one")
     import psycopg
 
     name = f"peerveil_{secrets.token_hex(6)}"
-    with psycopg.connect(server, autocommit=True) as connection:
+    with psycopg.connect(_SERVER, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        yield urlsplit(_SERVER)._replace(path=f"/{name}").geturl()
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
@@ -44,8 +54,9 @@ postgresql = pytest.fixture(new_postgresql, name="postgresql")
 second_postgresql = pytest.fixture(new_postgresql, name="second_postgresql")
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["postgresql", pytest.param("sqlite", marks=pytest.mark.slow if _SERVER else ())])
 def either_database(request):
+    """All other tests run on SQLite."""
     return request.getfixturevalue("postgresql") if request.param == "postgresql" else None
 
 

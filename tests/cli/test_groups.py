@@ -86,6 +86,7 @@ def test_clustered_companies_are_one_class_from_their_centre():
     assert (np.abs(rows - np.median(rows, axis=0)).sum(axis=1) == 1).all()
 
 
+@pytest.mark.slow
 def test_the_study_writes_its_four_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(study, "MEAN_SIZES", (20,))
     monkeypatch.setattr(study, "LOW_LIMITS", (30,))

@@ -207,6 +207,7 @@ def test_the_sp500_figures_are_exact_under_the_members_protocol(real_data, tmp_p
         assert row["median"] == ""
 
 
+@pytest.mark.slow
 def test_the_generated_demo_has_figures_and_can_keep_serving(tmp_path):
     with subprocess.Popen(
         [*PEERVEIL, "demo", "--serve", "--out", tmp_path], stdout=subprocess.PIPE, text=True
@@ -256,6 +257,7 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.slow
 def test_an_example_plays_to_a_figure_for_every_kpi(tmp_path, example):
     path, (criteria, typical) = Path(__file__).parents[2] / "examples" / f"{example}.toml", EXAMPLES[example]
     programme, chance = load_programme(path), random.Random(1)

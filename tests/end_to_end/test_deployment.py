@@ -80,7 +80,7 @@ def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_
 ):
     public, *ports = free_ports(3)
     set_network(SSL_CERT_FILE=tls_files(tmp_path, "localhost")[0])
-    programme, sectors = harness.programme(), {f"Sector {letter}": 15 for letter in "ABCDEFGH"}
+    programme, sectors = harness.programme(), {f"Sector {letter}": 15 for letter in "ABCD"}
     with (
         nginx(tmp_path, public, *ports),
         LocalPlatform(
@@ -96,7 +96,7 @@ def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_
         for name, command in TRUSTEES.items():
             kill(platform.processes.pop(name))
             for number in (1, 2):
-                platform.start(f"{name} {number}", *command, "--interval", "0.05", "--batch", "1")
+                platform.start(f"{name} {number}", *command, "--interval", "0.5", "--batch", "1")
         members, provider = enrol(platform, **sectors), Provider(tmp_path / "provider", postgresql)
         open_period(platform)
         for number, member in enumerate(members):

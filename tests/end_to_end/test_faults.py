@@ -114,6 +114,7 @@ def test_a_trustee_that_stays_away_for_days_finds_everything_waiting(submitted):
     [(computation, "compute"), (ledger, "record_releases"), (BatchRunner, "_store")],
     ids=lambda x: getattr(x, "__name__", x),
 )
+@pytest.mark.sampled
 def test_a_crash_in_the_computation_is_safe_to_retry(submitted, monkeypatch, owner, step):
     def crash(*_):
         raise UnavailableError("crashed")
@@ -175,6 +176,7 @@ def test_each_backup_holds_the_partys_lasting_keys(submitted, tmp_path):
 @pytest.mark.parametrize(
     "moment", ["before opening", "while open", "after closing", "with one report", "with rosters"]
 )
+@pytest.mark.sampled
 def test_restoring_an_old_provider_backup_cannot_cause_a_second_release(platform, tmp_path, moment):
     *early, late = platform.enrol(Retail=17)
     steps = {

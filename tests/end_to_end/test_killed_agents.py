@@ -2,6 +2,7 @@ import signal
 from fractions import Fraction
 from statistics import mean, variance
 
+import pytest
 from sqlalchemy import update
 from support import harness
 from support.harness import eventually
@@ -13,6 +14,7 @@ from peerveil.provider.schema import runs
 from peerveil.transport.tasks_api import TaskStatus
 
 
+@pytest.mark.slow
 def test_agents_killed_in_each_round_and_a_killed_provider_leave_exact_figures(tmp_path):
     """Member 0 is played by the test, and holds each round open until the kills are done."""
     with LocalPlatform(tmp_path, harness.programme(protocol="members", policy=harness.EXACT)) as platform:

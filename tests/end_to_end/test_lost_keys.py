@@ -129,6 +129,7 @@ def test_two_copies_at_once_change_nothing_and_are_named(platform):
 
 
 @pytest.mark.parametrize(("role", "is_closed"), [("authority", False), ("trustee", True)])
+@pytest.mark.sampled
 def test_after_a_declared_loss_members_send_again_though_the_original_returns(
     request, make_platform, tmp_path, role, is_closed
 ):
@@ -198,6 +199,7 @@ def test_a_trustee_admits_nothing_of_a_list_that_it_has_let_go(submitted):
 
 
 @pytest.mark.parametrize("lacking", ["its key", "a submission"])
+@pytest.mark.sampled
 def test_a_restored_provider_waits_too(platform, tmp_path, lacking):
     def serve(folder):
         with platform.provider_stopped():
@@ -275,6 +277,7 @@ def restore_provider(platform):
         platform.drain()
 
 
+@pytest.mark.slow
 def test_a_provider_restored_from_before_the_declaration_takes_back_the_later_release(submitted):
     close_and_plan(submitted)
     submitted.provider.back_up(submitted.folder / "provider.zip")
@@ -289,6 +292,7 @@ def test_a_provider_restored_from_before_the_declaration_takes_back_the_later_re
     assert list(submitted.operator.releases(PERIOD)) == [release]
 
 
+@pytest.mark.slow
 def test_a_lost_submission_costs_only_its_roster_though_the_provider_forgot_the_batch(platform, monkeypatch):
     *early, late = platform.enrol(Retail=15, Steel=15)
     platform.open()

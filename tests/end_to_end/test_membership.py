@@ -131,6 +131,7 @@ def test_a_change_of_criteria_needs_the_operators_approval(platform):
     assert (member.profile().group.label, member.profile().criteria) == ("Mining", {"Sector": "Mining"})
 
 
+@pytest.mark.slow
 def test_a_split_moves_nobody_else_and_shows_the_parents_release(platform):
     platform.enrol(Retail=15, Mining=15)
     releases, before = {release.name: release for release in platform.play()}, group_of(platform)

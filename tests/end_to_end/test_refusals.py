@@ -28,6 +28,7 @@ def test_too_few_submissions_give_no_release(platform):
 
 
 @pytest.mark.parametrize("before", ["exact", "protected"])
+@pytest.mark.sampled
 def test_exact_figures_are_withheld_if_only_one_newcomer_differs(make_platform, before):
     platform = make_platform(policy=harness.EXACT | {"figures": before})
     old = platform.enrol(Retail=20)
@@ -53,6 +54,7 @@ def test_one_set_of_answers_is_not_sent_for_two_periods_unasked(platform):
     assert member.periods()[-1].own is None
 
 
+@pytest.mark.slow
 def test_a_release_waits_for_the_minimum_interval(make_platform):
     platform = make_platform(policy={})
     platform.enrol(Retail=15)

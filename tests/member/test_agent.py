@@ -52,6 +52,7 @@ def agents(platform, pacer_for, until=lambda status: status.settled is not None)
     ("protocol", "orchestration"),
     [("members", "wait"), ("members", "interval"), ("members", "notify"), ("trustee", "wait")],
 )
+@pytest.mark.sampled
 def test_agents_find_the_file_take_part_and_write_the_report(make_platform, protocol, orchestration):
     platform = make_platform(protocol=protocol, policy=EXACT)
     platform.provider.settings = Settings(notify_hosts=frozenset({"127.0.0.1"}))

@@ -36,6 +36,7 @@ def test_a_fact_that_stood_still_never_counts_as_changed():
     ("edit", "rate"),
     [({"name": "MARGIN"}, 1), ({"name": "Yield", "unit": "points"}, Decimal("1.7"))],
 )
+@pytest.mark.sampled
 def test_an_edit_does_not_give_away_a_newcomer_to_exact_figures(make_platform, edit, rate):
     platform = make_platform(policy=harness.EXACT)
     platform.enrol(Retail=16)
@@ -50,6 +51,7 @@ def test_an_edit_does_not_give_away_a_newcomer_to_exact_figures(make_platform, e
     assert release.figures["Days"].value("mean") == Decimal("28.5")
 
 
+@pytest.mark.slow
 def test_a_renamed_and_a_new_kpi_get_exact_figures_at_once_when_answers_move(platform):
     member, *_ = platform.enrol(Retail=15)
     platform.play()

@@ -4,6 +4,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import openpyxl
+import pytest
 from support.harness import EXACT, answers_of
 from support.member_pages import KEEP_SEED, PASSPHRASE
 
@@ -102,6 +103,7 @@ def test_the_kept_file_joins_seals_and_reports(platform, new_firefox, tmp_path):
     assert window.texts("[data-column=You]") == ["−17.3", "123.0"]
 
 
+@pytest.mark.slow
 def test_a_key_from_the_command_line_signs_in_and_is_renewed(platform, new_firefox, tmp_path):
     [letter] = platform.invite(Retail=1)
     first = Member.join(letter.link, tmp_path / "first")

@@ -135,7 +135,8 @@ def test_a_period_that_0_1_0_had_half_released_is_open_again_and_nobody_enters_t
     """Three groups of 15 submitted for 2025-Q1. Farming has its release, the trustee was killed while it
     computed Mining's, and Retail waits. All have submitted for 2025-Q2, which is open.
     """
-    monkeypatch.setattr("peerveil.benchmarking.cuts.MIN_CUT", 15)  # so that Retail alone could pass for all
+    for module in ("benchmarking.cuts", "policy.rules"):  # so that Retail alone could pass for all
+        monkeypatch.setattr(f"peerveil.{module}.MIN_CUT", 15)
     with closing(Upgraded("0.1.0-half-released", tmp_path)) as platform:
         operator = platform.operator
         members = [Member(folder, platform.clock) for folder in sorted((tmp_path / "members").iterdir())]

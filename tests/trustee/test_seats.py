@@ -188,6 +188,7 @@ def test_a_new_name_gives_a_new_panel_and_a_process_without_one_keeps_it(platfor
 
 
 @pytest.mark.parametrize("moment", ["before the period", "while it was open", "after it"])
+@pytest.mark.sampled
 def test_a_provider_restored_from_before_a_replacement_gets_panel_and_releases_back(
     platform, tmp_path, moment
 ):
@@ -234,6 +235,7 @@ def lose_key(platform, party):
 
 
 @pytest.mark.parametrize("party", ["provider", "authority", "invited"])
+@pytest.mark.sampled
 def test_a_party_that_lost_its_key_gets_a_new_panel_and_the_same_draws(platform, party):
     member, *_ = platform.enrol(Retail=15)
     platform.play()
@@ -245,6 +247,7 @@ def test_a_party_that_lost_its_key_gets_a_new_panel_and_the_same_draws(platform,
 
 
 @pytest.mark.parametrize("party", ["provider", "authority", "invited"])
+@pytest.mark.sampled
 def test_an_open_period_outlives_a_lost_key_once_members_have_sent_again(platform, party):
     member, *_ = platform.enrol(Retail=15)
     platform.open()

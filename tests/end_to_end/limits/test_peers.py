@@ -54,6 +54,7 @@ def with_damaged_reply(work, saboteur):
         work()
 
 
+@pytest.mark.slow
 def test_the_trustees_and_the_provider(platform):
     platform.enrol(Mills=15)
     platform.operator.open("2025-Q1")

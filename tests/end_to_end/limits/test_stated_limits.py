@@ -25,6 +25,7 @@ from peerveil.transport.operator_api import MAX_MEMBERS
 WIDEST = {"range": [-(2**63), 2**63 - 1], "decimals": 0, "better": "higher", "definition": "d" * 2000}
 
 
+@pytest.mark.slow
 def test_the_most_kpis_at_the_greatest_width_equal_the_reference(make_platform):
     platform = make_platform(kpis=[WIDEST | {"name": f"{number:0200}"} for number in range(MAX_KPIS)])
     members, kpis, draw = platform.enrol(Mills=15), platform.programme.kpis, random.Random(0).randint
@@ -81,6 +82,7 @@ def test_a_body_without_end_is_cut_off(capped, path, kind):
     )
 
 
+@pytest.mark.slow
 def test_one_member_too_many_is_refused(capped):
     listed = [{"id": str(number), "name": "A"} for number in range(MAX_MEMBERS + 1)]
     with pytest.raises(InputError, match=f"at most {MAX_MEMBERS} items"):

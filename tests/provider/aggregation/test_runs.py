@@ -95,6 +95,7 @@ def test_figures_are_protected_by_default_and_a_restored_provider_gives_the_same
     assert release.figures["Margin"].exact == {"mean": margin.decode_mean(expected, 16)}
 
 
+@pytest.mark.slow
 def test_a_run_that_loses_a_third_starts_again_with_fresh_keys(make_platform):
     platform = closed(make_platform(protocol="members", policy=harness.EXACT))
     play_round(platform)
@@ -121,6 +122,7 @@ def test_after_masking_a_restart_waits_for_a_threshold_of_the_old_roster(make_pl
     assert_mean(platform, range(7, 24))
 
 
+@pytest.mark.slow
 def test_a_member_revoked_while_its_run_waits_is_left_out_at_once(make_platform):
     platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     for _ in range(3):
@@ -190,6 +192,7 @@ def test_the_run_uses_the_offer_that_the_provider_holds(make_platform, monkeypat
     assert_mean(platform, range(15))
 
 
+@pytest.mark.slow
 def test_the_next_run_waits_for_the_minimum_interval(make_platform):
     platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     for _ in range(3):
@@ -216,6 +219,7 @@ def test_a_reply_of_the_wrong_size_is_refused(make_platform):
         )
 
 
+@pytest.mark.slow
 def test_two_periods_closed_together_are_released_one_after_the_other(make_platform):
     platform = closed(make_platform(protocol="members", policy={"figures": "exact"}))
     platform.open("2025-Q2")
@@ -250,6 +254,7 @@ def restore(platform, archive):
 
 
 @pytest.mark.parametrize("saw_it_settle", [True, False])
+@pytest.mark.sampled
 def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
     make_platform, tmp_path, saw_it_settle
 ):
@@ -278,6 +283,7 @@ def test_those_who_were_counted_without_unmasking_refuse_a_restored_provider(
         pass_rounds(platform, 1)
 
 
+@pytest.mark.slow
 def test_a_correction_after_a_restore_is_the_one_that_counts(make_platform, tmp_path):
     platform = make_platform(protocol="members", policy=harness.EXACT)
     platform.enrol(Retail=18)

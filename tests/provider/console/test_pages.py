@@ -150,6 +150,7 @@ def test_members_are_searched_paged_moved_and_removed(platform_on_either):
         assert f"Group {group} Sector {group}" in text(console.get("/member", id=member))
 
 
+@pytest.mark.slow
 def test_a_run_of_the_members_protocol_shows_whom_it_awaits(make_platform):
     platform = make_platform(protocol="members")
     console, members = signed_in(platform), platform.enrol(Mills=16)

@@ -57,6 +57,7 @@ def fifteen_of_sixteen_submit(platform):
     ],
     ids=["revoked", "key lost", "removed"],
 )
+@pytest.mark.sampled
 def test_one_count_everywhere_and_no_close_in_vain(platform, leave_out, awaited):
     operator, console = platform.operator, signed_in(platform)
     fifteen_of_sixteen_submit(platform)
