@@ -75,6 +75,7 @@ def nginx(folder, public, first, second):
             process.kill()
 
 
+@pytest.mark.slow
 def test_two_processes_of_each_party_behind_nginx_release_each_roster_once_when_one_of_each_is_killed(
     postgresql, second_postgresql, tmp_path, set_network
 ):

@@ -128,6 +128,7 @@ def test_a_key_from_the_command_line_signs_in_and_is_renewed(platform, new_firef
     assert window.texts(".reading") == ["10.0 %", "No answer"]
 
 
+@pytest.mark.slow
 def test_joining_works_after_a_failed_attempt_under_0_1_0(platform, new_firefox):
     [letter] = platform.invite(Retail=1)
     window = new_firefox()

@@ -122,7 +122,7 @@ def accept_report(provider: Provider, name: str, seat: Seat, report: Signed) -> 
             _go_on(provider, connection, verified)
 
 
-def recover_closing(provider: Provider, name: str, pinned: Closing, admitted: bool) -> None:
+def recover_closing(provider: Provider, name: str, pinned: Closing, admitted: bool = False) -> None:
     """Takes back what the provider itself signed, before it was restored from an older backup."""
     verified = verify_closing(provider.trust, pinned, name)
     with provider.database.write() as connection:
