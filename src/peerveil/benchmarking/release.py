@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime
 
 from peerveil.identity.signed import Document
 from peerveil.labels import context
-from peerveil.model import Model, Text
+from peerveil.model import Model, Text, optional
 from peerveil.policy.results import Figures
 from peerveil.programme.quantity import fold
 
@@ -65,12 +65,12 @@ class Release(Document, kind="release"):
     released_at: AwareDatetime
     figures: dict[str, Figures]
     """By KPI name, in the programme's order."""
-    panel: str | None = Field(default=None, exclude_if=lambda given: given is None)
+    panel: str | None = optional(None)
     """The digest of the panel that computed it. With `left_out`, it makes the release version 3."""
-    left_out: LeftOut | None = Field(default=None, exclude_if=lambda given: given is None)
-    protected: bool = Field(default=False, exclude_if=lambda given: not given)
+    left_out: LeftOut | None = optional(None)
+    protected: bool = optional(False)
     """Whether the figures are blurred. The programme cannot say: its earlier periods may have been exact."""
-    cut: CutName | None = Field(default=None, exclude_if=lambda given: given is None)
+    cut: CutName | None = optional(None)
     """A cut's release names no groups."""
 
     @property

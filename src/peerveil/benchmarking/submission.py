@@ -25,6 +25,7 @@ from peerveil.identity.credentials import ENCRYPTION_OVERHEAD, Credentials
 from peerveil.identity.seals import SEAL_OVERHEAD, SealingKey, seal
 from peerveil.identity.signed import Document, Signed, Trust
 from peerveil.labels import context
+from peerveil.model import optional
 from peerveil.programme.programme import Programme
 from peerveil.programme.record import (
     NOTHING,
@@ -75,7 +76,7 @@ class Submission(Upload, kind="submission"):
     keys: str
     """The digest of the three period keys."""
     group: GroupName
-    cuts: tuple[CutName, ...] = Field(default=(), exclude_if=lambda given: not given)
+    cuts: tuple[CutName, ...] = optional(())
     """Like the group, as they were shown to the member."""
     masked: bytes
     hashes: tuple[_Hash, _Hash, _Hash]

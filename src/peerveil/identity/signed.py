@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from peerveil.errors import VerificationError
 from peerveil.identity.certificates import Holder, Role, read_holder
 from peerveil.labels import context
-from peerveil.model import Model, refuse_newer
+from peerveil.model import Model, optional, refuse_newer
 
 DOCUMENT_VERSION = 3
 """The highest that this software reads. 2: KPIs may have ids. 3: panels, and protected or exact figures."""
@@ -24,9 +24,7 @@ _SPARE_CHARACTERS = 200
 
 class Document(Model):
     kind: ClassVar[str]
-    version: int = Field(
-        default=1, ge=1, le=DOCUMENT_VERSION, strict=True, exclude_if=lambda given: given == 1
-    )
+    version: int = optional(1, ge=1, le=DOCUMENT_VERSION, strict=True)
     """1 is not written, since 0.1.0 knows no such key."""
 
     def __init_subclass__(cls, kind: str) -> None:

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from peerveil.benchmarking.release import CutName, GroupName
 from peerveil.benchmarking.submission import Receipt
 from peerveil.files import write_private
 from peerveil.identity.signed import Signed
-from peerveil.model import Model, not_newer
+from peerveil.model import Model, not_newer, optional
 
 
 class Attempt(Model):
@@ -38,7 +36,7 @@ class KeptReceipt(Model):
     receipt: Signed
     programme: str
     own_copy: bytes
-    superseded: tuple[KeptReceipt, ...] = Field(default=(), exclude_if=lambda given: not given)
+    superseded: tuple[KeptReceipt, ...] = optional(())
     """Those that it replaced, for the member to show."""
 
     @property

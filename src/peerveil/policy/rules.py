@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from peerveil import reasons
-from peerveil.model import Model
+from peerveil.model import Model, optional
 from peerveil.policy.statistics import Better, best_ranks, quantile_weights
 
 FigureKind = Literal["protected", "exact"]
@@ -43,7 +43,7 @@ class Reason(StrEnum):
 
 
 class Policy(Model):
-    figures: FigureKind = Field(default="protected", exclude_if=lambda given: given == "protected")
+    figures: FigureKind = optional("protected")
     """Not written while it is the default, so that an approval from before the key stays as it was."""
     min_roster: int = Field(default=15, ge=15, le=MAX_ROSTER // 2)
     min_answers: int = Field(default=10, ge=10, le=MAX_ROSTER)

@@ -8,7 +8,7 @@ from peerveil.benchmarking.period_keys import SignedKeys
 from peerveil.benchmarking.release import CutName, GroupName, MissingCut
 from peerveil.identity.cosigned import Cosigned
 from peerveil.identity.signed import Signed
-from peerveil.model import Model, Text
+from peerveil.model import Model, Text, optional
 from peerveil.states import PeriodState
 
 PANEL_VERSION = 3
@@ -40,7 +40,7 @@ class OwnSubmission(Model):
     own_copy: bytes
     left_out: str | None
     """Why it does not enter the release, in words."""
-    reason: str | None = Field(default=None, exclude_if=lambda given: given is None)
+    reason: str | None = optional(None)
     """The same as a code of `reasons.Cause`."""
 
 
@@ -51,11 +51,11 @@ class PeriodView(Model):
     deadline: AwareDatetime
     opening: None = None
     """Clients of the `members` protocol that are older than the panel insist on this key."""
-    keys: SignedKeys | None = Field(default=None, exclude_if=lambda given: given is None)
+    keys: SignedKeys | None = optional(None)
     """Only while the period is open, and once all three parties have given theirs."""
-    cuts: tuple[CutName, ...] = Field(default=(), exclude_if=lambda given: not given)
+    cuts: tuple[CutName, ...] = optional(())
     """With the keys, those that the caller is to sign."""
-    awaits_cuts: bool = Field(default=False, exclude_if=lambda given: not given)
+    awaits_cuts: bool = optional(False)
     """Whether the groups' releases are out, and only cuts are still to come."""
     own: OwnSubmission | None
 
@@ -71,7 +71,7 @@ class GroupView(GroupName):
 
 class Groups(Model):
     groups: tuple[GroupView, ...]
-    cuts: tuple[str, ...] = Field(default=(), exclude_if=lambda given: not given)
+    cuts: tuple[str, ...] = optional(())
     """The labels of those that have a release, all members first."""
 
 

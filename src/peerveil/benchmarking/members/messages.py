@@ -8,7 +8,7 @@ from pydantic import Field
 from peerveil.benchmarking.release import GroupName
 from peerveil.benchmarking.submission import PublicKey, Upload
 from peerveil.identity.signed import Document, Signed
-from peerveil.model import Model
+from peerveil.model import Model, optional
 
 Attempt = Annotated[int, Field(ge=1, le=100)]
 ADVERTISEMENT_VERSION = 2
@@ -31,9 +31,9 @@ class Advertisement(Document, kind="advertisement"):
     answered: bytes
     """A bit for each KPI, the first in the lowest bit of the first byte."""
     changed: bytes
-    group: GroupName | None = Field(default=None, exclude_if=lambda group: group is None)
+    group: GroupName | None = optional(None)
     """As it was shown to the member. 0.1.0 signed none."""
-    aborted: tuple[PublicKey, ...] = Field(default=(), exclude_if=lambda keys: not keys)
+    aborted: tuple[PublicKey, ...] = optional(())
     """The member's mask keys of earlier attempts. It has not helped to unmask those, and now cannot."""
 
 
