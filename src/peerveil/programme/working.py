@@ -60,6 +60,11 @@ def formulas_in_words(programme: Programme) -> dict[str, str]:
     return dict(_call("formulasInWords", programme))
 
 
+def rules_in_words(programme: Programme) -> list[str]:
+    """One for each check."""
+    return list(_call("rulesInWords", programme))
+
+
 def _call(function: str, programme: Programme, *arguments: object) -> Any:
     content = programme.model_dump(mode="json", include={"questions", "kpis", "checks"})
     return javascript.call("questionnaire/command.js", function, content, *arguments)

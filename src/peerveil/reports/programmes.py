@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from peerveil import javascript
 from peerveil.policy.figures import SUMS
 from peerveil.programme.kpi import Kpi
 from peerveil.programme.lineage import predecessors
 from peerveil.programme.programme import Programme
 from peerveil.programme.quantity import Quantity, fold, plain
-from peerveil.programme.working import formulas_in_words
+from peerveil.programme.working import formulas_in_words, rules_in_words
 
 
 class Change(NamedTuple):
@@ -30,12 +29,6 @@ def allowed_in_words(quantity: Quantity) -> str:
 
 def sums_in_words(kpi: Kpi) -> str:
     return " and ".join(name for name in SUMS if getattr(kpi, name))
-
-
-def rules_in_words(programme: Programme) -> list[str]:
-    """One for each check."""
-    content = programme.model_dump(mode="json", include={"questions", "kpis", "checks"})
-    return list(javascript.call("report/wording.js", "rulesInWords", content))
 
 
 def changes_in_words(programme: Programme, earlier: Sequence[Programme]) -> list[Change]:

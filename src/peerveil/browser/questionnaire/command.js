@@ -33,3 +33,9 @@ export function formulasInWords(programme) {
     formula ? [[name, questionnaire.inWords(formula)]] : [],
   );
 }
+
+/** The rule of each check. @param {Programme} programme */
+export function rulesInWords(programme) {
+  const questionnaire = new Questionnaire(programme);
+  return (programme.checks ?? []).map(({ rule }) => questionnaire.inWords(rule));
+}

@@ -1,7 +1,6 @@
 /** The report's sentences, as plain text, for the page and the workbook alike. */
 
 import { haveSameScale } from "../questionnaire/choices.js";
-import { Questionnaire } from "../questionnaire/questionnaire.js";
 import { chosenInWords, isOutnumbered, mostChosen, shareFinder, shareInWords } from "./choices.js";
 import {
   cutsBeside,
@@ -277,12 +276,6 @@ export function protectionInWords(ranked) {
 /** Empty for an exact release. @param {Entry} entry */
 export const protectionOf = (entry) =>
   entry.release.protected ? protectionInWords(entry.protocol.ranked && hasNumbers(entry)) : "";
-
-/** The rule of each check. @param {Entry["programme"]} programme */
-export function rulesInWords(programme) {
-  const questionnaire = new Questionnaire(programme);
-  return (programme.checks ?? []).map(({ rule }) => questionnaire.inWords(rule));
-}
 
 /** What a member is told before it seals. */
 export const exactFiguresInWords = () =>

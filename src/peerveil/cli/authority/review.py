@@ -7,8 +7,8 @@ from peerveil.cli.output import confirm, say, say_table
 from peerveil.errors import InputError, RefusedError
 from peerveil.programme.lineage import describe_edits
 from peerveil.programme.programme import Programme
-from peerveil.programme.working import formulas_in_words
-from peerveil.reports.programmes import allowed_in_words, changes_in_words, rules_in_words, sums_in_words
+from peerveil.programme.working import formulas_in_words, rules_in_words
+from peerveil.reports.programmes import allowed_in_words, changes_in_words, sums_in_words
 
 
 def say_terms(programme: Programme) -> None:

@@ -8,7 +8,7 @@ from peerveil.benchmarking.protocols import protocol_of
 from peerveil.errors import NotFoundError
 from peerveil.policy.figures import FIGURES, SUMS
 from peerveil.policy.rules import LARGEST_PERCENT, TWO_LARGEST_PERCENT
-from peerveil.programme.working import formulas_in_words
+from peerveil.programme.working import formulas_in_words, rules_in_words
 from peerveil.provider.api.guards import provider_of
 from peerveil.provider.console import (
     group_pages,
@@ -21,7 +21,7 @@ from peerveil.provider.console import (
 from peerveil.provider.console.next_step import next_step
 from peerveil.provider.console.turnout import estimate_turnout
 from peerveil.provider.status import audit_log, status
-from peerveil.reports.programmes import allowed_in_words, rules_in_words
+from peerveil.reports.programmes import allowed_in_words
 from peerveil.web import sign_in
 from peerveil.web.previews import Previews
 from peerveil.web.routing import PAGE_SIZE, console_router, mount_console, show
