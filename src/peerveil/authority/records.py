@@ -22,6 +22,9 @@ _ENTRY_SENT = (
     .where(companies.c.pseudonym == bindparam("of"), companies.c.unsent == bindparam("change"))
     .values(unsent="")
 )
+_ANY_UNSENT = select(
+    _UNSENT_ENTRIES.exists() | select(revocations.c.number).where(_UNSENT_REVOCATION).exists()
+)
 _REVOCATION_SENT = update(revocations).where(revocations.c.number == bindparam("of")).values(is_sent=True)
 
 
@@ -54,8 +57,7 @@ def send(authority: Authority, provider: Client) -> None:
 
 def _has_unsent(authority: Authority) -> bool:
     with authority.register.read() as connection:
-        waiting = _UNSENT_ENTRIES.exists() | select(revocations.c.number).where(_UNSENT_REVOCATION).exists()
-        return bool(connection.scalar(select(waiting)))
+        return bool(connection.scalar(_ANY_UNSENT))
 
 
 def _next_record(

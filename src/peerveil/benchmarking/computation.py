@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate, islice, pairwise
 from statistics import median_low
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -33,7 +33,7 @@ from peerveil.benchmarking.submission import Submission, SubmissionValidator
 from peerveil.errors import ProtocolError, VerificationError
 from peerveil.identity.cosigned import Cosigned, Signature
 from peerveil.identity.credentials import Credentials
-from peerveil.identity.signed import Signed
+from peerveil.identity.signed import SignatureBytes, Signed
 from peerveil.labels import context
 from peerveil.model import Model
 from peerveil.mpc.channel import Channel
@@ -71,7 +71,7 @@ class Decisions(Model):
 
 
 class Signatures(Model):
-    releases: tuple[Annotated[bytes, Field(max_length=64)], ...]
+    releases: tuple[SignatureBytes, ...]
 
 
 @dataclass(frozen=True)
@@ -230,6 +230,6 @@ def _cosign(links: Links, party: Credentials, keys: PeriodKeys, own: Sequence[Si
             body=signed.body,
             signatures=tuple(Signature(signature=each, certificate=seated) for each, seated in parts),
         )
-        keys.panel.verify_from_all(party.trust, release, Release)
+        keys.panel.check_signatures(party.trust, release, Release)
         releases.append(release)
     return releases

@@ -2,26 +2,21 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from peerveil.errors import VerificationError
-from peerveil.identity.signed import Signed
+from peerveil.identity.signed import Body, CertificateBytes, SignatureBytes, Signed
 from peerveil.model import Model
 
 
 class Signature(Model):
-    signature: bytes
-    certificate: bytes
+    signature: SignatureBytes
+    certificate: CertificateBytes
 
 
 class Cosigned(Model):
-    body: str
+    body: Body
     signatures: tuple[Signature, ...] = Field(min_length=1, max_length=3)
-
-    @model_validator(mode="after")
-    def _check_parts(self) -> Self:
-        _ = self.parts  # the limits of `Signed`, and its refusal of a newer version
-        return self
 
     @classmethod
     def of(cls, *parts: Signed) -> Self:
@@ -37,4 +32,5 @@ class Cosigned(Model):
 
     @property
     def parts(self) -> tuple[Signed, ...]:
-        return tuple(Signed(body=self.body, **dict(signature)) for signature in self.signatures)
+        """Not validated again, since a release's body is long."""
+        return tuple(Signed.model_construct(body=self.body, **dict(each)) for each in self.signatures)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from peerveil.errors import RefusedError, VerificationError
 from peerveil.identity.certificates import Role
 from peerveil.identity.cosigned import Cosigned
-from peerveil.identity.signed import Document, Signed, Trust
+from peerveil.identity.signed import CertificateBytes, Document, Signed, Trust
 from peerveil.labels import context
 from peerveil.model import Model
 
@@ -47,7 +47,7 @@ class Seat(IntEnum):
 
 class Party(Model):
     name: OrganisationName
-    certificate: bytes = Field(max_length=1024)
+    certificate: CertificateBytes
 
 
 class Panel(Document, kind="panel"):
@@ -88,22 +88,30 @@ class Panel(Document, kind="panel"):
 
     def verify_from[D: Document](self, seat: int, trust: Trust, signed: Signed, document: type[D]) -> D:
         """The document, if the party in that seat signed it."""
-        if signed.certificate != self.seats[seat].certificate:
-            raise VerificationError(
-                f"The {document.kind} was not signed by {self.describe(seat)}, so it is not used. "
-                "Tell the operator and the authority."
-            )
-        return trust.verify(signed, document, Seat(seat).role)
+        self._check_signature(seat, trust, signed, document)
+        return document.from_json(signed.body)
 
     def verify_from_all[D: Document](self, trust: Trust, cosigned: Cosigned, document: type[D]) -> D:
         """The document, if it bears the three signatures in the order of the seats."""
+        self.check_signatures(trust, cosigned, document)
+        return document.from_json(cosigned.body)
+
+    def check_signatures(self, trust: Trust, cosigned: Cosigned, document: type[Document]) -> None:
         if len(cosigned.signatures) != len(Seat):
             raise VerificationError(
                 f"The {document.kind} lacks the signature of one of the three organisations, so it is not "
                 "used. Tell the operator and the authority."
             )
-        read, *_ = (self.verify_from(seat, trust, part, document) for seat, part in enumerate(cosigned.parts))
-        return read
+        for seat, part in enumerate(cosigned.parts):
+            self._check_signature(seat, trust, part, document)
+
+    def _check_signature(self, seat: int, trust: Trust, signed: Signed, document: type[Document]) -> None:
+        if signed.certificate != self.seats[seat].certificate:
+            raise VerificationError(
+                f"The {document.kind} was not signed by {self.describe(seat)}, so it is not used. "
+                "Tell the operator and the authority."
+            )
+        trust.check_signature(signed, document, Seat(seat).role)
 
 
 class Panels(Model):

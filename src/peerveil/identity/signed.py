@@ -7,10 +7,10 @@ Whatever else a later version changes, `body` stays a JSON object with `version`
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from cryptography.exceptions import InvalidSignature
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from peerveil.errors import VerificationError
 from peerveil.identity.certificates import Holder, Role, read_holder
@@ -35,20 +35,23 @@ class _AnyDocument(BaseModel):
     version: object = 1
 
 
-class Signed(Model):
-    body: str = Field(min_length=2)  # any constraint makes pydantic refuse text that is not valid Unicode
-    signature: bytes = Field(max_length=64)
-    certificate: bytes = Field(max_length=1024)
+def _refuse_newer(body: str) -> str:
+    """Early, since a newer document may also be signed in a way that this software takes for malformed."""
+    with suppress(ValidationError):  # reading the document will say what is wrong
+        refuse_newer("A signed document", _AnyDocument.model_validate_json(body).version, DOCUMENT_VERSION)
+    return body
 
-    @field_validator("body")
-    @classmethod
-    def _refuse_newer(cls, body: str) -> str:
-        """Here, since a newer document may also be signed in a way that this software takes for malformed."""
-        with suppress(ValidationError):  # reading the document will say what is wrong
-            refuse_newer(
-                "A signed document", _AnyDocument.model_validate_json(body).version, DOCUMENT_VERSION
-            )
-        return body
+
+# Any constraint makes pydantic refuse text that is not valid Unicode.
+Body = Annotated[str, Field(min_length=2), AfterValidator(_refuse_newer)]
+SignatureBytes = Annotated[bytes, Field(max_length=64)]
+CertificateBytes = Annotated[bytes, Field(max_length=1024)]
+
+
+class Signed(Model):
+    body: Body
+    signature: SignatureBytes
+    certificate: CertificateBytes
 
     @property
     def digest(self) -> str:
@@ -68,7 +71,7 @@ class Trust:
     def holder(self, certificate: bytes) -> Holder:
         return read_holder(self.root, certificate)
 
-    def verify[D: Document](self, signed: Signed, document: type[D], signer: Role) -> D:
+    def check_signature(self, signed: Signed, document: type[Document], signer: Role) -> None:
         holder = self.holder(signed.certificate)
         try:
             if holder.role is not signer:
@@ -79,6 +82,9 @@ class Trust:
                 f"The {document.kind} was not signed by the {signer}, or was changed afterwards, so it is "
                 "not used. Tell the operator and the authority."
             ) from None
+
+    def verify[D: Document](self, signed: Signed, document: type[D], signer: Role) -> D:
+        self.check_signature(signed, document, signer)
         read = document.from_json(signed.body)
         # Others store and pass on what a member signs, and count on its size.
         if signer is Role.MEMBER and len(signed.body) > len(read.model_dump_json()) + _SPARE_CHARACTERS:

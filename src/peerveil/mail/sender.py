@@ -10,10 +10,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 lazy import smtplib
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, Executable, bindparam, delete, update
 
 from peerveil.errors import InputError, PeerveilError, UnavailableError, VerificationError
 from peerveil.files import write_private
@@ -84,11 +85,14 @@ def send_due(
 
 
 def _next_due(service: MailService, connection: Connection) -> Mail | None:
-    outbox = tables(service.role).outbox
-    due = outbox.c.state == MailState.WAITING, outbox.c.due_at <= service.clock()
-    return fetch_first(
-        connection, Mail, select_fields(Mail, outbox).where(*due).order_by(outbox.c.due_at).limit(1)
-    )
+    return fetch_first(connection, Mail, _first_due(service.role), {"now": service.clock()})
+
+
+@cache
+def _first_due(role: str) -> Executable:
+    outbox = tables(role).outbox
+    due = outbox.c.state == MailState.WAITING, outbox.c.due_at <= bindparam("now")
+    return select_fields(Mail, outbox).where(*due).order_by(outbox.c.due_at).limit(1)
 
 
 def _due(
@@ -191,8 +195,12 @@ def _leave_as_it_was(service: MailService, mail: Mail) -> None:
 
 def _update(service: MailService, mail: Mail, changes: Mapping[str, object]) -> None:
     with service.database.write(own_rows_only=True, durable=False) as connection:
-        this = update(tables(service.role).outbox).filter_by(id=mail.id, token=mail.token)
-        connection.execute(this.values(dict(changes)))
+        connection.execute(_changing(service.role), {"its_id": mail.id, "its_token": mail.token, **changes})
+
+
+@cache
+def _changing(role: str) -> Executable:
+    return update(tables(role).outbox).filter_by(id=bindparam("its_id"), token=bindparam("its_token"))
 
 
 def _next_try(service: MailService, attempts: int) -> datetime:

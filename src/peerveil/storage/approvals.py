@@ -31,12 +31,14 @@ class ApprovalTable:
         self._latest = (
             select(table.c.digest).order_by(table.c.place.desc(), table.c.approved_at.desc()).limit(1)
         )
+        self._in_order = select(table.c.digest, table.c.approved_at).order_by(
+            table.c.place, table.c.approved_at
+        )
+        self._history = select(table.c.history).where(table.c.history.is_not(None))
 
     def in_order(self, connection: Connection) -> dict[str, datetime]:
         """When each was last approved, by its digest, the latest last."""
-        its = self._table.c
-        query = select(its.digest, its.approved_at).order_by(its.place, its.approved_at)
-        return dict(connection.execute(query).all())
+        return dict(connection.execute(self._in_order).all())
 
     def latest(self, connection: Connection) -> str | None:
         digest: str | None = connection.scalar(self._latest)
@@ -47,8 +49,7 @@ class ApprovalTable:
         return signed
 
     def history(self, connection: Connection) -> Signed | None:
-        history = self._table.c.history
-        signed: Signed | None = connection.scalar(select(history).where(history.is_not(None)))
+        signed: Signed | None = connection.scalar(self._history)
         return signed
 
     def add(self, connection: Connection, trust: Trust, signed: Signed) -> list[str]:

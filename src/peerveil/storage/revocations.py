@@ -11,6 +11,7 @@ from sqlalchemy import (
     Connection,
     String,
     Table,
+    bindparam,
     func,
     insert,
     select,
@@ -37,6 +38,9 @@ class RevocationTable:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._all = select(*(table.c[name] for name in Revocation.model_fields))
+        self._of_holder = self._all.where(
+            (table.c.pseudonym == bindparam("pseudonym")) | (table.c.serial == bindparam("serial"))
+        )
 
     def where(
         self, connection: Connection, condition: ColumnElement[bool], limit: int | None = None
@@ -58,8 +62,8 @@ class RevocationTable:
         )
 
     def stops(self, connection: Connection, holder: Holder) -> bool:
-        its = (self._table.c.pseudonym == holder.pseudonym) | (self._table.c.serial == holder.serial)
-        return holder in RevokedKeys(self.where(connection, its))
+        rows = connection.execute(self._of_holder, {"pseudonym": holder.pseudonym, "serial": holder.serial})
+        return holder in RevokedKeys([Revocation(**row) for row in rows.mappings()])
 
     def voiding(self, connection: Connection) -> list[Revocation]:
         return self.where(connection, self._table.c.voids_submissions)

@@ -45,6 +45,7 @@ _REGISTRATION = select(
     select(members.c.id).where(_OF_PSEUDONYM).scalar_subquery(),
     select(members.c.group_id).where(_OF_PSEUDONYM).scalar_subquery(),
 )
+_SPEND = insert(nonces)
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,6 @@ def _registration(connection: Connection, holder: Holder) -> tuple[bool, str | N
 def _spend_nonce(provider: Provider, nonce: str) -> None:
     try:
         with provider.database.write(own_rows_only=True, durable=False) as connection:
-            connection.execute(insert(nonces), {"nonce": nonce, "seen_at": provider.clock()})
+            connection.execute(_SPEND, {"nonce": nonce, "seen_at": provider.clock()})
     except IntegrityError:
         raise RefusedError("This request has been received before. Sign it anew to repeat it.") from None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from peerveil.errors import StateError, VerificationError
 from peerveil.identity.panel import Seat
@@ -30,9 +30,11 @@ class Doubt:
     two_copies: bool
 
 
+_DOUBTS = select_fields(Doubt, missing_keys).where(missing_keys.c.period == bindparam("period"))
+
+
 def doubts_of(connection: Connection, period: str) -> dict[int, Doubt]:
-    query = select_fields(Doubt, missing_keys).where(missing_keys.c.period == period)
-    return {doubt.seat: doubt for doubt in fetch_all(connection, Doubt, query)}
+    return {doubt.seat: doubt for doubt in fetch_all(connection, Doubt, _DOUBTS, {"period": period})}
 
 
 def note_custody(provider: Provider, name: str, seat: Seat, custody: Custody) -> None:

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, delete, exists, insert, select
 
 from peerveil.benchmarking.protocols import protocol_of
 from peerveil.clock import show_moment
@@ -27,6 +28,9 @@ from peerveil.transport.operator_api import Reminded
 
 _NOTICE, _BETWEEN_REMINDERS = timedelta(days=3), timedelta(days=1)
 _CALLS_FOR_ANSWERS = texts.OPEN.kind, texts.REMINDER.kind, texts.SEND_AGAIN.kind, texts.CHECK.kind
+_CONTACTS = select(members.c.id, members.c.name, members.c.contact).where(
+    members.c.group_id.is_not(None), ~REVOKED
+)
 
 
 @dataclass(frozen=True)
@@ -77,13 +81,19 @@ def is_outdated(provider: Provider, connection: Connection, mail: outbox.Mail) -
     """A mail may wait for days. By then its member may have answered or left, or its period have closed."""
     if not mail.company:
         return False
-    concerned = members.c.id == mail.company
     if mail.kind in _CALLS_FOR_ANSWERS:
         period = find_period(connection, mail.about)
         if period.state != PeriodState.OPEN or provider.clock() >= period.deadline:
             return True
-        concerned &= UNCHECKED if mail.kind == texts.CHECK.kind else ~_submitted(period.name, COUNTS)
-    return not _contacts(connection, concerned)
+    return not connection.scalar(_concerned(mail.kind, mail.about), {"company": mail.company})
+
+
+@lru_cache(maxsize=16)
+def _concerned(kind: str, period: str) -> Executable:
+    query = _CONTACTS.where(members.c.id == bindparam("company"))
+    if kind in _CALLS_FOR_ANSWERS:
+        return query.where(UNCHECKED if kind == texts.CHECK.kind else ~_submitted(period, COUNTS))
+    return query
 
 
 def _due(provider: Provider, connection: Connection) -> Iterator[_Announcement]:
@@ -161,5 +171,4 @@ def _submitted(period: str, *conditions: ColumnElement[bool]) -> ColumnElement[b
 
 
 def _contacts(connection: Connection, which: ColumnElement[bool]) -> Sequence[tuple[str, str, str]]:
-    query = select(members.c.id, members.c.name, members.c.contact).order_by(members.c.id)
-    return connection.execute(query.where(which, members.c.group_id.is_not(None), ~REVOKED)).all()
+    return connection.execute(_CONTACTS.where(which).order_by(members.c.id)).all()

@@ -84,6 +84,7 @@ class _Progress(_Labelled):
 
 
 _MEMBERS = select_fields(MemberRecord, members)
+_GROUP_SIZE = select(func.count()).where(members.c.group_id == bindparam("group"))
 _PROFILE = (
     select_fields(_Labelled, members, groups)
     .join_from(members, groups)
@@ -154,7 +155,7 @@ def profile(connection: Connection, member: str) -> Profile:
         criteria=row.criteria,
         requested_criteria=row.criteria_if_approved,
         group=row.group,
-        group_size=connection.scalars(select(func.count()).where(members.c.group_id == row.group_id)).one(),
+        group_size=connection.scalars(_GROUP_SIZE, {"group": row.group_id}).one(),
     )
 
 

@@ -12,10 +12,12 @@ from peerveil.provider.store.members import stored_id
 from peerveil.provider.store.revocations import add_revocations
 from peerveil.transport.records_api import RECORDS_A_PAGE, Entries, Record, RecordPage, RevocationLists
 
+_LAST = select(records.c.mark).order_by(records.c.position.desc()).limit(1)
+_LAST_REVOKING = _LAST.where(records.c.revokes == true())
+
 
 def last_mark(connection: Connection, only_revocations: bool = False) -> str:
-    query = select(records.c.mark).where(records.c.revokes == true() if only_revocations else true())
-    return connection.scalar(query.order_by(records.c.position.desc()).limit(1)) or ""
+    return connection.scalar(_LAST_REVOKING if only_revocations else _LAST) or ""
 
 
 def page_after(connection: Connection, mark: str, only_revocations: bool = False) -> RecordPage:

@@ -65,6 +65,7 @@ _THIS = (submissions.c.period == bindparam("this_period")) & (
 )
 _STORED = select_fields(_Stored, submissions).where(_THIS)
 _INSERT, _INSERT_SHARES = insert(submissions), insert(sealed_shares)
+_CRITERIA = select(members.c.criteria).where(members.c.id == bindparam("this_member"))
 _LOCK_MEMBER = (
     select(
         members.c.criteria,
@@ -177,7 +178,7 @@ def check_version(connection: Connection, version: int) -> None:
 def present_cuts(
     connection: Connection, provider: Provider, member: str, programme: str
 ) -> tuple[CutName, ...]:
-    criteria = connection.scalars(select(members.c.criteria).where(members.c.id == member)).one()
+    criteria = connection.scalars(_CRITERIA, {"this_member": member}).one()
     return cuts_of(provider.programme(connection, programme), criteria)
 
 
