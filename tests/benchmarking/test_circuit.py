@@ -252,7 +252,7 @@ def test_the_computation_has_a_new_version_whenever_its_messages_change():
     )
     limits += arithmetic._WORTH_SPLITTING, shuffle.MOST_ENTRIES
     shape = hashlib.sha256(repr((sizes, limits)).encode()).hexdigest()[:16]
-    assert (relay._COMPUTATION, shape) == (b"peerveil computation 3", "3d195b8f009fc783")
+    assert (relay._COMPUTATION, shape) == (b"peerveil computation 4", "4057aa56faf6fd0c")
 
 
 def test_a_large_roster_does_not_make_the_small_ones_as_costly():

@@ -157,22 +157,25 @@ def add_noise_and_round(
     """numerator / weight + gain x share x spread x (four draws - 2), to the nearest and not below zero."""
     engine, point = stages.engine, len(noise["mean"])
     scales = [stages.ranked.table(partial(_scales, stages, each.figure)) for each in figures]
-    sums = [
-        _of(noise[each.figure.name], np.tile(gain, (4, 1)))
-        for each, (_, gain, _) in zip(figures, scales, strict=True)
+    spreads = [(each.spread, gain) for each, (_, gain, _) in zip(figures, scales, strict=True)]
+    widths = [len(spread) + int(gain.max()).bit_length() for spread, gain in spreads]
+    sums = [_of(spread, gain) for spread, gain in spreads] + [
+        _of(noise[each.figure.name]) for each in figures
     ]
-    draws = add_up(engine, sums, point + 2 + max(int(gain.max()) for _, gain, _ in scales).bit_length())
+    totals = add_up(engine, sums, max(*widths, point + 2))
+    gained = [total[:bits] for total, bits in zip(totals, widths, strict=False)]
+    draws = [total[: point + 2] for total in totals[len(figures) :]]
 
     # Lanes where a figure is not due get the greatest divisor, since a small one has a long inverse.
     divisors = [np.where(common > 0, common, max(common.max(), 1)) for _, _, common in scales]
     divisor_bits = max(int(each.max()) for each in divisors).bit_length()
     sums = []
-    for (_, numerator, spread), drawn, (times, gain, common) in zip(figures, draws, scales, strict=True):
+    for (_, numerator, _), scale, drawn, (times, _, common) in zip(
+        figures, gained, draws, scales, strict=True
+    ):
         half = numerator.public(to_lanes(common // 2, divisor_bits))
-        whole = _signed(numerator, times) + _of(half) - (_of(spread, gain) << 1)
-        sums.append(
-            product(engine, spread, drawn[: point + 2 + int(gain.max()).bit_length()]) + (whole << point)
-        )
+        whole = _signed(numerator, times) + _of(half) - (_of(scale) << 1)
+        sums.append(product(engine, scale, drawn) + (whole << point))
     noisy = stack(add_up(engine, sums, point + divisor_bits + width + 1), axis=1)[point:]
     noisy = engine.and_(~noisy[-1:], noisy[:-1])
     needed = [

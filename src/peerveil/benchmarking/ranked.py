@@ -64,8 +64,11 @@ class Ranked:
         """The answers in each column's run of ranks, in any order, with zeros around them."""
         self._require(lambda case: [run(case)])
         starts, stops = self.table(lambda case: [run(case).start, run(case).stop])
-        rows = np.arange(starts[starts < stops].min(initial=stops.max()), stops.max())
-        return self._codes.take(rows, axis=1).where(pack((starts <= rows[:, None]) & (rows[:, None] < stops)))
+        first, longest = starts[starts < stops].min(initial=stops.max()), max(1, (stops - starts).max())
+        # Rows that lie the longest run apart are laid on each other, since no lane has an answer in both.
+        rows = first + np.arange(-((first - stops.max()) // longest) * longest).reshape(-1, longest)
+        wanted = pack((starts <= rows[..., None]) & (rows[..., None] < stops))
+        return self._codes.take(rows.clip(max=stops.max() - 1), axis=1).where(wanted).parity(axis=1)
 
     def total(self, terms: Callable[[Case], Terms]) -> SharedSum:
         """Of any number of single ranks, and at most one longer run, whose weight must be one."""

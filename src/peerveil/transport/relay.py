@@ -25,7 +25,7 @@ MAX_UNREAD = 2**28
 """Bytes that may wait on one link. Parties in step leave a tenth of it, so more is a flood."""
 FRAME_COST = 100
 """What a waiting frame counts beyond its bytes."""
-_COMPUTATION = b"peerveil computation 3"
+_COMPUTATION = b"peerveil computation 4"
 """Changes with any gate or message, which another version would take for cheating."""
 
 
