@@ -49,8 +49,7 @@ def create_server(
         title=title,
         version="1",
         openapi_url="/v1/openapi.json",
-        docs_url=None,  # both viewers load scripts from a CDN
-        redoc_url=None,
+        docs=None,  # the viewers load scripts from a CDN
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         max_body_size=MAX_BODY,
