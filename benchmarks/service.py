@@ -20,6 +20,7 @@ from sqlalchemy import bindparam, insert, select, update
 
 from peerveil.authority.invitations import invite
 from peerveil.benchmarking.cuts import cuts_of
+from peerveil.benchmarking.release import ALL_MEMBERS
 from peerveil.benchmarking.submission import make_submission
 from peerveil.clock import system_clock
 from peerveil.demo.platform import TRUSTEES, LocalPlatform
@@ -210,18 +211,28 @@ def fill(platform, provider, programme, keys, answer_sets, count):
     return unsent
 
 
-def check_a_release(platform, provider, answer_sets):
-    """Every figure of one group against the plain reference, given the draws of the parties' keys."""
-    release = next(platform.operator.releases(PERIOD))
-    [group] = release.groups
-    its = select(schema.members.c.id, schema.members.c.pseudonym).filter_by(group_id=group.id)
-    with provider.database.read() as connection:
-        answers = {
-            pseudonym: answer_sets[int(n) % len(answer_sets)] for n, pseudonym in connection.execute(its)
-        }
-    keys = draw_keys(provider, platform.authority)
-    if release.figures != expected_figures(keys, platform.programme, PERIOD, f"group {group.id}", answers):
-        raise RuntimeError(f"The figures of {release.name} are wrong.")
+def check_releases(platform, provider, answer_sets):
+    """Against the plain reference, given the parties' draws: one group, and three KPIs of all members."""
+    keys, kpis = draw_keys(provider, platform.authority), platform.programme.kpis
+
+    def check(release, name, kpis, **whose):
+        its = select(schema.members.c.id, schema.members.c.pseudonym).filter_by(**whose)
+        with provider.database.read() as connection:
+            answers = {
+                pseudonym: answer_sets[int(n) % len(answer_sets)] for n, pseudonym in connection.execute(its)
+            }
+        programme = platform.programme.model_copy(update={"kpis": kpis})
+        for kpi, figures in expected_figures(keys, programme, PERIOD, name, answers).items():
+            if release.figures[kpi] != figures:
+                raise RuntimeError(f"The figures of {kpi} in {release.name} are wrong.")
+        report(f"Equal to the reference: {len(kpis)} KPIs", release.name)
+
+    first = next(platform.operator.releases(PERIOD))
+    [group] = first.groups
+    check(first, f"group {group.id}", kpis, group_id=group.id)
+    for release in platform.operator.releases(PERIOD, cuts=True):
+        if release.cut == ALL_MEMBERS:
+            check(release, f"cut {ALL_MEMBERS.key}", kpis[:: KPIS // 2 - 1])
 
 
 def run(folder, count, min_size, figures, with_cuts, with_load):
@@ -281,7 +292,7 @@ def run(folder, count, min_size, figures, with_cuts, with_load):
         if status.left_out or status.released != groups:
             raise RuntimeError(status)
         report("Cuts released, all members among them", f"{status.cuts_released} of {status.cuts}")
-        check_a_release(platform, provider, answer_sets)
+        check_releases(platform, provider, answer_sets)
         time_command(
             f"peerveil member report, {KPIS} KPIs",
             "member",
