@@ -301,6 +301,24 @@ def test_a_rank_that_was_not_set_apart_cannot_be_read():
             read()
 
 
+@pytest.mark.parametrize(
+    "run",
+    [lambda n: range(n - 3, n), lambda n: range(n // 2, n), lambda n: range(2, n - 9), lambda n: range(0)],
+)
+def test_runs_of_ranks_take_no_more_rows_than_the_longest(run):
+    counts, numbers = [30, 5, 11, 0, 29, 12, 17, 23], np.arange(1, 31)[:, None].repeat(8, axis=1)
+    cases = [ranked.Case(count, None, frozenset()) for count in counts]
+    codes = SharedBits(arithmetic.to_lanes(numbers, 5)[None])
+    rows = ranked.Ranked(PlainEngine(), codes, cases, lambda _: range(31)).within(
+        lambda case: run(case.answers) if case.answers else range(0)
+    )
+    read = zip(*(arithmetic.to_integers(row, 8) for row in rows.held[0].swapaxes(0, 1)), strict=True)
+    assert [sorted(filter(None, lane)) for lane in read] == [
+        [rank + 1 for rank in run(count)] if count else [] for count in counts
+    ]
+    assert rows.shape[1] == max(1, len(run(30)))
+
+
 def test_unusable_rosters_are_refused_before_any_gate():
     programme = programme_of([SCORE])
     assert compute(None, programme, [], None) == []

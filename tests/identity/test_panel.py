@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import ValidationError
 
 from peerveil.clock import system_clock
-from peerveil.errors import RefusedError, UpgradeError, VerificationError
+from peerveil.errors import ProtocolError, RefusedError, UpgradeError, VerificationError
 from peerveil.identity.attestation import Statement
 from peerveil.identity.certificates import Role, create_root, issue
 from peerveil.identity.cosigned import Cosigned
@@ -93,6 +93,14 @@ def test_a_document_from_one_seat_is_not_taken_for_anothers():
     assert panel.verify_from(Seat.INVITED_TRUSTEE, TRUST, signed, Statement) == STATEMENT
     with pytest.raises(VerificationError, match=r"authority's trustee \(Party 1\)"):
         panel.verify_from(Seat.AUTHORITY_TRUSTEE, TRUST, signed, Statement)
+
+
+@pytest.mark.parametrize("part", [{"signature": bytes(65)}, {"certificate": bytes(1025)}])
+def test_a_cosigned_document_has_the_limits_of_a_signed_one(part):
+    whole = signed_by(THREE, STATEMENT)
+    padded = whole.model_copy(update={"signatures": (whole.signatures[0].model_copy(update=part),)})
+    with pytest.raises(ProtocolError, match="at most"):
+        Cosigned.from_json(padded.to_json())
 
 
 def test_a_newer_cosigned_document_asks_for_an_upgrade():
