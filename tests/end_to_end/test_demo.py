@@ -152,7 +152,10 @@ FIGURE_OPTIONS = {"protected": [], "exact": ["--figures", "exact"]}
 def test_the_sp500_figures_follow_the_reference(real_data, tmp_path, figures):
     table, columns = real_data / "sp500_financials.csv", ["--criteria", "Sector,Market Cap", "--kpis"]
     options = FIGURE_OPTIONS[figures] or ["--cuts", "Sector"]
+    (earlier := tmp_path / "report-1-Earlier.html").write_text("Made with Peerveil.")
+    (own := tmp_path / "report-1-notes.html").write_text("My notes")
     demo(tmp_path, table, "--id", "Symbol", *columns, ",".join(SP500), *options)
+    assert own.exists() and not earlier.exists()
     check_statistics(table, "Symbol", tmp_path, figures)
     if figures == "exact":
         assert not (tmp_path / "cuts.csv").exists()

@@ -65,6 +65,11 @@ def overridden(programme: Programme, overrides: Overrides) -> tuple[Programme, l
     )
     content: dict[str, object] = {}
     notes = []
+    if overrides.cuts and not changed.has_cuts:
+        raise InputError(
+            "Cuts need the trustee protocol and protected figures. "
+            "Leave out --cuts, or give --protocol trustee and --figures protected."
+        )
     if overrides.cuts is not None:
         content["cuts"] = overrides.cuts
     elif changed.cuts and not changed.has_cuts:

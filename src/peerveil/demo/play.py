@@ -27,7 +27,7 @@ from peerveil.provider.exports import Kind, export_table
 from peerveil.provider.folder import LAYOUT
 from peerveil.reports.board import Board
 from peerveil.reports.report import Report
-from peerveil.reports.saving import report_paths, save_board_report, save_report
+from peerveil.reports.saving import is_report, report_paths, save_board_report, save_report
 from peerveil.reports.statistics import HEADER, SHARE_HEADER
 from peerveil.spreadsheets.member_list import Company
 from peerveil.spreadsheets.writing import starts_with, write_table
@@ -170,6 +170,7 @@ class Play:
         def completeness(member: str) -> int:
             return sum(len(played.get(member, ())) for played in self.scenario.periods.values())
 
+        remove_earlier_reports(out)
         reports = []
         for member in _from_different_groups(sorted(answers, key=completeness, reverse=True), group_of):
             reports.append(self.members[member].report())
@@ -196,6 +197,13 @@ def _write_figures(archive: RemoteArchive, period: str, out: Path) -> list[Path]
             (out / name).unlink(missing_ok=True)  # an earlier demo's
     save_board_report(Board(archive, period), [out / _BOARD_REPORT])
     return [*written, out / _BOARD_REPORT]
+
+
+def remove_earlier_reports(out: Path) -> None:
+    """They are named after companies, so this demo's would not replace them."""
+    for path in out.glob(f"report-[1-{_REPORTS}]-*"):
+        if path in report_paths(out, path.stem) and path.is_file() and is_report(path):
+            path.unlink()
 
 
 def write_findings(out: Path, findings: Sequence[RowFinding]) -> list[Path]:

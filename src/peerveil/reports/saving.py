@@ -24,7 +24,7 @@ def report_paths(folder: Path, stem: str) -> list[Path]:
 def save_report(report: Report, path: Path, compact: bool = False) -> None:
     """As HTML or xlsx, by the name's ending. Compact HTML has a row for each KPI, and no card."""
     content = render_xlsx(report) if _is_workbook(path) else render_html(report, compact).encode()
-    write_result(path, content, _is_report)
+    write_result(path, content, is_report)
 
 
 def save_board_report(board: Board, paths: Sequence[Path]) -> None:
@@ -52,7 +52,7 @@ def _is_board_report(path: Path) -> bool:
     return False
 
 
-def _is_report(path: Path) -> bool:
+def is_report(path: Path) -> bool:
     if path.suffix.lower() != ".xlsx":
         return _IMPRINT.encode() in path.read_bytes()
     return any(_IMPRINT in str(cell) for sheet in sheets_in(path)[:1] for row in sheet.rows for cell in row)

@@ -69,6 +69,17 @@ def test_all_periods_are_exported_alike_by_command_and_console_and_join(platform
     assert {row["period"] for row in read(tmp_path / "cuts.csv")} == {FIRST}
 
 
+def test_exports_to_two_files_keep_their_own_cuts(platform, tmp_path):
+    names = {"statistics": SECOND, "first": FIRST, "second": SECOND}
+    for name, period in [*names.items()] * 2:
+        command(platform.folder, "export", period, "--out", tmp_path / f"{name}.csv")
+    assert {path.name: read(path)[0]["period"] for path in tmp_path.glob("*cuts*")} == {
+        "cuts.csv": SECOND,
+        "first-cuts.csv": FIRST,
+        "second-cuts.csv": SECOND,
+    }
+
+
 def test_the_report_is_the_same_from_command_and_console_and_names_no_company(
     platform, tmp_path, monkeypatch
 ):
@@ -93,7 +104,7 @@ def test_what_has_no_release_is_refused(platform, tmp_path):
         assert "is open, and has no release" in text(console.get(f"/periods/{OPEN}/{path}"))
     assert "has not been opened" in text(console.get("/periods/2030/report"))
     assert "no such release" in text(console.get("/releases/999/statistics.csv"))
-    with pytest.raises(StateError, match="has no release"):
+    with pytest.raises(StateError, match=f"has no release.*such as {SECOND}"):
         command(platform.folder, "report", OPEN, "--out", tmp_path / "report.html")
     with pytest.raises(InputError, match="either 2025-Q1 or --all"):
         command(platform.folder, "export", FIRST, "--all")

@@ -57,11 +57,14 @@ def export(
     all_periods: Annotated[bool, typer.Option("--all", help="Every period that has a release.")] = False,
     out: Annotated[Path, typer.Option(help="The CSV or xlsx file to write.")] = Path("statistics.csv"),
     cuts_out: Annotated[
-        Path | None, typer.Option(help="The same for the cuts. By default cuts.csv or cuts.xlsx beside it.")
+        Path | None,
+        typer.Option(
+            help="The same for the cuts. By default cuts.csv beside statistics.csv, or NAME-cuts.csv."
+        ),
     ] = None,
     shares_out: Annotated[
         Path | None,
-        typer.Option(help="For the shares of choices. By default shares.csv or shares.xlsx beside it."),
+        typer.Option(help="For the shares of choices. By default shares.csv, or NAME-shares.csv."),
     ] = None,
     folder: Folder = FOLDER,
 ) -> None:
@@ -70,11 +73,10 @@ def export(
         raise InputError(f"Give either {period[:40]} or --all.")
     periods = _all_with_release(folder) if all_periods else [_with_release(folder, period)]
     archive, names = RemoteArchive(folder), [each.name for each in periods]
-    suffix = ".xlsx" if out.suffix.lower() == ".xlsx" else ".csv"
     outputs: dict[Kind, _Output] = {
         "statistics": _Output("groups", "--out", out),
-        "cuts": _Output("cuts", "--cuts-out", cuts_out or out.parent / f"cuts{suffix}"),
-        "shares": _Output("shares", "--shares-out", shares_out or out.parent / f"shares{suffix}"),
+        "cuts": _Output("cuts", "--cuts-out", cuts_out or _beside(out, "cuts")),
+        "shares": _Output("shares", "--shares-out", shares_out or _beside(out, "shares")),
     }
     # Cuts get their file before any is released, so that no earlier period's stays beside this one.
     has = {"cuts": any(each.cuts for each in periods), "shares": any(map(archive.with_shares, names))}
@@ -89,13 +91,20 @@ def export(
     _remove_earlier(outputs, [output.path for output in written.values()])
 
 
+def _beside(out: Path, kind: Kind) -> Path:
+    """Named after `out`, so that exports to two files replace nothing of each other's."""
+    name = kind if out.stem == "statistics" else f"{out.stem}-{kind}"
+    return out.parent / f"{name}.{'xlsx' if out.suffix.lower() == '.xlsx' else 'csv'}"
+
+
 def _with_release(folder: Path, period: str | None) -> PeriodStatus:
     operator = open_operator(folder)
     status = operator.period(period or operator.latest_period(PeriodState.RELEASED))
     if not status.released:
-        raise StateError(
-            " ".join([f"{status.name} is {status.state}, and has no release to export.", *status.notes])
-        )
+        said = [f"{status.name} is {status.state}, and has no release to export.", *status.notes]
+        if others := [each.name for each in operator.status().periods if each.released]:
+            said.append(f"Name a period that has one, such as {others[-1]}.")
+        raise StateError(" ".join(said))
     return status
 
 
