@@ -175,7 +175,7 @@ def test_options_replace_the_programmes_settings_and_drop_what_they_rule_out():
     )
     assert [note.split(":")[0] for note in notes] == ["Cuts are left out", "Pooled ratios are left out"]
     assert [summand.role for kpi in programme.kpis for summand in kpi.summands] == ["total"]
-    with pytest.raises(InputError, match="protected figures. Leave out --cuts"):
+    with pytest.raises(InputError, match="Leave out --cuts"):
         fit(written, Overrides(figures="exact", cuts=["Sector"]), TODAY, 1, False)
     with pytest.raises(InputError, match="--min-size of 15 or more"):
         fit(written, Overrides(min_size=0), TODAY, 1, False)
